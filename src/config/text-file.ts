@@ -1,4 +1,4 @@
-import { readFile, stat } from "node:fs/promises";
+import { readdir, readFile, stat } from "node:fs/promises";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 
 /** The limit on a file that people write for Troupe: settings, plans, permissions, skills and schemas. */
@@ -8,6 +8,8 @@ export const MAX_TEXT_FILE_BYTES = 1024 * 1024;
 export async function readTextFile(file: string): Promise<string | undefined> {
   try {
     const found = await stat(file);
+    // While a sandboxed command runs, an empty folder holds the place of a settings file that is missing.
+    if (found.isDirectory() && (await readdir(file)).length === 0) return undefined;
     if (!found.isFile()) throw new Error("it is not a file");
     if (found.size > MAX_TEXT_FILE_BYTES) throw new Error("it is larger than 1 MiB");
     return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(file));

@@ -4,6 +4,7 @@ import { createContext, Script } from "node:vm";
 import { isInside, realPath } from "../contracts/paths.js";
 import { oneLine } from "../contracts/text.js";
 import { compiled, holds, Spellings, spellsOut } from "./conditions.js";
+import { pathsOpenedBy } from "./redirects.js";
 import type { PermissionRule } from "./rules.js";
 import { parseShell, type ShellLine, type ShellRedirect, withInnerLines } from "./shell.js";
 import { commandSubject, fieldOf, pathSubject, redirectSubject, urlSubject } from "./subjects.js";
@@ -108,11 +109,12 @@ export class Judge {
       free: !own.has(command),
     }));
     for (const redirect of whole.redirects) {
-      const file = await this.#fileView(redirect, moves);
+      const paths = pathsOpenedBy(redirect, whole);
+      const files = await Promise.all(paths.map((target) => this.#fileView({ ...redirect, target }, moves)));
       acts.push({
-        views: [{ tool, args: { ...args, command: redirectSubject(redirect, line) } }, file],
+        views: [{ tool, args: { ...args, command: redirectSubject(redirect, line) } }, ...files],
         shown: redirect.source,
-        free: !own.has(redirect) || (!file.onlyStops && this.isFree(file.tool)),
+        free: !own.has(redirect) || files.every((file) => !file.onlyStops && this.isFree(file.tool)),
       });
     }
     return acts;

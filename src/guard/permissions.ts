@@ -108,7 +108,10 @@ export class Permissions {
     const written = typeof path === "string" ? [path] : [];
     if (tool.name === "bash" && typeof command === "string" && command.includes(">")) {
       const { parseShell, withInnerLines } = await import("./shell.js");
-      for (const { writes, target } of withInnerLines(parseShell(command)).redirects) if (writes) written.push(target);
+      const { pathsOpenedBy } = await import("./redirects.js");
+      const line = withInnerLines(parseShell(command));
+      const writing = line.redirects.filter(({ writes }) => writes);
+      written.push(...writing.flatMap((redirect) => pathsOpenedBy(redirect, line)));
     }
     for (const file of new Set(written)) {
       if (await this.ownFiles.includes(file))

@@ -1,10 +1,9 @@
 import { existsSync, statSync } from "node:fs";
-import { mkdir, mkdtemp, readFile, realpath, rm, rmdir } from "node:fs/promises";
+import { mkdtemp, readFile, realpath, rm } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { delimiter, isAbsolute, join, resolve } from "node:path";
 import glob from "fast-glob";
 import { Piscina } from "piscina";
-import { ignore } from "../contracts/async.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import { poolPath } from "../contracts/package.js";
 import { isInside } from "../contracts/paths.js";
@@ -13,6 +12,7 @@ import { childEnvironment, holdsSecret } from "../process/environment.js";
 import { type Command, runProcess } from "../process/start.js";
 import { probeResourceLimits, type ResourceLimits, resourceLimitedSandbox, type Sandbox } from "./limits.js";
 import type { OwnFiles } from "./own-files.js";
+import { holdPlaceholders } from "./placeholders.js";
 import type { WrapRequest } from "./worker.js";
 
 const PROBE_TIMEOUT_MS = 30_000;
@@ -58,8 +58,8 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
 
 class RuntimeSandbox implements Sandbox {
   readonly id = "sandbox-runtime";
-  /** Empty folders that were made so that they could be mounted read-only. */
-  readonly #made = new Set<string>();
+  /** For each command that has not ended, what takes its placeholders away. */
+  readonly #releases = new Set<() => void>();
   #checked = false;
 
   constructor(
@@ -86,27 +86,41 @@ class RuntimeSandbox implements Sandbox {
       maxThreads: 1,
       execArgv: [],
     });
-    const line = await thread.run({ script, searchPath, filesystem: await this.#filesystem(), check: !this.#checked });
+    const ownPaths = await this.options.ownFiles.all();
+    const onExit = this.#holdMissing(ownPaths);
+    const filesystem = await this.#filesystem(ownPaths);
+    const line = await thread.run({ script, searchPath, filesystem, check: !this.#checked });
     this.#checked = true;
     // Without SHLVL a bash whose input is a socket, as ours is, takes itself for a remote login and runs ~/.bashrc.
     const outer = { ...Object.fromEntries(carried), PATH: searchPath, SHLVL: "2" };
-    return { command: "/bin/sh", args: ["-c", line], cwd, env: outer, bareEnv: true };
+    return { command: "/bin/sh", args: ["-c", line], cwd, env: outer, bareEnv: true, onExit };
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.#made].map((folder) => rmdir(folder).catch(ignore)));
+    for (const release of this.#releases) release();
     await rm(this.scratch, { recursive: true, force: true });
   }
 
-  /** Worked out for each command, as files come and go. Only paths that exist are named: others would get placeholders. */
-  async #filesystem(): Promise<WrapRequest["filesystem"]> {
+  /** Keeps a command from creating the own files that are missing, until the result is called. */
+  #holdMissing(ownPaths: readonly string[]): () => void {
+    const { workdir } = this.options.workspace;
+    const git = join(workdir, ".git");
+    // A placeholder would make a plain folder look like a broken repository.
+    const wanted = ownPaths.filter((path) => existsSync(git) || !isInside(git, path));
+    const release = holdPlaceholders(workdir, wanted);
+    this.#releases.add(release);
+    return () => {
+      release();
+      this.#releases.delete(release);
+    };
+  }
+
+  /** Worked out for each command, as files come and go. Only paths that exist are named, or files would be left behind. */
+  async #filesystem(ownPaths: readonly string[]): Promise<WrapRequest["filesystem"]> {
     const { workspace, ownFiles, credentials } = this.options;
     const { workdir } = workspace;
     const git = join(workdir, ".git");
     const gitIsFolder = statSync(git, { throwIfNoEntry: false })?.isDirectory();
-    for (const folder of [join(workdir, ".troupe"), ...ownFiles.state, ...(gitIsFolder ? [join(git, "hooks")] : [])]) {
-      if (isInside(workdir, folder) && (await mkdir(folder, { recursive: true }).catch(ignore))) this.#made.add(folder);
-    }
     const nested = await glob(GIT_CONTROL, { cwd: workdir, absolute: true, onlyFiles: false, suppressErrors: true });
     const scratches = SHARED_SCRATCH.map((path) => path.replace(/^~/, homedir));
     const logins = [...CREDENTIAL_PATHS, ...SHELL_FILES, ...credentials].map((path) => resolve(homedir(), path));
@@ -117,7 +131,7 @@ class RuntimeSandbox implements Sandbox {
       paths.filter((path) => existsSync(path) && !isInside(path, workdir) && !isInside(path, this.scratch));
     return {
       allowWrite: [workdir, this.scratch],
-      denyWrite: present([...(await ownFiles.all()), ...nested, ...scratches, ...(gitIsFolder ? [] : [git])]),
+      denyWrite: present([...ownPaths, ...nested, ...scratches, ...(gitIsFolder ? [] : [git])]),
       denyRead: present([...ownFiles.state, ...logins, ...keyed]),
       allowRead: [...workspace.readable],
     };

@@ -25,6 +25,8 @@ export interface Command {
   maxProcesses?: number;
   /** It may never end by itself, so it is worth a second process that ends it should this one be killed. */
   tethered?: boolean;
+  /** Called once it has ended, or has failed to start. */
+  onExit?(): void;
 }
 
 export interface Child {
@@ -54,7 +56,7 @@ function killAll(): void {
 
 /** Starts a program, without a shell, in a process group of its own. Whatever it leaves running ends with it. */
 export function startProcess(
-  { command, args, cwd, env, bareEnv, maxProcesses, tethered }: Command,
+  { command, args, cwd, env, bareEnv, maxProcesses, tethered, onExit }: Command,
   signal?: AbortSignal,
 ): Child {
   signal?.throwIfAborted();
@@ -98,6 +100,7 @@ export function startProcess(
   }).finally(() => {
     for (const timer of timers) clearTimeout(timer);
     signal?.removeEventListener("abort", stop);
+    onExit?.();
   });
   exited.catch(ignore);
   return { pid, stdin, stdout, stderr, exited, stop };

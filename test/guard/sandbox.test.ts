@@ -10,9 +10,8 @@ import { withhold } from "../../src/process/environment.js";
 import { runProcess } from "../../src/process/start.js";
 import { folder } from "../support/harness.js";
 import { toolbox } from "../tools/support.js";
-import { guardOver, HAS_SANDBOX, noteSkipped } from "./support.js";
+import { guardOver, HAS_SANDBOX } from "./support.js";
 
-noteSkipped("the sandbox's tests");
 afterEach(() => vi.unstubAllEnvs());
 
 async function sandboxed({ resources, ...options } = {}) {
@@ -50,6 +49,24 @@ describe.skipIf(!HAS_SANDBOX)("in the sandbox", () => {
       git add -A && git -c user.name=a -c user.email=a@example.test commit -qm first && git ls-files`);
     expect(stdout).toBe("a.txt\ntroupe.yaml\n");
     expect(readFileSync(join(workdir, ".git/config"), "utf8")).toBe(config);
+  });
+
+  test("a command cannot create Troupe's files where there are none, and git does not see what stops it", async () => {
+    const workdir = folder({ x: "model: other\n" });
+    execFileSync("git", ["init", "-q", "--template="], { cwd: workdir });
+    const { bash } = await sandboxed({ workdir });
+    const attempts = [
+      "cp x troupe.yaml",
+      "rmdir troupe.yaml",
+      "mkdir -p .claude/skills/a",
+      "mv .claude moved",
+      "mkdir -p .agents/skills && cp x .agents/skills/",
+    ];
+    const script = attempts.map((line) => `${line} && echo 'ran: ${line}'`).join("\n");
+    // The short command ends first, and must leave the other its placeholders.
+    const [slow] = await Promise.all([bash(`sleep 0.3\n${script}\ngit add -A && git ls-files`), bash("true")]);
+    expect(slow.stdout).toBe("x\n");
+    expect(readdirSync(workdir).sort()).toEqual([".git", "x"]);
   });
 
   test("a command reaches neither this test's loopback server nor its Unix socket", async () => {

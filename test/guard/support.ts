@@ -1,4 +1,3 @@
-import { spawnSync } from "node:child_process";
 import { onTestFinished } from "vitest";
 import { z } from "zod";
 import { Bus } from "../../src/bus/bus.js";
@@ -6,16 +5,12 @@ import { settingsSchema } from "../../src/config/settings.js";
 import { tool } from "../../src/contracts/tool.js";
 import { JobGuard } from "../../src/guard/job-guard.js";
 import { folder } from "../support/harness.js";
+import { lacking } from "../support/needs.js";
 
-const present = (program, ...args) => spawnSync(program, args).status === 0;
+const BUBBLEWRAP = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"];
 
 export const HAS_SANDBOX =
-  process.platform === "darwin" ||
-  (present("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true") && present("socat", "-V") && present("rg", "-V"));
-
-export function noteSkipped(what) {
-  if (!HAS_SANDBOX) process.stderr.write(`Skipped ${what}: they need bubblewrap, socat and ripgrep.\n`);
-}
+  process.platform === "darwin" || !lacking("the tests in a sandbox", BUBBLEWRAP, ["socat", "-V"], ["rg", "-V"]);
 
 export const ruleFile = (...rules) => JSON.stringify({ version: 1, rules });
 

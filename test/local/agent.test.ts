@@ -7,12 +7,11 @@ import { projectFolder } from "../../src/guard/project.js";
 import { markLocalProvider, tool } from "../../src/local.js";
 import { admitSession, pruneStrictSessions } from "../../src/runtime/strict/sessions.js";
 import { holdSession } from "../../src/store/session.js";
-import { HAS_SANDBOX, noteSkipped } from "../guard/support.js";
+import { HAS_SANDBOX } from "../guard/support.js";
 import { troupe as cli, flagsFor } from "../support/cli.js";
 import { calling, collect, folder, simulate } from "../support/harness.js";
 import { localOptions, modelAt, openLocal } from "./support.js";
 
-noteSkipped("strict mode's tests");
 afterEach(() => vi.unstubAllEnvs());
 
 const bash = (command) => ({ name: "bash", args: { command } });

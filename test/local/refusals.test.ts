@@ -14,14 +14,13 @@ import { fetchVia } from "../../src/providers/network.js";
 import { openService } from "../../src/providers/service.js";
 import { assertLoopback } from "../../src/runtime/strict/endpoint.js";
 import { startServer } from "../../src/server/server.js";
-import { HAS_SANDBOX, noteSkipped } from "../guard/support.js";
+import { HAS_SANDBOX } from "../guard/support.js";
 import { folder } from "../support/harness.js";
 import { localOptions, modelAt } from "./support.js";
 
 vi.mock("../../src/providers/network.js", { spy: true });
 vi.mock("../../src/providers/service.js", { spy: true });
 
-noteSkipped("some of strict mode's refusals");
 afterEach(() => {
   vi.unstubAllEnvs();
   vi.resetAllMocks();
