@@ -1,5 +1,5 @@
 import { TroupeError } from "../contracts/errors.js";
-import { sha256 } from "../contracts/hash.js";
+import { digest } from "../contracts/hash.js";
 import type { Frame } from "../contracts/message.js";
 import { isTool, type Tool } from "../contracts/tool.js";
 import { Step } from "../conversation/step.js";
@@ -39,10 +39,6 @@ export async function equip(shared: Shared, options: AgentOptions): Promise<{ ki
   const start = Step.start(frame, options.history);
   start.tokens = options.historyTokens;
   return { kit: { model, tools, sources, exactMaxTokens: options.exactMaxTokens === true }, start };
-}
-
-export function digest(text: string): string {
-  return sha256(text).slice(0, 24);
 }
 
 /** A stored conversation goes on with the model, system prompt and tools that it began with. The prompt may go unsaid. */

@@ -1,8 +1,8 @@
 import { counted } from "../contracts/format.js";
+import { digest } from "../contracts/hash.js";
 import type { Message } from "../contracts/message.js";
 import { oneLine } from "../contracts/text.js";
 import { bytesOf } from "../conversation/step.js";
-import { digest } from "../supervisor/kit.js";
 import type { Conversation } from "./inputs.js";
 
 const MAX_NAMED_FILES = 200;

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
+import { digest } from "../contracts/hash.js";
 import { NO_USAGE } from "../contracts/usage.js";
 import { readAnswer } from "../engine/structured.js";
 import type { Store } from "../store/store.js";
-import { digest } from "../supervisor/kit.js";
 import { droppedFrom, type Ending, type Task } from "./board.js";
 import { type Briefing, briefingOf } from "./briefing.js";
 import type { Answer, Corpus, Executor, Observation, Profile, Setup } from "./inputs.js";

@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, TroupeError } from "../contracts/errors.js";
+import { digest } from "../contracts/hash.js";
 import { Store } from "../store/store.js";
-import { digest } from "../supervisor/kit.js";
 import type { Answer } from "./inputs.js";
 
 /** The version of the records below, which is part of the file's name so that releases can share one folder. */

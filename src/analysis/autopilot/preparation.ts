@@ -1,5 +1,5 @@
+import { digest } from "../../contracts/hash.js";
 import { headAndTail } from "../../engine/result-size.js";
-import { digest } from "../../supervisor/kit.js";
 import type { Executor } from "../../swarm/inputs.js";
 import type { Finding, RunReport } from "../result.js";
 import { loginsIn } from "./logins.js";

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { digest } from "../../contracts/hash.js";
 import { type Tool, tool } from "../../contracts/tool.js";
-import { digest } from "../../supervisor/kit.js";
 import { READS_WORKSPACE } from "../../tools/security.js";
 import { checkClaim, claimSchema, FINDING_STATUSES } from "../findings.js";
 import type { SourceText } from "../source-text.js";

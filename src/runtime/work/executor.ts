@@ -1,10 +1,10 @@
 import { timeoutMs } from "../../config/settings.js";
 import { ignore } from "../../contracts/async.js";
+import { digest } from "../../contracts/hash.js";
 import type { Frame, ToolCall } from "../../contracts/message.js";
 import { NO_USAGE } from "../../contracts/usage.js";
 import { dispatch } from "../../engine/dispatch.js";
 import type { Agent } from "../../supervisor/agent.js";
-import { digest } from "../../supervisor/kit.js";
 import { fanOutWidth } from "../../supervisor/map.js";
 import type { RunState } from "../../supervisor/run-state.js";
 import { guardedCall, toolContext } from "../../supervisor/tool-context.js";
