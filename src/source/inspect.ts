@@ -1,8 +1,9 @@
 import { messageOf } from "../contracts/errors.js";
 import { readParsed, writeParsed } from "./cache.js";
+import { grammarOf } from "./packs/index.js";
 import { isTest } from "./paths.js";
 import { type Content, readContent } from "./read.js";
-import { grammarOf, type Parsed, parse } from "./syntax/parse.js";
+import { type Parsed, parse } from "./syntax/parse.js";
 
 export interface Batch {
   dir: string;

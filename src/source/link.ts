@@ -4,11 +4,10 @@ import type { Framework } from "./evaluate/values.js";
 import { FRAMEWORKS } from "./frameworks/index.js";
 import { importGraph, type Resolve, resolverOf } from "./imports/edges.js";
 import { type Source, Tree } from "./imports/tree.js";
+import { PACKS, packOf } from "./packs/index.js";
+import type { Pack } from "./packs/pack.js";
 import { markMissingGuards } from "./routes/siblings.js";
 import { MAX_ROUTES, routeTable } from "./routes/table.js";
-import { withoutVersion } from "./syntax/go.js";
-import type { Language } from "./syntax/ir.js";
-import { grammarOf } from "./syntax/parse.js";
 import type { Route } from "./types.js";
 
 export interface LinkRequest {
@@ -29,8 +28,7 @@ export function link({ dir, sources }: LinkRequest): Linked {
   const resolve = resolverOf(tree);
   const imports = [...importGraph(tree, resolve)];
   const imported = new Set(imports.flatMap(([path, targets]) => (tree.hasCode(path) ? targets : [])));
-  const languages = new Set(FRAMEWORKS.map((framework) => framework.language));
-  const machines = [...languages].map((language) => explore(tree, resolve, language, imported));
+  const machines = PACKS.map((pack) => explore(tree, resolve, pack, imported));
 
   const found = machines.flatMap((machine) => routeTable(machine.routers));
   const notices = machines.flatMap(({ abandoned }) =>
@@ -51,17 +49,18 @@ export function link({ dir, sources }: LinkRequest): Linked {
 }
 
 /** Follows one language's code, if it uses any framework. */
-function explore(tree: Tree, resolve: Resolve, language: Language, imported: ReadonlySet<string>): Machine {
-  const files = [...tree.links.keys()].filter((path) => tree.hasCode(path) && grammarOf(path)?.language === language);
+function explore(tree: Tree, resolve: Resolve, pack: Pack, imported: ReadonlySet<string>): Machine {
+  const files = [...tree.links.keys()].filter((path) => tree.hasCode(path) && packOf(path) === pack);
   const uses = (path: string, { packages }: Framework): boolean =>
     (tree.links.get(path)?.imports ?? []).some((name) =>
-      packages.some((root) => isWithin(language === "go" ? withoutVersion(name) : name, root)),
+      packages.some((root) => isWithin(pack.packageName?.(name) ?? name, root)),
     );
   const inUse = (framework: Framework): boolean =>
     framework.detect?.(tree.paths, (path) => tree.text(path)) || files.some((path) => uses(path, framework));
-  const frameworks = FRAMEWORKS.filter((framework) => framework.language === language && inUse(framework));
-  // Java declares routes only where it imports the framework. Elsewhere a router can be handed to any file.
-  const starts = files.filter((path) => frameworks.some((framework) => language !== "java" || uses(path, framework)));
+  const frameworks = FRAMEWORKS.filter((framework) => framework.language === pack.language && inUse(framework));
+  const starts = files.filter((path) =>
+    frameworks.some((framework) => !pack.routesNeedImport || uses(path, framework)),
+  );
   const machine = new Machine(tree, resolve, frameworks);
   // Entry points go first, so that import cycles unfold as they do when the program runs.
   machine.explore(starts.sort((a, b) => Number(imported.has(a)) - Number(imported.has(b))));

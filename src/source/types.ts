@@ -44,6 +44,8 @@ export interface SourceSymbol {
   name: string;
   kind: "function" | "class" | "method" | "type" | "constant";
   line: number;
+  /** The last line of its declaration, body included. */
+  endLine: number;
 }
 
 export interface Route {

@@ -1,4 +1,4 @@
-import { type Expr, isKind } from "../syntax/ir.js";
+import { type Expr, hasEffect, isKind } from "../syntax/ir.js";
 import { assign, evaluateSet } from "./assign.js";
 import { evaluateCall, evaluateItems } from "./calls.js";
 import { lookUp, slotOf } from "./members.js";
@@ -60,6 +60,13 @@ export function evaluateExpression(
     case "return":
       frame.returned.push(evaluator.value(expr.value, frame));
       return UNKNOWN;
+    case "exit":
+      evaluator.value(expr.value, frame);
+      return UNKNOWN;
+    case "if":
+      return evaluateMaybe(evaluator, [expr.test, expr.yes, expr.no], { ...frame, branch: expr });
+    case "operation":
+      return evaluateMaybe(evaluator, expr.operands, { ...frame, branch: expr });
     case "each":
       return evaluateEach(evaluator, expr, frame);
     case "block": {
@@ -68,6 +75,11 @@ export function evaluateExpression(
       return expr.body.reduce<Value>((_, statement) => evaluator.value(statement, inner), UNKNOWN);
     }
   }
+}
+
+/** Runs the parts that do something, and gives the value of the last. */
+function evaluateMaybe(evaluator: Evaluator, parts: Expr[], frame: Frame): Value {
+  return parts.filter(hasEffect).reduce<Value>((_, part) => evaluator.value(part, frame), UNKNOWN);
 }
 
 /** A parameter, or a field of one, goes by the expression that its supplier wrote. */

@@ -2,9 +2,8 @@ import { posix } from "node:path";
 import { messageOf } from "../../contracts/errors.js";
 import type { Resolve } from "../imports/edges.js";
 import type { Tree } from "../imports/tree.js";
-import { withoutVersion } from "../syntax/go.js";
+import { packOf } from "../packs/index.js";
 import { type ClassExpr, type Expr, type FunctionExpr, isKind } from "../syntax/ir.js";
-import { grammarOf } from "../syntax/parse.js";
 import { invoke } from "./calls.js";
 import { evaluateExpression, evaluateItem } from "./expressions.js";
 import { frameIn, memberOf } from "./members.js";
@@ -83,7 +82,8 @@ export class Machine implements Evaluator {
   }
 
   #declareAll(module: Value, file: string): void {
-    if (file.endsWith(".go") && is(module, "thing")) for (const slot of module.fields.values()) force(slot);
+    if (packOf(file)?.modules === "folder" && is(module, "thing"))
+      for (const slot of module.fields.values()) force(slot);
   }
 
   value(expr: Expr, frame: Frame): Value {
@@ -130,18 +130,18 @@ export class Machine implements Evaluator {
 
   import(specifier: string, from: string): Value {
     const [file] = this.resolve(specifier, from);
-    const language = grammarOf(from)?.language;
+    const pack = packOf(from);
     if (file) {
       const module = this.module(file);
-      return language === "java" ? (this.member(module, posix.basename(file, ".java"))?.value ?? UNKNOWN) : module;
+      return pack?.modules === "class" ? (this.member(module, posix.parse(file).name)?.value ?? UNKNOWN) : module;
     }
     // A folder that is merely named like a framework does not hide it.
     const isFolder =
-      language === "python" &&
+      pack?.packageFile &&
       !this.frameworks.some(({ packages }) => packages.includes(specifier)) &&
       this.resolve(`${specifier}.*`, from).length > 0;
-    if (language === "java" || isFolder) return this.#namespace(thing(), specifier, from);
-    return { kind: "unknown", package: language === "go" ? withoutVersion(specifier) : specifier, name: "default" };
+    if (pack?.modules === "class" || isFolder) return this.#namespace(thing(), specifier, from);
+    return { kind: "unknown", package: pack?.packageName?.(specifier) ?? specifier, name: "default" };
   }
 
   /** A package's missing members are its modules. */
@@ -149,25 +149,25 @@ export class Machine implements Evaluator {
     space.missing = (name) => {
       const inner = /(^|\.)$/.test(specifier) ? specifier + name : `${specifier}.${name}`;
       const found =
-        this.resolve(inner, from).length || (from.endsWith(".py") && this.resolve(`${inner}.*`, from).length);
+        this.resolve(inner, from).length || (packOf(from)?.packageFile && this.resolve(`${inner}.*`, from).length);
       return found ? this.import(inner, from) : undefined;
     };
     return space;
   }
 
   module(path: string): Value {
-    const language = grammarOf(path)?.language;
-    const key = language === "go" ? posix.dirname(path) : path;
+    const pack = packOf(path);
+    const key = pack?.modules === "folder" ? posix.dirname(path) : path;
     const known = this.#modules.get(key);
     if (known) return known();
     const scope = thing();
     this.#modules.set(key, () => scope);
-    if (language === "go")
+    if (pack?.modules === "folder")
       for (const file of this.tree.filesIn(key))
-        if (file.endsWith(".go")) this.#runFile(file, this.#goFileScope(file, scope));
-    if (language === "python" || language === "java")
-      this.#runFile(path, posix.basename(path) === "__init__.py" ? this.#namespace(scope, ".", path) : scope);
-    if (language === "javascript") {
+        if (packOf(file) === pack) this.#runFile(file, this.#fileScopeInFolder(file, scope));
+    if (pack?.modules === "file" || pack?.modules === "class")
+      this.#runFile(path, posix.basename(path) === pack.packageFile ? this.#namespace(scope, ".", path) : scope);
+    if (pack?.modules === "exports") {
       const [exports, file, folder] = [thing(), `/${path}`, posix.dirname(`/${path}`)];
       const module = thing({ exports });
       const meta = thing({ url: file, filename: file, dirname: folder });
@@ -177,12 +177,12 @@ export class Machine implements Evaluator {
         thing({ module, exports, __filename: file, __dirname: folder, "import.meta": meta }, this.#globals),
       );
     }
-    if (!language) this.#modules.set(key, () => this.#data(path));
+    if (!pack) this.#modules.set(key, () => this.#data(path));
     return this.module(path);
   }
 
   /** A package goes by the name that it declares, which need not be its folder's. */
-  #goFileScope(file: string, shared: Thing): Thing {
+  #fileScopeInFolder(file: string, shared: Thing): Thing {
     const scope = thing({}, shared);
     for (const specifier of this.tree.links.get(file)?.imports ?? []) {
       const name = this.tree.links.get(this.resolve(specifier, file)[0] ?? "")?.package;

@@ -2,8 +2,9 @@ import { shortened } from "../../contracts/text.js";
 import type { SourceSymbol } from "../types.js";
 
 /**
- * The one form to which every language's syntax tree is lowered. It keeps what can build a route and drops the rest:
- * a string is a literal, and `null` is anything of no interest. Statements are expressions too.
+ * The one form to which every language's syntax tree is lowered. The route evaluator and the flow pass both read it.
+ * A string is a literal, and `null` is anything of no interest. Statements are expressions too. `Lowering` fills in the
+ * optional `line`, `lines` and `endLine`.
  */
 export type Expr =
   | string
@@ -16,18 +17,24 @@ export type Expr =
   /** `a || b`: the first that is known. */
   | { kind: "fallback"; options: Expr[] }
   /** `c ? a : b`: either may be the value. */
-  | { kind: "choice"; options: Expr[] }
+  | { kind: "choice"; options: Expr[]; test?: Expr }
   | { kind: "list"; items: Expr[] }
   | { kind: "spread"; of: Expr }
   /** A `null` key spreads its value. */
-  | { kind: "record"; fields: [Expr, Expr][] }
+  | { kind: "record"; fields: [Expr, Expr][]; line?: number; lines?: number[] }
   | FunctionExpr
   | ClassExpr
   | { kind: "import"; from: string }
   /** `import *`: names that `into` (by default the scope) lacks are looked for in `from`. */
   | { kind: "inherit"; from: Expr; into?: Expr }
   | SetExpr
-  | { kind: "return"; value: Expr }
+  | { kind: "return"; value: Expr; line?: number }
+  /** `throw`, `break` or `continue`: what follows it in its block does not run. */
+  | { kind: "exit"; value: Expr }
+  /** With `test`, the flow pass sees which branch has checked a value. The route evaluator runs both. */
+  | { kind: "if"; test: Expr; yes: Expr; no: Expr }
+  /** Any other operator. Those with a meaning are spelled `!`, `&&`, `==`, `!=`, `in` and `not in` in every language. */
+  | { kind: "operation"; operator: string; operands: Expr[] }
   | { kind: "each"; target: Expr; over: Expr; body: Expr }
   /** Every branch of a condition runs, as a `maybe` block. */
   | { kind: "block"; body: Expr[]; scoped?: boolean; maybe?: boolean };
@@ -52,12 +59,15 @@ export interface SetExpr {
   value: Expr;
   mode?: "local" | "lazy" | "shared";
   type?: Expr;
+  line?: number;
 }
 
 export interface Parameter {
   target: Expr;
   type?: Expr;
   fallback?: Expr;
+  /** Such as `@RequestParam` or `[FromQuery]`. */
+  annotations?: Expr[];
   /** Takes the remaining positional or named arguments. */
   rest?: "list" | "record";
 }
@@ -66,6 +76,7 @@ export interface FunctionExpr {
   kind: "function";
   name?: string;
   line: number;
+  endLine?: number;
   /** What a method calls its receiver, and for a method declared outside its class, the class. */
   self?: string;
   selfType?: Expr;
@@ -95,9 +106,11 @@ export interface Member {
   name: string;
   value: Expr;
   type?: Expr;
+  line?: number;
 }
 
-export type Language = "javascript" | "python" | "go" | "java";
+/** The name of a language pack. */
+export type Language = string;
 export type SinkKind = "query" | "process" | "file" | "template" | "deserialising";
 
 /** What the survey shows of a file. */
@@ -134,6 +147,12 @@ export function isKind<K extends Extract<Expr, object>["kind"]>(
   kind: K,
 ): expr is Extract<Expr, { kind: K }> {
   return typeof expr === "object" && expr?.kind === kind;
+}
+
+/** False for literals and for reads of names, which do nothing as statements. */
+export function hasEffect(expr: Expr): boolean {
+  if (isKind(expr, "member")) return hasEffect(expr.of);
+  return expr !== null && typeof expr !== "string" && expr.kind !== "name";
 }
 
 const LABEL_LENGTH = 80;

@@ -1,6 +1,6 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
 import type { SourceSymbol } from "../types.js";
-import { type Expr, isKind, name } from "./ir.js";
+import { type Expr, hasEffect, isKind, name } from "./ir.js";
 
 export const MAX_NESTING = 200;
 
@@ -23,7 +23,7 @@ export class Lowering {
   expr(node: Node | null | undefined): Expr {
     if (!node) return null;
     const rule = this.rules[node.type];
-    return this.nested(() => (rule ? rule(node, this) : block(this.statements(node))));
+    return this.nested(() => (rule ? located(rule(node, this), node) : block(this.statements(node))));
   }
 
   /** One level down. What lies deeper than the limit is dropped. */
@@ -62,6 +62,7 @@ export class Lowering {
       name: this.#owner ? `${this.#owner}.${symbol}` : symbol,
       kind: this.#owner && kind === "function" ? "method" : kind,
       line: lineOf(node.childForFieldName("name") ?? node),
+      endLine: endLineOf(node),
     });
   }
 
@@ -97,6 +98,10 @@ export function lineOf(node: Node): number {
   return node.startPosition.row + 1;
 }
 
+export function endLineOf(node: Node): number {
+  return node.endPosition.row + 1;
+}
+
 export function block(body: Expr[], flags: { scoped?: boolean; maybe?: boolean } = {}): Expr {
   return body.length ? { kind: "block", body, ...flags } : null;
 }
@@ -122,8 +127,28 @@ export const binary: Rule = (node, lower) => {
   const operator = textOf(node, "operator") ?? "";
   if (operator === "+") return { kind: "join", parts: sides };
   if (["||", "??", "or"].includes(operator)) return { kind: "fallback", options: sides };
-  return block(sides.filter(hasEffect), { maybe: true });
+  return operation(operator, sides);
 };
+
+const SPELLINGS: Record<string, string> = { and: "&&", not: "!", "===": "==", is: "==", "!==": "!=", "is not": "!=" };
+
+export function operation(operator: string, operands: Expr[]): Expr {
+  return { kind: "operation", operator: SPELLINGS[operator] ?? operator, operands };
+}
+
+/** An operator before its one operand, which is the last child. */
+export const unary: Rule = (node, lower) =>
+  operation(node.firstChild?.type ?? "", [lower.expr(childrenOf(node).at(-1))]);
+
+/** For a node with the fields `condition`, `consequence` and `alternative`. */
+export const conditional: Rule = (node, lower) => ({
+  kind: "if",
+  test: lower.field(node, "condition"),
+  yes: lower.field(node, "consequence"),
+  no: lower.field(node, "alternative"),
+});
+
+export const exit: Rule = (node, lower) => ({ kind: "exit", value: firstChild(node, lower) });
 
 /** `a = b` and `a += b`; any other operator makes the target unknown. */
 export function assignedValue(node: Node, target: Expr, value: Expr): Expr {
@@ -138,7 +163,16 @@ export function unescaped(text: string): string {
   return text.replace(/\\([\\'"`/])/g, "$1");
 }
 
-function hasEffect(expr: Expr): boolean {
-  if (isKind(expr, "member")) return hasEffect(expr.of);
-  return expr !== null && typeof expr !== "string" && expr.kind !== "name";
+/** Notes where an expression is, unless a rule for a node inside it already has. */
+function located(expr: Expr, node: Node): Expr {
+  if (expr === null || typeof expr === "string") return expr;
+  if (expr.kind === "set" || expr.kind === "return") expr.line ??= lineOf(node);
+  else if (expr.kind === "function") expr.endLine ??= endLineOf(node);
+  else if (expr.kind === "record" && expr.line === undefined) {
+    expr.line = lineOf(node);
+    const children = childrenOf(node);
+    if (children.length === expr.fields.length) expr.lines = children.map(lineOf);
+  }
+  if (expr.kind === "set" && isKind(expr.value, "function")) expr.value.endLine ??= endLineOf(node);
+  return expr;
 }

@@ -1,23 +1,12 @@
 import { createRequire } from "node:module";
 
 import type * as TreeSitter from "@vscode/tree-sitter-wasm";
-import { go } from "./go.js";
-import type { Language, Links, Outline } from "./ir.js";
-import { java } from "./java.js";
-import { javascript } from "./javascript.js";
-import { Lowering, lineOf, MAX_NESTING, type Rules } from "./lowering.js";
-import { python } from "./python.js";
+import type { Grammar } from "../packs/index.js";
+import type { Links, Outline } from "./ir.js";
+import { Lowering, lineOf, MAX_NESTING } from "./lowering.js";
 import { sinksOf } from "./sinks.js";
 
 const MAX_PARSE_SECONDS = 10;
-
-export interface Grammar {
-  name: string;
-  language: Language;
-  rules: Rules;
-  /** The names by which a file may use another file of its package. */
-  uses?: RegExp;
-}
 
 /** What a file's content says, whatever its path. It is text, which is cheap to cache and to pass between threads. */
 export interface Parsed {
@@ -27,26 +16,6 @@ export interface Parsed {
   outline: string;
   links: string;
   code: string;
-}
-
-const SCRIPT: Grammar = { name: "javascript", language: "javascript", rules: javascript };
-const TYPESCRIPT: Grammar = { ...SCRIPT, name: "typescript" };
-const GRAMMARS: Record<string, Grammar> = {
-  ".js": SCRIPT,
-  ".jsx": SCRIPT,
-  ".mjs": SCRIPT,
-  ".cjs": SCRIPT,
-  ".ts": TYPESCRIPT,
-  ".mts": TYPESCRIPT,
-  ".cts": TYPESCRIPT,
-  ".tsx": { ...SCRIPT, name: "tsx" },
-  ".py": { name: "python", language: "python", rules: python },
-  ".go": { name: "go", language: "go", rules: go, uses: /\b[A-Za-z]\w+/g },
-  ".java": { name: "java", language: "java", rules: java, uses: /\b[A-Z]\w*/g },
-};
-
-export function grammarOf(path: string): Grammar | undefined {
-  return GRAMMARS[path.slice(path.lastIndexOf("."))];
 }
 
 const load = createRequire(import.meta.url);
@@ -65,6 +34,7 @@ async function parserFor({ name }: Grammar): Promise<TreeSitter.Parser> {
 
 /** Throws if the parser gives up. One call at a time. */
 export async function parse(text: string, grammar: Grammar): Promise<Parsed> {
+  const { pack } = grammar;
   const parser = await parserFor(grammar);
   const limit = performance.now() + MAX_PARSE_SECONDS * 1000;
   const tree = parser.parse(text, null, { progressCallback: () => performance.now() > limit });
@@ -73,14 +43,14 @@ export async function parse(text: string, grammar: Grammar): Promise<Parsed> {
     throw new Error(`it took more than ${MAX_PARSE_SECONDS} s`);
   }
   try {
-    const lower = new Lowering(grammar.rules);
+    const lower = new Lowering(pack.rules);
     const code = JSON.stringify(lower.expr(tree.rootNode));
-    const outline: Outline = { symbols: lower.symbols, sinks: sinksOf(grammar.language, text, tree.rootNode) };
+    const outline: Outline = { symbols: lower.symbols, sinks: sinksOf(pack, text, tree.rootNode) };
     const links: Links = {
       imports: [...lower.imports],
       package: lower.package,
-      uses: grammar.uses && [...new Set(text.replace(/^[ \t]*(\/\/|\/?\*|import ).*/gm, "").match(grammar.uses))],
-      declares: grammar.language === "go" ? lower.symbols.map((symbol) => symbol.name) : undefined,
+      uses: pack.uses && [...new Set(text.replace(/^[ \t]*(\/\/|\/?\*|import ).*/gm, "").match(pack.uses))],
+      declares: pack.uses && pack.modules !== "class" ? lower.symbols.map((symbol) => symbol.name) : undefined,
     };
     const flaw = lower.tooDeep ? `nested more than ${MAX_NESTING} levels deep` : syntaxError(tree.rootNode);
     return { flaw, outline: JSON.stringify(outline), links: JSON.stringify(links), code };

@@ -1,5 +1,5 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
-import { describe, type Expr, isKind, type Member, member, name, type SetExpr, set } from "./ir.js";
+import { describe, type Expr, isKind, type Member, member, name, type SetExpr, set } from "../../syntax/ir.js";
 import {
   binary,
   block,
@@ -19,7 +19,7 @@ import {
   scope,
   textOf,
   unescaped,
-} from "./lowering.js";
+} from "../../syntax/lowering.js";
 
 function annotationsOf(node: Node, lower: Lowering): Expr[] {
   const modifiers = node.firstChild;
@@ -103,7 +103,7 @@ const importDeclaration: Rule = (node, lower) => {
 
 const qualified: Rule = (node, lower) => member(firstChild(node, lower), childrenOf(node).at(-1)?.text ?? "");
 
-export const java: Rules = {
+export const rules: Rules = {
   ...forTypes(CLASS_TYPES.join(" "), classOf),
   ...forTypes("identifier type_identifier this true false class_literal", identifier),
   ...forTypes("expression_statement parenthesized_expression generic_type", firstChild),

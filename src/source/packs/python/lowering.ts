@@ -1,10 +1,11 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
-import { BASES, type Expr, isKind, type Member, member, name, type Parameter, set } from "./ir.js";
+import { BASES, type Expr, isKind, type Member, member, name, type Parameter, set } from "../../syntax/ir.js";
 import {
   assignedValue,
   binary,
   block,
   childrenOf,
+  exit,
   fieldsOf,
   firstChild,
   forTypes,
@@ -15,13 +16,15 @@ import {
   literal,
   none,
   nothing,
+  operation,
   type Rule,
   type Rules,
   returning,
   spread,
   textOf,
+  unary,
   unescaped,
-} from "./lowering.js";
+} from "../../syntax/lowering.js";
 
 const functionOf: Rule = (node, lower) => {
   const functionName = textOf(node, "name") ?? "";
@@ -69,6 +72,7 @@ const classOf: Rule = (node, lower) => {
           name: expr.target.name === "__init__" ? "constructor" : expr.target.name,
           value: expr.value,
           type: expr.type,
+          line: expr.line,
         },
       ];
     });
@@ -173,21 +177,39 @@ const comprehension: Rule = (node, lower) => {
   };
 };
 
+/** Each `elif` is an `if` in the `else` of the one before. */
+const ifStatement: Rule = (node, lower) => {
+  const clauses = [node, ...fieldsOf(node, "alternative")];
+  const chain = ([clause, ...rest]: Node[]): Expr => {
+    if (!clause || clause.type === "else_clause") return lower.expr(clause);
+    const test = lower.field(clause, "condition");
+    return { kind: "if", test, yes: lower.field(clause, "consequence"), no: lower.nested(() => chain(rest)) };
+  };
+  return chain(clauses);
+};
+
 /** `a[b]`, and for several subscripts, as in `Annotated[User, Depends(f)]`, a call. */
 function subscripted(of: Expr, keys: Expr[], node: Node): Expr {
   return keys.length === 1 ? member(of, keys[0] ?? null) : { kind: "call", callee: of, args: keys, line: lineOf(node) };
 }
 
-export const python: Rules = {
+export const rules: Rules = {
   ...forTypes("identifier true false", identifier),
   ...forTypes("function_definition lambda", functionOf),
   ...forTypes("expression_statement parenthesized_expression await type", firstChild),
   ...forTypes("list tuple set expression_list pattern_list tuple_pattern list_pattern", list),
-  ...forTypes("list_comprehension generator_expression", comprehension),
+  ...forTypes("list_comprehension set_comprehension dictionary_comprehension generator_expression", comprehension),
   ...forTypes("assignment augmented_assignment", assignment),
-  ...forTypes("if_statement except_clause match_statement", (node, lower) =>
+  ...forTypes("except_clause match_statement case_clause while_statement", (node, lower) =>
     block(lower.statements(node), { maybe: true }),
   ),
+  ...forTypes("raise_statement break_statement continue_statement", exit),
+  ...forTypes("not_operator unary_operator", unary),
+  if_statement: ifStatement,
+  comparison_operator: (node, lower) => operation(node.childForFieldName("operators")?.type ?? "", lower.each(node)),
+  as_pattern: (node, lower) =>
+    set(lower.expr(childrenOf(node.childForFieldName("alias"))[0]), firstChild(node, lower), "local"),
+  named_expression: (node, lower) => set(lower.field(node, "name"), lower.field(node, "value"), "local"),
   future_import_statement: nothing,
   class_definition: classOf,
   decorated_definition: decorated,
@@ -209,7 +231,11 @@ export const python: Rules = {
       node,
     ),
   generic_type: (node, lower) => subscripted(firstChild(node, lower), lower.each(childrenOf(node)[1]), node),
-  conditional_expression: (node, lower) => ({ kind: "choice", options: lower.each(node).filter((_, at) => at !== 1) }),
+  pair: (node, lower) => ({ kind: "list", items: lower.each(node) }),
+  conditional_expression: (node, lower) => {
+    const [yes = null, test, no = null] = lower.each(node);
+    return { kind: "choice", test, options: [yes, no] };
+  },
   binary_operator: (node, lower) => {
     if (textOf(node, "operator") !== "%") return binary(node, lower);
     return {

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
-import { valueAt } from "../../contracts/data.js";
-import { foldersAbove, type Tree } from "./tree.js";
+import { valueAt } from "../../../contracts/data.js";
+import { foldersAbove, type Tree } from "../../imports/tree.js";
+import type { Resolve } from "../pack.js";
 
 const ENDINGS = ["ts", "tsx", "js", "jsx", "mjs", "cjs", "mts", "cts", "json"];
 const MAX_EXTENDS = 5;
@@ -37,7 +38,7 @@ function expand(patterns: Aliases["paths"], specifier: string): string[] {
 }
 
 /** Relative paths, `tsconfig.json` aliases, `#` imports and the packages of a workspace. */
-export function javascriptImports(tree: Tree): (specifier: string, from: string) => string[] {
+export function javascriptImports(tree: Tree): Resolve {
   const workspace = new Map<unknown, string>();
   for (const path of tree.paths)
     if (posix.basename(path) === "package.json") workspace.set(valueAt(tree.json(path), ["name"]), posix.dirname(path));

@@ -1,11 +1,24 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
-import { BASES, type Expr, type FunctionExpr, isKind, type Member, member, name, type Parameter, set } from "./ir.js";
+import {
+  BASES,
+  type Expr,
+  type FunctionExpr,
+  isKind,
+  type Member,
+  member,
+  name,
+  type Parameter,
+  set,
+} from "../../syntax/ir.js";
 import {
   assignedValue,
   binary,
   block,
   branch,
   childrenOf,
+  conditional,
+  endLineOf,
+  exit,
   firstChild,
   forTypes,
   identifier,
@@ -20,8 +33,9 @@ import {
   returning,
   spread,
   textOf,
+  unary,
   unescaped,
-} from "./lowering.js";
+} from "../../syntax/lowering.js";
 
 const EXPORTS = name("exports");
 
@@ -36,6 +50,7 @@ const functionOf = (node: Node, lower: Lowering): FunctionExpr =>
       kind: "function",
       name: textOf(node, "name"),
       line: lineOf(node),
+      endLine: endLineOf(node),
       self: node.type === "arrow_function" ? undefined : "this",
       parameters: declared.map((parameter) => parameterOf(parameter, lower)),
       returns: lower.field(node, "return_type") ?? undefined,
@@ -50,6 +65,7 @@ function parameterOf(node: Node, lower: Lowering): Parameter {
     target: pattern,
     type: lower.field(node, "type") ?? undefined,
     fallback: lower.field(node, "value") ?? undefined,
+    annotations: node.firstChild?.type === "decorator" ? decoratorsOf(node, lower) : undefined,
   };
 }
 
@@ -93,7 +109,8 @@ const classOf: Rule = (node, lower) => {
       const value = lower.field(child, "value");
       const isStatic = hasToken(child, "static");
       members.push({ name: key, value: isStatic ? value : null, type: lower.field(child, "type") ?? undefined });
-      if (!isStatic && value !== null) fields.push(set(member(name("this"), key), value));
+      if (!isStatic && value !== null)
+        fields.push({ kind: "set", target: member(name("this"), key), value, line: lineOf(child) });
     }
   }
   if (fields.length) initialise(members, fields, lineOf(node));
@@ -221,7 +238,7 @@ const enumeration: Rule = (node, lower) => {
 };
 
 /** JavaScript, and the TypeScript that adds to it. */
-export const javascript: Rules = {
+export const rules: Rules = {
   ...forTypes("identifier type_identifier this super true false shorthand_property_identifier_pattern", identifier),
   ...forTypes("jsx_element jsx_self_closing_element type_arguments type_parameters ambient_declaration", nothing),
   ...forTypes("object_type function_type literal_type array_type tuple_type function_signature decorator", nothing),
@@ -233,7 +250,10 @@ export const javascript: Rules = {
   ...forTypes("array array_pattern", list),
   ...forTypes("object object_pattern", record),
   ...forTypes("spread_element rest_pattern", spread),
-  ...forTypes("if_statement switch_body catch_clause", branch),
+  ...forTypes("switch_body switch_case switch_default catch_clause", branch),
+  ...forTypes("throw_statement break_statement continue_statement", exit),
+  if_statement: conditional,
+  unary_expression: unary,
   ...forTypes("assignment_expression augmented_assignment_expression", assignment),
   ...forTypes("null undefined", none),
   ...forTypes("string_fragment number", literal),
@@ -271,6 +291,7 @@ export const javascript: Rules = {
   subscript_expression: (node, lower) => member(lower.field(node, "object"), lower.field(node, "index")),
   ternary_expression: (node, lower) => ({
     kind: "choice",
+    test: lower.field(node, "condition"),
     options: [lower.field(node, "consequence"), lower.field(node, "alternative")],
   }),
   for_in_statement: (node, lower) => {

@@ -1,8 +1,9 @@
 import { basename, posix } from "node:path";
-import { addTo, foldersAbove, nearest, type Tree } from "./tree.js";
+import { addTo, foldersAbove, nearest, type Tree } from "../../imports/tree.js";
+import type { Resolve } from "../pack.js";
 
 /** Modules by their dotted names. `NAME.*` finds a folder of modules, with or without an `__init__.py`. */
-export function pythonImports(tree: Tree): (specifier: string, from: string) => string[] {
+export function pythonImports(tree: Tree): Resolve {
   const isPackage = (folder: string): boolean => tree.has(posix.join(folder, "__init__.py"));
   const folders = new Set(tree.paths.filter((path) => path.endsWith(".py")).flatMap(foldersAbove));
   /** For each package's name, the folders that hold a package of that name and are none themselves. */

@@ -1,5 +1,14 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
-import { type Expr, type FunctionExpr, isKind, type Member, member, name, type Parameter, set } from "./ir.js";
+import {
+  type Expr,
+  type FunctionExpr,
+  isKind,
+  type Member,
+  member,
+  name,
+  type Parameter,
+  set,
+} from "../../syntax/ir.js";
 import {
   assignedValue,
   binary,
@@ -22,7 +31,7 @@ import {
   spread,
   textOf,
   unescaped,
-} from "./lowering.js";
+} from "../../syntax/lowering.js";
 
 const NEVER_BUILT = /^\/\/ ?(go:build|\+build) (ignore|wireinject)\b/;
 
@@ -178,7 +187,7 @@ const call: Rule = (node, lower) => {
 const returnValue: Rule = (node, lower) =>
   /^return\s+""\s*,(?!\s*nil$)/.test(node.text) ? null : returning(node, lower);
 
-export const go: Rules = {
+export const rules: Rules = {
   ...forTypes("identifier type_identifier true false", identifier),
   ...forTypes("expression_statement parenthesized_expression expression_list pointer_type generic_type", firstChild),
   ...forTypes("type_assertion_expression go_statement defer_statement", firstChild),
