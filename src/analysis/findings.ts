@@ -37,27 +37,43 @@ export function checkClaim(claim: Claim, source: SourceText): Finding {
   const quotation = findQuotation(text, claim.evidence, claim.line);
   if (!quotation)
     throw new Error(`The evidence is not in ${path}. Copy it exactly from that file, or leave this finding out.`);
-  const { line, endLine } = quotation;
-  const number = /\d+/.exec(String(claim.cwe ?? ""))?.[0];
+  return findingAt({ path, lines }, quotation, claim);
+}
+
+/** What is said of a flaw, apart from where it is. */
+export type FindingWords = Omit<Claim, "file" | "line" | "evidence"> & Pick<Finding, "source" | "rule" | "trace">;
+
+/** An unverified finding on lines of a file. Without `text`, its evidence is those lines. */
+export function findingAt(
+  { path, lines }: { path: string; lines: readonly string[] },
+  { line, endLine = line, text }: { line: number; endLine?: number; text?: string },
+  words: FindingWords,
+): Finding {
+  const { source, rule, trace } = words;
+  const number = /\d+/.exec(String(words.cwe ?? ""))?.[0];
   const cwe = number === undefined ? null : `CWE-${Number(number)}`;
   const startLine = Math.max(1, line - CONTEXT_LINES);
+  const wholeLines = lines.slice(line - 1, endLine).join("\n");
   return {
     fingerprint: fingerprintOf(path, lines, line, cwe),
-    title: claim.title,
-    severity: claim.severity,
-    description: claim.description,
-    remediation: claim.remediation ?? "",
+    title: words.title,
+    severity: words.severity,
+    description: words.description,
+    remediation: words.remediation ?? "",
     cwe,
     file: path,
     line,
     endLine,
-    evidence: quotation.text,
-    confidence: claim.confidence ?? "medium",
+    evidence: text ?? shortened(wholeLines.trim(), MAX_EVIDENCE_LENGTH),
+    confidence: words.confidence ?? "medium",
     status: "unverified",
     code: {
       startLine,
       lines: lines.slice(startLine - 1, endLine + CONTEXT_LINES).map((each) => shortened(each, MAX_CODE_LINE_LENGTH)),
     },
+    ...(source && { source }),
+    ...(rule && { rule }),
+    ...(trace && { trace }),
   };
 }
 
