@@ -9,6 +9,7 @@ import { languageOf } from "./paths.js";
 import { type Run, withPool } from "./pool.js";
 import { causeOf } from "./read.js";
 import { rankByRisk } from "./risk.js";
+import { roleByName } from "./roles/names.js";
 import type { Outline } from "./syntax/ir.js";
 import type { SourceFile, Survey, SurveyOptions } from "./types.js";
 
@@ -56,6 +57,7 @@ async function surveyOn(run: Run, dir: string, options: SurveyOptions): Promise<
       path,
       state,
       reason,
+      ...roleByName(path),
       language: languageOf(path),
       hash,
       bytes,

@@ -1,3 +1,5 @@
+import type { Role } from "../contracts/role.js";
+
 /** What the static pass learned about a folder. All of it is plain data, and paths are relative to `dir`, with `/`. */
 export interface Survey {
   /** Absolute. */
@@ -26,6 +28,12 @@ export interface SourceFile {
   path: string;
   state: FileState;
   reason?: string;
+  role: Role;
+  /** The evidence for its role, such as "in a folder of tests". */
+  roleReason: string;
+  /** It is text, and is `skipped` only because the run does not read files like it. */
+  setAside?: boolean;
+  lockFile?: boolean;
   language?: string;
   /** SHA-256 of the content, in hex. Absent where the file was not read. */
   hash?: string;
@@ -95,12 +103,43 @@ export interface SurveyOptions {
   /** Globs over relative paths. One without a `/` matches at any depth, and a folder stands for all in it. */
   include?: readonly string[];
   exclude?: readonly string[];
+  /** The roles that go into shards. Default: all, but for lock files, minified files and others that a program wrote. */
+  read?: readonly Role[];
+  /** The paths of the run's own report and baseline. */
+  ownFiles?: readonly string[];
+  /** For a review. Whatever leaves a file out is then taken from here, so that the change has no say in it. */
+  base?: BaseCommit;
   /** Parsing threads. Default: one a core, at most 8. */
   workers?: number;
   /** Where parses are kept between runs. Without it nothing is written. */
   cacheDir?: string;
   signal?: AbortSignal;
   onProgress?(progress: { done: number; total: number }): void;
+}
+
+/** What the commit that a change starts from says. Paths are relative to the surveyed folder. */
+export interface BaseCommit {
+  /** The text that each changed file had then. A new file has none. */
+  changed: ReadonlyMap<string, string | undefined>;
+  /** The text of every file named in `RULE_FILES`. Those above the folder begin with `../`. */
+  ruleFiles: ReadonlyMap<string, string>;
+}
+
+/** The names of the files that can leave other files out. */
+export const RULE_FILES: readonly string[] = [".gitignore", ".troupeignore", ".gitattributes", ".gitmodules"];
+
+/** The reasons of the files that are skipped because somebody meant them to be. */
+export const LEFT_OUT = {
+  excluded: "excluded",
+  troupeignore: "named in .troupeignore",
+  notIncluded: "not included",
+  secrets: "may hold secrets",
+  ownFile: "this run's own report or baseline",
+} as const;
+
+/** Whether a model may be shown the file, and a finding may cite it, even if it goes into no shard. */
+export function isText(file: SourceFile): boolean {
+  return isReadable(file) || file.setAside === true;
 }
 
 /** Whether the file goes into shards. */

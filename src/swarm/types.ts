@@ -1,5 +1,6 @@
 import type { PhaseProgress, TaskState } from "../bus/events.js";
 import type { ErrorKind } from "../contracts/errors.js";
+import type { Role } from "../contracts/role.js";
 import type { Budget, Usage } from "../contracts/usage.js";
 
 /** `failed` and `pending` make a run incomplete. */
@@ -10,6 +11,10 @@ export interface FileReport {
   state: FileState;
   /** Always there for `skipped`, `failed` and `pending`. */
   reason?: string;
+  /** What the file is for, and the evidence. A report that an earlier release wrote has neither, and no size. */
+  role?: Role;
+  roleReason?: string;
+  bytes?: number;
 }
 
 export interface TaskError {
