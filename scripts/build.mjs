@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { build } from "esbuild";
 import glob from "fast-glob";
+import { writePriceTables } from "./price-tables.mjs";
 
 // Whatever is not in `dependencies` is bundled, so that users need not install it. So are these, which are on the path
 // to the first reply and load several times as fast from the bundle.
@@ -52,7 +53,7 @@ const { metafile } = await build({
 const folders = Object.keys(metafile.inputs).flatMap(
   (file) => file.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [],
 );
-const notices = [...new Set(folders)].map((cwd) => {
+const notices = [...new Set([...folders, await writePriceTables("dist/prices")])].map((cwd) => {
   const { name, license, author = "" } = JSON.parse(readFileSync(join(cwd, "package.json"), "utf8"));
   const texts = glob.sync("licen[cs]e*", { cwd, caseSensitiveMatch: false, absolute: true });
   return [`# ${name} (${license}) ${author.name ?? author}`, ...texts.map((file) => readFileSync(file))].join("\n\n");

@@ -24,6 +24,9 @@ const LIMITS: readonly SettingKey[] = [
   "toolTimeoutSec",
 ];
 
+/** Unset, retries are limited by time. A count above this could outlast that. */
+const USUAL_RETRIES = 4;
+
 export interface LoadedSettings {
   settings: Settings;
   /** Where each setting that was given came from: a flag, `file:line` or a variable. */
@@ -109,6 +112,7 @@ function harmless({ key, usesVariable, read }: Entry, below: Settings): boolean 
 function extent(key: SettingKey, settings: Settings): number {
   if (key === "callTimeoutSec" || key === "toolTimeoutSec") return timeoutMs(settings, key);
   if (key === "maxTurns") return settings.maxTurns ?? DEFAULT_MAX_TURNS;
+  if (key === "maxRetries") return settings.maxRetries ?? USUAL_RETRIES;
   const value = key === "maxConcurrent" ? settings[key] || undefined : settings[key];
   return typeof value === "number" ? value : Number.POSITIVE_INFINITY;
 }

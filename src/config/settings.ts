@@ -22,11 +22,24 @@ export type ProviderName = (typeof PROVIDER_NAMES)[number];
 
 export const DEFAULT_MAX_TOKENS = 1_000_000;
 export const DEFAULT_MAX_TURNS = 32;
+/** OpenAI advises this deadline for requests that wait for spare capacity. */
+const FLEX_CALL_TIMEOUT_SEC = 900;
 
 const text = z.string().min(1);
 const path = text.overwrite(expandHome);
 const count = z.number().int().positive();
 const rate = z.number().nonnegative();
+
+/** It goes into a host's name or a path. */
+const addressPart = z.string().regex(/^[a-z\d][a-z\d.:-]*$/i, "Expected only letters, digits and hyphens");
+
+const headersSchema = z.record(
+  z
+    .string()
+    .regex(/^[\w!#$%&'*+.^`|~-]+$/, "Not the name of a header")
+    .refine((name) => !/^(host|connection|content-length|transfer-encoding)$/i.test(name), "Troupe sets this header"),
+  z.string().regex(/^[\x20-\x7e]*$/, "Expected one line of ASCII"),
+);
 
 export const budgetSchema = z.strictObject({
   usd: z.number().nonnegative().optional(),
@@ -61,10 +74,24 @@ export const settingsSchema = z.strictObject({
     .optional()
     .describe("Where openai-codex-oauth refreshes its login, if not at OpenAI."),
   claudeBin: path.default("claude").describe("The program that anthropic-cli runs."),
+  headers: headersSchema.optional().describe("HTTP headers for every request to the service, as a gateway may want."),
+  region: addressPart.optional().describe("The region of bedrock or vertex, if not that of the environment."),
+  project: addressPart.optional().describe("The Google Cloud project of vertex, if not that of the environment."),
+  apiVersion: addressPart.optional().describe("A dated API version for azure-openai, in place of its /openai/v1."),
+  deployments: z
+    .record(text, text)
+    .optional()
+    .describe("By model, the name that the service knows it under: an Azure deployment, a Bedrock profile, an alias."),
+  serviceTier: z
+    .enum(["default", "flex"])
+    .optional()
+    .describe("With flex, OpenAI answers more slowly for half the price."),
+  batch: z.boolean().optional().describe("Send a swarm's fan-outs as batches, for half the price, within a day."),
+  fallback: text.optional().describe("The service, from services, that takes over a task which this one refuses."),
 
   systemPrompt: text.optional().describe("Replaces the built-in system prompt."),
   reasoningEffort: z.enum(REASONING_EFFORTS).default("medium").describe("Mapped to what each service takes."),
-  temperature: z.number().min(0).max(2).default(0).describe("Sent only where the model accepts it."),
+  temperature: z.number().min(0).max(2).optional().describe("Sent only if it is set, and the model accepts it."),
   maxTokens: count
     .default(DEFAULT_MAX_TOKENS)
     .describe("The cap on one reply, lowered to the model's limit and a quarter of its window."),
@@ -91,8 +118,8 @@ export const settingsSchema = z.strictObject({
     .number()
     .int()
     .nonnegative()
-    .default(4)
-    .describe("Further attempts after a service fault; twice as many when the service is busy."),
+    .optional()
+    .describe("Further attempts after a service fault, twice as many when it is busy. Unset, they go on for minutes."),
   callTimeoutSec: z
     .number()
     .default(600)
@@ -168,6 +195,9 @@ export function validated<Schema extends z.ZodType>(schema: Schema, value: unkno
 
 /** A time-out setting in milliseconds. */
 export function timeoutMs(settings: Settings, key: "callTimeoutSec" | "toolTimeoutSec"): number {
-  const seconds = settings[key] || settingsSchema.shape[key].parse(undefined);
+  const usual = settingsSchema.shape[key].parse(undefined);
+  const chosen = settings[key] || usual;
+  const waitsForFlex = key === "callTimeoutSec" && settings.serviceTier === "flex" && chosen === usual;
+  const seconds = waitsForFlex ? FLEX_CALL_TIMEOUT_SEC : chosen;
   return seconds < 0 ? Number.POSITIVE_INFINITY : seconds * 1000;
 }

@@ -57,7 +57,7 @@ export async function openClaudeCli({ settings }: Setup): Promise<Connection> {
     nativeTools: false,
     facts: { credential: `the login of ${settings.claudeBin}` },
     // It takes no cap, retries by itself and places its own cache marks.
-    describe: async (model) => ({ ...(await publishedFacts(model)), takesReplyCap: false }),
+    describe: async (model) => ({ ...publishedFacts(model), takesReplyCap: false }),
   };
 }
 

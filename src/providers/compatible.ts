@@ -43,7 +43,7 @@ export async function openCompatible(setup: Setup): Promise<Connection> {
     defaultModel: model ?? onlyModel(listed, "Give --model"),
     nativeTools: true,
     async describe(name, thorough) {
-      const published = await publishedFacts(name, baseUrl);
+      const published = publishedFacts(name, baseUrl);
       const told = thorough && !probes ? await listModels(client, "/models", PROBE_TIMEOUT_MS) : listed;
       return {
         ...published,

@@ -1,6 +1,15 @@
 // What a model accepts, read from its name.
 import type { ReasoningEffort } from "../contracts/message.js";
 
+/** What gateways and clouds put round a model's own name: `openai/`, `us.anthropic.`, `-v1:0`, `:nitro`. */
+const WRAPPING = /^(.*\/)?([a-z-]+\.)*(?=claude-|gpt-\d|gemini-\d|o\d)|(-v\d+)?(:\w+)?$/g;
+
+/** The maker's own name for a Claude, GPT or Gemini model. Nothing for any other. */
+export function familyName(model: string): string | undefined {
+  const bare = model.replace(WRAPPING, "");
+  return /^(claude-|gpt-\d|gemini-\d|o\d)/.test(bare) ? bare : undefined;
+}
+
 /** 4.7 for `claude-opus-4-7`, and 0 for what is not named like a Claude model. */
 export function claudeVersion(model: string): number {
   const [, major = "0", minor = "0"] = /claude-[a-z]+-(\d{1,2})\b(?:[-.](\d)\b)?/.exec(model) ?? [];
@@ -8,14 +17,23 @@ export function claudeVersion(model: string): number {
 }
 
 /** 5.5 for `gpt-5.5`, and 0 for what is not named like a GPT model. */
-function gptVersion(model: string): number {
-  return Number(/^gpt-(\d(?:\.\d)?)/.exec(model)?.[1] ?? 0);
+export function gptVersion(model: string): number {
+  return Number(/^gpt-(\d(?:\.\d)?)/.exec(familyName(model) ?? "")?.[1] ?? 0);
+}
+
+/** 3.5 for `gemini-3.5-flash`, and 0 for what is not named like a Gemini model. */
+export function geminiVersion(model: string): number {
+  return Number(/^gemini-(\d(?:\.\d)?)/.exec(familyName(model) ?? "")?.[1] ?? 0);
+}
+
+function isOSeries(model: string): boolean {
+  return /^o\d/.test(familyName(model) ?? "");
 }
 
 /** The effort to ask of one of OpenAI's reasoning models, which take no temperature. Nothing for any other model. */
 export function openAiEffort(model: string, effort: ReasoningEffort): ReasoningEffort | undefined {
   const version = gptVersion(model);
-  if (version < 5 ? !/^o\d/.test(model) : model.includes("-chat")) return undefined;
+  if (version < 5 ? !isOSeries(model) : model.includes("-chat")) return undefined;
   if (effort === "minimal") return version === 5 ? effort : "low";
   return effort === "xhigh" && version < 5.2 ? "high" : effort;
 }
@@ -45,6 +63,7 @@ export function maxOutputOf(model: string): number | undefined {
   if (claude >= 4) return claude >= 4.5 ? 64_000 : 32_000;
   const gpt = gptVersion(model);
   if (model.includes("-chat") && gpt >= 5) return 16_384;
-  if (gpt >= 4) return gpt >= 5 ? 128_000 : gpt === 4.1 ? 32_768 : model.startsWith("gpt-4o") ? 16_384 : 4096;
-  return /^o\d/.test(model) ? 100_000 : undefined;
+  if (gpt >= 4) return gpt >= 5 ? 128_000 : gpt === 4.1 ? 32_768 : model.includes("gpt-4o") ? 16_384 : 4096;
+  if (geminiVersion(model) >= 2.5) return 65_536;
+  return isOSeries(model) ? 100_000 : undefined;
 }

@@ -43,7 +43,7 @@ export async function openAnthropic({ settings, proxies }: Setup, oauth: boolean
     endpoint: async () => endpoint,
     listModels: async () => (await listModels(client, "/v1/models?limit=1000", LIST_TIMEOUT_MS)).map(({ id }) => id),
     describe: async (model) => ({
-      ...(await publishedFacts(model)),
+      ...publishedFacts(model),
       cache: { minTokens: claudeCacheMinimum(model), ttlMs: FIVE_MINUTES_MS, readable: "begun" },
       takesReplyCap: true,
     }),
@@ -65,7 +65,7 @@ export async function openOpenAi({ settings, proxies }: Setup): Promise<Connecti
     facts: { endpoint: showUrl(baseUrl), credential: origin },
     endpoint: async () => endpoint,
     listModels: async () => (await listModels(client, "/models", LIST_TIMEOUT_MS)).map(({ id }) => id),
-    describe: async (model) => ({ ...(await publishedFacts(model)), cache: openAiCache(model), takesReplyCap: true }),
+    describe: async (model) => ({ ...publishedFacts(model), cache: openAiCache(model), takesReplyCap: true }),
   };
 }
 
@@ -82,7 +82,7 @@ export async function openCodex({ settings, proxies }: Setup): Promise<Connectio
     facts: { endpoint: showUrl(baseUrl), credential: loginPath(settings) },
     ...login,
     async describe(model) {
-      const facts = await publishedFacts(model);
+      const facts = publishedFacts(model);
       const contextWindow = Math.min(facts.contextWindow ?? CODEX_WINDOW, CODEX_WINDOW);
       return { ...facts, contextWindow, cache: openAiCache(model), takesReplyCap: false };
     },

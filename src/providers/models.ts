@@ -1,27 +1,40 @@
-// The one table of models' prices and limits.
-import type { MatchLogic, PriceCalculation } from "@pydantic/genai-prices";
+// What is known of a model's price and limits: from the user, from the published table, or from its name.
 import type { Settings } from "../config/settings.js";
-import type { Price, Rates } from "../contracts/price.js";
+import type { Rates } from "../contracts/price.js";
 import type { ModelInfo } from "../contracts/provider.js";
-import { cacheWriteShare, maxOutputOf } from "./families.js";
+import { cacheWriteShare, familyName, maxOutputOf } from "./families.js";
+import { listingOf, plainName } from "./price-table.js";
 
 export type ModelFacts = Pick<ModelInfo, "price" | "contextWindow" | "maxOutputTokens">;
 
-type Listed = number | { base: number; tiers: { start: number; price: number }[] } | undefined;
+/** Past this much input, OpenAI charges twice for input and 1.5 times for output. */
+const GPT_SURCHARGE_TOKENS = 272_000;
 
-const HOUR_MS = 3_600_000;
-
-/** Models that are newer than the published table. The GPT windows end where a surcharge of unknown size begins. */
+/** Models that are newer than the published table, by their plain names. */
 const NEWER = new Map<string, ModelFacts>([
-  ["claude-opus-5-6", newer(4, 20, 0.05, 1_000_000)],
-  ["claude-fable-5-2", newer(8, 40, 0.025, 1_000_000)],
-  ["gpt-6.3-astra", newer(8, 40, 0.05, 272_000)],
-  ["gpt-6.2-sol", newer(2, 10, 0.05, 272_000)],
-  ["gpt-6.1-terra", newer(1, 5, 0.05, 272_000)],
+  ["claude-opus-5-6", claude(4, 20, 0.05)],
+  ["claude-sonnet-5-6", claude(2, 10, 0.1)],
+  ["claude-fable-5-2", claude(8, 40, 0.025)],
+  ["gpt-6-3-astra", gpt(8, 40, 0.05)],
+  ["gpt-6-2-astra", gpt(8, 40, 0.05)],
+  ["gpt-6-2-sol", gpt(2, 10, 0.05)],
+  ["gpt-6-1-terra", gpt(1, 5, 0.05)],
+  ["gpt-6-cyber", gpt(20, 100, 0.1)],
+  ["gpt-5-6-cyber", gpt(12.5, 75, 0.1)],
 ]);
 
-function newer(input: number, output: number, readShare: number, contextWindow: number): ModelFacts {
-  return { contextWindow, price: { input, output, cacheRead: input * readShare, cacheWrite: input * 1.25 } };
+function rates(input: number, output: number, readShare: number): Rates {
+  return { input, output, cacheRead: input * readShare, cacheWrite: input * 1.25 };
+}
+
+function claude(input: number, output: number, readShare: number): ModelFacts {
+  return { contextWindow: 1_000_000, price: rates(input, output, readShare) };
+}
+
+/** The whole window of these models is not published, so it is taken to end where the surcharge begins. */
+function gpt(input: number, output: number, readShare: number): ModelFacts {
+  const tiers = [{ ...rates(2 * input, 1.5 * output, readShare), aboveTokens: GPT_SURCHARGE_TOKENS }];
+  return { contextWindow: GPT_SURCHARGE_TOKENS, price: { ...rates(input, output, readShare), tiers } };
 }
 
 /** The user's settings go before whatever else is known. */
@@ -40,50 +53,12 @@ export function withSettings(name: string, settings: Settings, known: ModelFacts
   };
 }
 
-/** What is published about a hosted model, by the service at `baseUrl` if the table knows it. The rest is unknown. */
-export async function publishedFacts(name: string, baseUrl?: string): Promise<ModelFacts> {
-  const { calcPrice, findProvider } = await import("@pydantic/genai-prices");
-  const providerId = baseUrl ? findProvider({ providerApiUrl: baseUrl })?.id : undefined;
-  const at = (hours: number): PriceCalculation | null =>
-    calcPrice({ input_tokens: 1 }, name, { providerId, timestamp: new Date(Date.now() + hours * HOUR_MS) });
-  const maxOutputTokens = maxOutputOf(name);
-  const listed = at(0);
-  if (!listed || !isSameModel(name, listed.model)) return { ...NEWER.get(name), maxOutputTokens };
-  // Where the price follows the time of day, the dearest is the one that a budget can rely on.
-  const week = Array.isArray(listed.model.prices) ? Array.from({ length: 7 * 24 }, (_, hours) => at(hours)) : [];
-  const dearest = week.reduce<PriceCalculation>((a, b) => (b && b.input_price > a.input_price ? b : a), listed);
-  return { price: priceOf(dearest.model_price), contextWindow: listed.model.context_window, maxOutputTokens };
-}
-
-/** The table also matches by prefix, which would give a new model its older neighbour's price. */
-function isSameModel(name: string, model: { id: string; match: MatchLogic }): boolean {
-  const plain = (id: string): string =>
-    id
-      .toLowerCase()
-      .replace(/[-@](\d{8}|\d{4}-\d\d-\d\d|latest)$/, "")
-      .replaceAll(".", "-");
-  return [model.id, ...spellings(model.match)].some((id) => plain(id) === plain(name));
-}
-
-function spellings(match: MatchLogic): string[] {
-  if ("or" in match) return match.or.flatMap(spellings);
-  if ("and" in match) return match.and.flatMap(spellings);
-  return "equals" in match ? [match.equals] : "starts_with" in match ? [match.starts_with] : [];
-}
-
-function priceOf(listed: Record<string, Listed>): Price | undefined {
-  const {
-    input_mtok: input,
-    output_mtok: output,
-    cache_read_mtok: read = input,
-    cache_write_mtok: write = input,
-  } = listed;
-  if (input === undefined || output === undefined) return undefined;
-  const above = (tokens: number): Rates => {
-    const rate = (of: Listed): number =>
-      typeof of === "object" ? (of.tiers.findLast((tier) => tier.start <= tokens)?.price ?? of.base) : (of ?? 0);
-    return { input: rate(input), output: rate(output), cacheRead: rate(read), cacheWrite: rate(write) };
-  };
-  const starts = typeof input === "object" ? input.tiers.map((tier) => tier.start) : [];
-  return { ...above(0), tiers: starts.map((aboveTokens) => ({ ...above(aboveTokens), aboveTokens })) };
+/**
+ * What is published about a hosted model, by the service at `baseUrl` if the table knows it. Claude, GPT and Gemini
+ * under a gateway's name for them are taken at their maker's price. The rest is unknown.
+ */
+export function publishedFacts(name: string, baseUrl?: string): ModelFacts {
+  const family = familyName(name);
+  const listed = listingOf(name, baseUrl) ?? (family && (listingOf(family) ?? NEWER.get(plainName(family))));
+  return { ...(listed || {}), maxOutputTokens: maxOutputOf(name) };
 }

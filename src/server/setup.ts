@@ -54,7 +54,7 @@ export class Setup {
       base_url: [hostOf(then.baseUrl ?? now.baseUrl), hostOf(now.baseUrl)],
       system_prompt: [then.systemPrompt, now.systemPrompt],
       reasoning_effort: [then.reasoningEffort, now.reasoningEffort],
-      temperature: [then.temperature, now.temperature],
+      temperature: [then.temperature ?? 0, now.temperature ?? 0],
     };
     return Object.entries(pairs).find(([, [before, after]]) => before !== after)?.[0];
   }

@@ -69,7 +69,7 @@ export class Gate {
   #capacity = Number.POSITIVE_INFINITY;
 
   constructor(
-    private readonly settings: Limits & { maxRetries: number },
+    private readonly settings: Limits & { maxRetries?: number },
     private readonly bus: Bus,
   ) {
     this.#throttle = new Throttle(settings);
@@ -120,7 +120,7 @@ export class Gate {
   /** How long to wait after a turn's `failures`-th failed attempt, or nothing if it must not be tried again. */
   backOffMs({ fault }: TroupeError, failures: number): number | undefined {
     if (!fault?.retry || (fault.retryAfterMs ?? 0) > LONGEST_RETRY_AFTER_MS) return undefined;
-    const { maxRetries } = this.settings;
+    const { maxRetries = 4 } = this.settings;
     const allowed = { again: maxRetries, throttle: 2 * maxRetries, connect: Math.min(maxRetries, CONNECT_RETRIES) };
     if (failures > allowed[fault.retry]) return undefined;
     const backOff = Math.min(FIRST_BACK_OFF_MS * 2 ** (failures - 1), LONGEST_BACK_OFF_MS);

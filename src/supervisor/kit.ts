@@ -33,7 +33,7 @@ export async function equip(shared: Shared, options: AgentOptions): Promise<{ ki
     system,
     tools: [...tools.values()].map(({ name, description, parameters }) => ({ name, description, parameters })),
     reasoningEffort: settings.reasoningEffort,
-    temperature: settings.temperature,
+    temperature: settings.temperature ?? 0,
     cacheKey: options.cacheKey ?? `troupe-${digest([model.name, system, ...tools.keys()].join("\n"))}`,
   };
   const start = Step.start(frame, options.history);

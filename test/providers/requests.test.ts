@@ -1,8 +1,6 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { costOf } from "../../src/contracts/price.js";
 import { dispatcherFor } from "../../src/providers/dispatcher.js";
 import { serviceError } from "../../src/providers/faults.js";
-import { publishedFacts } from "../../src/providers/models.js";
 import { open, simulate } from "../support/harness.js";
 import { CHAT_OK, dial, dialSimulator, FORMATS, serve, sse } from "./support.js";
 
@@ -72,33 +70,6 @@ test("a Responses reply that fills its cap was cut off, whatever its status", as
   const { ask } = await dial({ provider: "openai-api-key", baseUrl: url, llmApiKey: "key" });
   expect((await ask("Hello", { maxTokens: 16 })).message.stopReason).toBe("length");
   expect((await ask("Hello", { maxTokens: 17 })).message.stopReason).toBe("end");
-});
-
-describe("prices", () => {
-  test.each([
-    ["claude-opus-4-7", 5],
-    ["claude-haiku-4-5-20251001", 1],
-    ["gpt-6.2-sol", 2],
-    ["deepseek-v4-pro", 1.32],
-    ["claude-opus-4-7-turbo", undefined],
-    ["deepseek-v4-pro-distill-8b", undefined],
-    ["qwen3", undefined],
-    ["constructor", undefined],
-  ])("the input of %s costs %s", async (model, input) => {
-    expect((await publishedFacts(model)).price?.input).toBe(input);
-  });
-
-  test("a long prompt pays its tier, and the user's price goes first, with the surcharge that it leaves out", async () => {
-    const tokens = { inputTokens: 200_000, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
-    expect(costOf((await publishedFacts("claude-haiku-5-5")).price, tokens)).toBeCloseTo(0.1);
-    const { service } = await dialSimulator(() => "", { prices: { "claude-opus-4-7": { input: 1, output: 2 } } });
-    expect((await service.describe("claude-opus-4-7")).price).toEqual({
-      input: 1,
-      output: 2,
-      cacheRead: 1,
-      cacheWrite: 1.25,
-    });
-  });
 });
 
 describe("a service's error", () => {

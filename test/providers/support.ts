@@ -33,7 +33,7 @@ export async function dial(options, extensions?) {
   const settings = settingsSchema.parse(options);
   const service = await openService(settings, extensions);
   const { defaultModel: model, driver } = service;
-  const { reasoningEffort, temperature } = settings;
+  const { reasoningEffort, temperature = 0 } = settings;
   async function ask(messages = "Hello", { signal = new AbortController().signal, maxTokens = 10_000, ...more } = {}) {
     const frame = { model, system: "Be brief.", tools: [LOOKUP], reasoningEffort, temperature, cacheKey: "k", ...more };
     const all = typeof messages === "string" ? [{ role: "user", content: messages }] : messages;
