@@ -1,4 +1,4 @@
-import { NO_USAGE, type Tokens, type Usage } from "./usage.js";
+import { NO_USAGE, type RateLimits, type Tokens, type Usage } from "./usage.js";
 
 export type ErrorKind =
   | "config"
@@ -20,9 +20,12 @@ export type ErrorKind =
 
 /** What the gate needs to know about a failed model request. It is recorded where the failure arises. */
 export interface Fault {
-  /** `throttle` also slows every other request; `connect` gives up sooner. Absent: do not retry. */
+  /** `throttle`, one request too many, may slow the others too; `connect` gives up sooner. Absent: do not retry. */
   retry?: "again" | "throttle" | "connect";
   retryAfterMs?: number;
+  /** The service says that it is busy, and not that this account has passed a limit. */
+  overloaded?: boolean;
+  rateLimits?: RateLimits;
   /** The service turned the request away before it began, so it cannot be billed. */
   free?: boolean;
   /** The reply came whole and cannot be used. This is what it is billed for. */

@@ -13,7 +13,7 @@ export interface Price extends Rates {
   tiers?: readonly (Rates & { aboveTokens: number })[];
 }
 
-function ratesAt(price: Price, inputTokens: number): Rates {
+export function ratesAt(price: Price, inputTokens: number): Rates {
   return price.tiers?.findLast((tier) => inputTokens > tier.aboveTokens) ?? price;
 }
 

@@ -1,6 +1,6 @@
 import type { AssistantMessage, Frame, Message, ReplyPart, StopReason } from "./message.js";
 import type { Price } from "./price.js";
-import type { Tokens } from "./usage.js";
+import type { RateLimits, Tokens } from "./usage.js";
 
 /** Something whose default export is loaded on the worker. A default export that is a function gets `options`. */
 export interface ModuleRef {
@@ -95,6 +95,7 @@ export interface Reply {
   message: AssistantMessage;
   /** Absent where the service did not say. */
   tokens?: Tokens;
+  rateLimits?: RateLimits;
 }
 
 /** A wire format with its transport. */
@@ -162,6 +163,8 @@ export interface Service {
   endpoint?(): Promise<Endpoint>;
   /** An exact count, where the server or the user's estimator gives one. */
   countTokens?(text: string, model: string): Promise<number>;
+  /** The service's own count of a whole request's input, which costs nothing. */
+  countInput?(history: EncodedHistory): Promise<number>;
   /** Asks the service which models it has, which costs nothing and proves the credential. */
   listModels?(): Promise<string[]>;
   close?(): Promise<void>;

@@ -43,3 +43,16 @@ export function promptTokens(tokens: Tokens): number {
 export function totalTokens(tokens: Tokens): number {
   return promptTokens(tokens) + tokens.outputTokens;
 }
+
+/** One of the account's limits at a service, as it stood when the service took a request. It refills steadily. */
+export interface RateLimit {
+  limit: number;
+  remaining: number;
+  /** How long it takes to refill completely. 0 where the service did not say. */
+  fullInMs: number;
+}
+
+export interface RateLimits {
+  requests?: RateLimit;
+  tokens?: RateLimit;
+}

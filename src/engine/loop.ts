@@ -5,7 +5,11 @@ import type { ModelRequest, Reply } from "../contracts/provider.js";
 import { assertWholePrompt, type Suspicion } from "./truncation.js";
 
 /** The gate's leave to make one attempt. */
-export type Grant = Pick<ModelRequest, "maxTokens" | "places" | "endpoint"> & { suspicion?: Suspicion };
+export type Grant = Pick<ModelRequest, "maxTokens" | "places" | "endpoint"> & {
+  suspicion?: Suspicion;
+  /** `maxTokens` was lowered to fit a budget. */
+  lowered?: boolean;
+};
 
 /** What the loop needs from whoever holds the conversation. */
 export interface Host {
@@ -83,10 +87,18 @@ async function ask(host: Host, dialogue: Dialogue, timeoutMs: number, signal: Ab
       if (signal.aborted) throw new TroupeError("cancelled", "The run was cancelled.", { fault: { free: true } });
       const reply = await withinTime(timeoutMs, expired, signal, (attempt) => dialogue.send(grant, attempt));
       assertWholePrompt(grant.suspicion, reply.tokens);
+      assertNotCutByBudget(grant, reply);
       host.commit(reply);
       return reply.message;
     } catch (error) {
       await host.retry(asTroupeError(error, "service").toJSON());
     }
   }
+}
+
+/** Such a reply is not the task's failure: a larger budget cures it. */
+function assertNotCutByBudget({ lowered, maxTokens }: Grant, { message, tokens }: Reply): void {
+  if (!lowered || message.stopReason !== "length") return;
+  const cause = `what was left paid for a reply of ${maxTokens} tokens, and the model needed more`;
+  throw new TroupeError("budget", `The budget has run out: ${cause}.`, { fault: { tokens } });
 }

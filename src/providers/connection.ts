@@ -10,7 +10,7 @@ export interface Setup {
 
 /** What each kind of provider supplies. `openService` adds the codec, the estimator and the user's settings. */
 export interface Connection
-  extends Pick<Service, "defaultModel" | "endpoint" | "countTokens" | "listModels" | "close"> {
+  extends Pick<Service, "defaultModel" | "endpoint" | "countTokens" | "countInput" | "listModels" | "close"> {
   /** A wire format's name, a provider's module, or a provider that has to stay on this thread. */
   transport: { wire: string; provider?: ModuleRef } | { own: Provider };
   /** Whether the model calls tools itself, unless the settings say. */

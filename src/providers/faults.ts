@@ -1,5 +1,6 @@
 import { type Fault, TroupeError } from "../contracts/errors.js";
 import { oneLine } from "../contracts/text.js";
+import { rateLimitsOf } from "./rate-limits.js";
 
 export type ResponseHeaders = Record<string, string | string[] | undefined>;
 
@@ -39,7 +40,10 @@ export function serviceError(body: unknown, status?: number, headers: ResponseHe
   }
   const retryAfterMs = retryAfter(headers);
   if (effective === 429 || effective === 529 || has(THROTTLED)) {
-    return new TroupeError("service", text, { fault: { ...fault, retry: "throttle", retryAfterMs } });
+    const overloaded = effective === 529 || has(/overloaded/);
+    const rateLimits = rateLimitsOf(headers);
+    const details = { ...(overloaded && { overloaded }), ...(rateLimits && { rateLimits }) };
+    return new TroupeError("service", text, { fault: { ...fault, retry: "throttle", retryAfterMs, ...details } });
   }
   if (OVERFLOW.test([said, ...codes].join(" "))) return new TroupeError("context", text, { fault });
   if (status && status < 400)

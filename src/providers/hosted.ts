@@ -41,6 +41,7 @@ export async function openAnthropic({ settings, proxies }: Setup, oauth: boolean
     nativeTools: true,
     facts: { endpoint: showUrl(baseUrl), credential: origin },
     endpoint: async () => endpoint,
+    countInput: async (history) => (await import("./count.js")).countInput(client, "anthropic", history),
     listModels: async () => (await listModels(client, "/v1/models?limit=1000", LIST_TIMEOUT_MS)).map(({ id }) => id),
     describe: async (model) => ({
       ...publishedFacts(model),
@@ -64,6 +65,7 @@ export async function openOpenAi({ settings, proxies }: Setup): Promise<Connecti
     nativeTools: true,
     facts: { endpoint: showUrl(baseUrl), credential: origin },
     endpoint: async () => endpoint,
+    countInput: async (history) => (await import("./count.js")).countInput(client, "openai", history),
     listModels: async () => (await listModels(client, "/models", LIST_TIMEOUT_MS)).map(({ id }) => id),
     describe: async (model) => ({ ...publishedFacts(model), cache: openAiCache(model), takesReplyCap: true }),
   };

@@ -5,8 +5,10 @@ import type { Dispatcher } from "undici";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import type { ReplyPart } from "../contracts/message.js";
 import type { Endpoint, Reply, ReplySink } from "../contracts/provider.js";
+import type { RateLimits } from "../contracts/usage.js";
 import { cutOff, type ResponseHeaders, serviceError, unreachable, withoutSecret } from "./faults.js";
 import { PATIENT, rootCause } from "./network.js";
+import { rateLimitsOf } from "./rate-limits.js";
 
 /** A smaller body is joined and written once. A larger one is written in its pieces, so a shared prefix is not copied. */
 const JOIN_BELOW_BYTES = 32 * 1024;
@@ -128,6 +130,7 @@ export async function postForEvents(
     let request: Dispatcher.DispatchController | undefined;
     let reader = eventReader(decoder, sink, secret);
     let received = 0;
+    let rateLimits: RateLimits | undefined;
     const abort = (): void => {
       reject(signal.reason);
       request?.abort(signal.reason);
@@ -137,7 +140,8 @@ export async function postForEvents(
       try {
         if (error && !request)
           throw unreachable(origin, rootCause(error) + (endpoint.proxies ? ", with a proxy set" : ""));
-        resolve(reader.end(error && messageOf(error)));
+        const reply = reader.end(error && messageOf(error));
+        resolve(rateLimits ? { ...reply, rateLimits } : reply);
       } catch (failure) {
         reject(failure);
       }
@@ -152,6 +156,7 @@ export async function postForEvents(
         },
         onResponseStart(_controller, status, responseHeaders) {
           if (status >= 300) reader = refusalReader(status, responseHeaders, secret);
+          else rateLimits = rateLimitsOf(responseHeaders);
         },
         onResponseData(controller, chunk) {
           received += chunk.length;

@@ -16,6 +16,7 @@ import { type Decoder, postForEvents } from "./http.js";
 import { argumentsOf, countOf, fieldsOf, newCallId, wireJson } from "./json.js";
 
 const BREAKPOINT = Buffer.from(',"prompt_cache_breakpoint":{"mode":"explicit"}');
+const MARKED_ONLY = ',"prompt_cache_options":{"mode":"explicit"}';
 
 interface Replay {
   reasoning?: ResponseReasoningItem;
@@ -53,10 +54,11 @@ export function responsesDriver(spec: DriverSpec): Driver {
       return message.role === "assistant" ? { text } : input(text, frame);
     },
     send({ frame, history, places, maxTokens, endpoint }, sink, signal) {
-      // The service puts the fourth breakpoint on the last message by itself.
+      // The service puts the fourth breakpoint on the last message by itself, unless it is told not to.
       const marked = [0, places.forkPoint, places.previousRequest].filter((place) => place !== undefined);
       const chunks = history.chunks(marked, marks(frame) ? BREAKPOINT : undefined);
-      const closing = Buffer.from(maxTokens === undefined || codex ? "]}" : `],"max_output_tokens":${maxTokens}}`);
+      const cap = maxTokens === undefined || codex ? "" : `,"max_output_tokens":${maxTokens}`;
+      const closing = Buffer.from(`]${cap}${marks(frame) && !places.more ? MARKED_ONLY : ""}}`);
       // Codex routes to its cache by this header, so a family of forks shares it.
       const target =
         endpoint && codex ? { ...endpoint, headers: { ...endpoint.headers, "session-id": frame.cacheKey } } : endpoint;

@@ -9,7 +9,7 @@ import { holdSession } from "../store/session.js";
 import { Snapshots } from "../store/snapshots.js";
 import { Account } from "../supervisor/account.js";
 import { type Agent, Cast } from "../supervisor/agent.js";
-import { assertEnforceable } from "../supervisor/gate.js";
+import { assertEnforceable } from "../supervisor/funding.js";
 import { Journal } from "../supervisor/journal.js";
 import type { AgentOptions, Scope } from "../supervisor/scope.js";
 import type { Supervisor } from "../supervisor/supervisor.js";

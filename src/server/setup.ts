@@ -6,7 +6,7 @@ import type { Budget } from "../contracts/usage.js";
 import { findProvider, NO_PROVIDER_ADVICE } from "../providers/service.js";
 import { startSupervisor } from "../runtime/start.js";
 import { Account } from "../supervisor/account.js";
-import { assertEnforceable } from "../supervisor/gate.js";
+import { assertEnforceable } from "../supervisor/funding.js";
 import type { Supervisor } from "../supervisor/supervisor.js";
 
 export const NO_MODEL = `The server has no model service, so only analyze with "static" runs. ${NO_PROVIDER_ADVICE}`;

@@ -1,9 +1,18 @@
 import { TroupeError } from "../contracts/errors.js";
+import { formatTokens, formatUsd } from "../contracts/format.js";
 import { addUsage, type Budget, NO_USAGE, type Usage } from "../contracts/usage.js";
 
 export interface Amount {
   usd: number;
   tokens: number;
+}
+
+export const NOTHING: Amount = Object.freeze({ usd: 0, tokens: 0 });
+
+export const MEASURES = ["usd", "tokens"] as const;
+
+export function formatMeasure(measure: keyof Amount, value: number): string {
+  return measure === "usd" ? formatUsd(value) : `${formatTokens(value)} tokens`;
 }
 
 /** What one attempt costs. Until it is settled that is its whole reservation, and it has no usage. */
@@ -50,6 +59,9 @@ export class Account {
   readonly reserved: Amount = { usd: 0, tokens: 0 };
   /** Attempts in flight. */
   open = 0;
+  /** Its budget may yet be raised, so a request that does not fit is refused whole, and not sent with a lower reply cap. */
+  mayGrow = false;
+  #advised = false;
   /** Called once each, when an attempt next settles. It may be another gate's: a server has two while it reloads. */
   readonly onNextSettle: (() => void)[] = [];
 
@@ -73,6 +85,37 @@ export class Account {
         spent.usd + reserved.usd + amount.usd > (budget.usd ?? Number.POSITIVE_INFINITY) ||
         spent.tokens + reserved.tokens + amount.tokens > (budget.tokens ?? Number.POSITIVE_INFINITY),
     );
+  }
+
+  /** What can still be reserved, under every budget in the chain. */
+  room(): Amount {
+    const roomFor = (measure: keyof Amount): number =>
+      Math.min(
+        ...this.chain.map((each) => (each.budget[measure] ?? Infinity) - each.spent[measure] - each.reserved[measure]),
+      );
+    return { usd: roomFor("usd"), tokens: roomFor("tokens") };
+  }
+
+  /** The account whose budget a person set, and would have to raise to give this one more. */
+  protected get source(): Account {
+    return this;
+  }
+
+  /**
+   * What to tell the user when a request that has a slot waits for this budget. It is said once, and not at all when
+   * the budget is mostly spent, since the run's end will say that.
+   */
+  adviceOnWaiting(reservation: Amount, slots: number): string | undefined {
+    const { source, budget, spent, reserved, open } = this;
+    const measure = spent.usd + reserved.usd + reservation.usd > (budget.usd ?? Infinity) ? "usd" : "tokens";
+    const [own = 0, cap = 0] = [budget[measure], source.budget[measure]];
+    if (source.#advised || source.spent[measure] > cap / 2 || open > slots / 2) return undefined;
+    source.#advised = true;
+    const shown = (value: number): string => formatMeasure(measure, value);
+    const wanted = Number.isFinite(slots) ? slots : 2 * open;
+    const enough = cap + ((wanted - open) * reservation[measure] * cap) / own;
+    const cause = `The budget of ${shown(cap)} holds requests back to ${open} at a time, since up to ${shown(reservation[measure])} is set aside for each until it ends.`;
+    return `${cause} To run ${wanted} at once, raise it to ${shown(Math.ceil(enough))} or lower max_tokens. Only what is used is spent.`;
   }
 
   exhausted(amount: Amount): TroupeError {

@@ -112,6 +112,7 @@ export class Agent implements Self {
   readonly rights: Rights;
   readonly maxTurns: number;
   readonly maxTokens: number;
+  readonly expectsAnotherTurn: BranchOptions["expectsAnotherTurn"];
   readonly depth: number;
   declare notes?: string[];
   declare children?: Map<string, Self>;
@@ -136,6 +137,7 @@ export class Agent implements Self {
       : account;
     this.rights = narrow(parent?.rights ?? {}, options);
     this.maxTurns = options.maxTurns ?? parent?.maxTurns ?? scope.shared.settings.maxTurns ?? DEFAULT_MAX_TURNS;
+    this.expectsAnotherTurn = options.expectsAnotherTurn;
     this.maxTokens = options.maxTokens ?? parent?.maxTokens ?? scope.shared.settings.maxTokens;
     this.depth = lineage.depth;
     this.#cast = cast;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DeltaType } from "../actors/protocol.js";
 import { asTroupeError, type ErrorData, reviveError, TroupeError } from "../contracts/errors.js";
-import type { CachePlaces, Reply } from "../contracts/provider.js";
+import type { Reply } from "../contracts/provider.js";
 import { approximateTokens } from "../contracts/text.js";
 import { addUsage, promptTokens, totalTokens } from "../contracts/usage.js";
 import { History } from "../conversation/encoded.js";
@@ -9,6 +9,7 @@ import type { Step } from "../conversation/step.js";
 import { replyCap } from "../engine/context.js";
 import type { Grant } from "../engine/loop.js";
 import { suspicionOf } from "../engine/truncation.js";
+import { cachePlacesOf } from "./cache-places.js";
 import type { Ticket } from "./gate.js";
 import { commit, type RunState } from "./run-state.js";
 
@@ -35,7 +36,8 @@ export class Attempts {
     const { gate, service, settings } = agent.scope.shared;
     const { head, forkPoint } = talk;
     const askedAt = performance.now();
-    const maxTokens = replyCapOf(this.run);
+    const replyCap = replyCapOf(this.run);
+    const { countInput } = service;
     const lastReply = head.findLast((step) => step.message?.role === "assistant" || step === forkPoint);
     const cacheable = forkPoint && kit.model.cache && forkPoint.approximateTokens() >= kit.model.cache.minTokens;
     agent.scope.journal?.assertWritable();
@@ -47,7 +49,11 @@ export class Attempts {
         prefix: settings.promptCache && cacheable && lastReply === forkPoint ? forkPoint : undefined,
         expectedTokens: head.approximateTokens(),
         inputBound: () => head.tokenBound(),
-        replyCap: maxTokens,
+        cachedTokens: settings.promptCache && kit.model.cache ? lastReply?.approximateTokens() : undefined,
+        countInput: countInput && (() => countInput(this.#history())),
+        replyCap,
+        exactReplyCap: kit.exactMaxTokens,
+        notice: (message) => agent.scope.bus.emit({ type: "notice", message }),
       },
       this.run.signal,
     );
@@ -56,12 +62,16 @@ export class Attempts {
       const endpoint = await service.endpoint?.();
       this.run.signal.throwIfAborted();
       if (this.#closed) throw new TroupeError("cancelled", "The activation has ended.");
-      const places: CachePlaces = {
-        forkPoint: forkPoint?.length,
-        previousRequest: lastReply && lastReply !== forkPoint ? lastReply.length - 1 : undefined,
-        more: !forkPoint || lastReply !== forkPoint || (kit.tools.size > 0 && agent.rights.only?.size !== 0),
+      const mayGoOn = !forkPoint || lastReply !== forkPoint || (kit.tools.size > 0 && agent.rights.only?.size !== 0);
+      const places = cachePlacesOf(head, forkPoint, agent.expectsAnotherTurn?.(progress.turns + 1) ?? mayGoOn);
+      const maxTokens = ticket.replyCap;
+      const grant = {
+        maxTokens,
+        lowered: maxTokens !== replyCap,
+        places,
+        endpoint,
+        suspicion: suspicionOf(head, kit.model),
       };
-      const grant = { maxTokens, places, endpoint, suspicion: suspicionOf(head, kit.model) };
       this.#current = { ticket, grant };
       this.run.emit({ type: "turn-start", turn: progress.turns + 1, waitedMs: performance.now() - askedAt });
       return grant;
@@ -80,14 +90,14 @@ export class Attempts {
     if (this.#current && !this.run.signal.aborted) this.run.emit({ type, delta });
   }
 
-  commit({ message, tokens }: Reply): void {
+  commit({ message, tokens, rateLimits }: Reply): void {
     const { talk, progress } = this.run;
     const ticket = this.#take();
     if (!ticket) return;
     // Known before the ticket goes back, so that followers reserve for the prefix's true size.
     if (tokens) talk.head.tokens ??= promptTokens(tokens);
     if (tokens && talk.forkPoint) talk.forkPoint.tokensAtMost ??= promptTokens(tokens);
-    const { usage, cacheSavedUsd } = ticket.succeed(tokens);
+    const { usage, cacheSavedUsd } = ticket.succeed(tokens, rateLimits);
     this.#failures = 0;
     progress.turns += 1;
     progress.usage = addUsage(progress.usage, usage);
@@ -114,10 +124,9 @@ export class Attempts {
   relay(): Promise<Reply> {
     const current = this.#current;
     if (!current) throw new TroupeError("cancelled", "The attempt has ended.");
-    const { service, prefixes } = this.run.agent.scope.shared;
+    const { service } = this.run.agent.scope.shared;
     const { head } = this.run.talk;
-    const base = sharedStep(this.run.talk);
-    const history = new History(service.driver, head.frame, prefixes.of(base), head.messages(base.length));
+    const history = this.#history();
     const live = (act: () => void): void => (this.#current === current ? act() : undefined);
     current.relay = new AbortController();
     return service.driver.send(
@@ -137,6 +146,13 @@ export class Attempts {
     const ticket = this.#take();
     ticket?.fail(new TroupeError("crashed", "The attempt was lost."));
     return ticket !== undefined;
+  }
+
+  #history(): History {
+    const { service, prefixes } = this.run.agent.scope.shared;
+    const { head } = this.run.talk;
+    const base = sharedStep(this.run.talk);
+    return new History(service.driver, head.frame, prefixes.of(base), head.messages(base.length));
   }
 
   #take(): Ticket | undefined {

@@ -71,6 +71,8 @@ export interface BranchOptions {
   readOnly?: boolean;
   maxTurns?: number;
   maxTokens?: number;
+  /** Whether the request of this turn, from 1, is likely to be read again. Only then is it written to the service's cache. */
+  expectsAnotherTurn?(turn: number): boolean;
 }
 
 export interface AgentOptions extends BranchOptions {
@@ -115,6 +117,7 @@ export interface Self {
   readonly rights: Rights;
   readonly maxTurns: number;
   readonly maxTokens: number;
+  readonly expectsAnotherTurn: BranchOptions["expectsAnotherTurn"];
   /** How many tool calls deep it was started. */
   readonly depth: number;
   readonly busy: boolean;

@@ -1,42 +1,106 @@
-import type { Settings } from "../config/settings.js";
+import type { SlotSetting } from "../config/slots.js";
+import type { Fault } from "../contracts/errors.js";
+import type { RateLimits } from "../contracts/usage.js";
+import { FIRST_BACK_OFF_MS, LONGEST_RETRY_AFTER_MS } from "./back-off.js";
+import { Bucket, type BucketMark, type CountedRequest, MinuteWindow, type RateSettings } from "./rates.js";
+import { SlotLimit } from "./slot-limit.js";
 
-const MINUTE_MS = 60_000;
-const MIN_STREAK = 8;
+/** A reply that takes longer to begin has waited in the server's own queue, so more slots would gain nothing. */
+const PROMPT_BEGINNING_MS = 20_000;
 
-export interface Use {
-  at: number;
-  tokens: number;
+export type Limits = RateSettings & { maxConcurrent: SlotSetting };
+
+export interface RequestSize {
+  expectedTokens: number;
+  /** Those of them that the service should find in its cache. Its own limit on tokens may not count them. */
+  cachedTokens?: number;
 }
 
-export type Limits = Pick<Settings, "maxConcurrent" | "requestsPerMinute" | "tokensPerMinute">;
+/** A request in flight. */
+export interface Slot {
+  /** Its place in the order of sending. */
+  number: number;
+  counted: CountedRequest;
+  marks: Record<keyof RateLimits, BucketMark>;
+}
 
-/** How fast requests may start: the slot limit as the service's refusals have lowered it, pauses, and rates. */
+/** When a request may start, as far as the service is concerned: slots, rates and pauses. */
 export class Throttle {
-  limit: number;
   inFlight = 0;
   /** The gates that wait for a slot, the longest waiting first. A server has several after a reload. */
   readonly blocked: Set<() => void> = new Set();
+  #slots: SlotLimit;
+  readonly #window: MinuteWindow;
+  readonly #requests = new Bucket();
+  readonly #tokens = new Bucket();
   #pausedUntil = 0;
-  #streak = 0;
-  /** The slots that the next streak gives back. It doubles, so that one passing refusal is soon forgotten. */
-  #raise = 1;
-  /** The requests of the last minute, kept only under a rate limit. */
-  readonly #uses: Use[] = [];
-  #tokens = 0;
+  #sent = 0;
 
-  constructor(private limits: Limits) {
-    this.limit = this.#ceiling;
+  constructor(limits: Limits) {
+    this.#slots = new SlotLimit(limits.maxConcurrent);
+    this.#window = new MinuteWindow(limits);
   }
 
-  get #ceiling(): number {
-    return this.limits.maxConcurrent || Number.POSITIVE_INFINITY;
+  /** The slot limit in force. */
+  get limit(): number {
+    return this.#slots.slots;
   }
 
   /** Takes new limits. What is in flight, and what was sent in the last minute, count against them. */
   retune(limits: Limits): void {
-    this.limits = limits;
-    this.limit = this.#ceiling;
+    this.#slots = new SlotLimit(limits.maxConcurrent);
+    this.#window.settings = limits;
     this.#offerSlots();
+  }
+
+  /** How long to wait before asking again whether a request of this size may start; 0 if it may. */
+  waitMs({ expectedTokens, cachedTokens = 0 }: RequestSize, now: number): number {
+    return Math.max(
+      this.#pausedUntil - now,
+      this.#window.waitMs(expectedTokens, now),
+      this.#requests.waitMs(1, now),
+      this.#tokens.waitMs(expectedTokens - cachedTokens, now),
+    );
+  }
+
+  start({ expectedTokens, cachedTokens = 0 }: RequestSize, now: number): Slot {
+    this.inFlight += 1;
+    this.#sent += 1;
+    const marks = {
+      requests: this.#requests.take(1, now),
+      tokens: this.#tokens.take(expectedTokens - cachedTokens, now),
+    };
+    return { number: this.#sent, counted: this.#window.add(expectedTokens, now), marks };
+  }
+
+  /** The reply has begun. */
+  begin({ counted }: Slot, now: number): void {
+    if (this.blocked.size === 0 || now - counted.at > PROMPT_BEGINNING_MS) return;
+    this.#slots.taken();
+    this.#offerSlots();
+  }
+
+  /** `tokens` is the true count, where the service gave one. */
+  succeed(slot: Slot, tokens: number | undefined, reported: RateLimits | undefined): void {
+    if (tokens !== undefined) this.#window.correct(slot.counted, tokens);
+    this.#learnRates(slot, reported);
+    this.#slots.succeeded();
+  }
+
+  /**
+   * The service turned a request away as one too many. Gives how long everyone now pauses, or nothing if this looks
+   * like trouble of the service's own, from which only that request backs off.
+   */
+  refuse(slot: Slot, { overloaded, retryAfterMs, rateLimits }: Fault, now: number): number | undefined {
+    this.#learnRates(slot, rateLimits);
+    const others = this.inFlight - 1;
+    const atLimit = this.#slots.refused(slot.number, others);
+    const toldToWait = retryAfterMs !== undefined && !overloaded;
+    if (!atLimit && !toldToWait) return undefined;
+    // Fewer slots are no cure when nothing else is open.
+    const pauseMs = retryAfterMs ?? (others === 0 ? FIRST_BACK_OFF_MS : 0);
+    if (pauseMs < LONGEST_RETRY_AFTER_MS) this.#pausedUntil = Math.max(this.#pausedUntil, now + pauseMs);
+    return Math.min(pauseMs, LONGEST_RETRY_AFTER_MS);
   }
 
   /** Gives back the slot that `start` took. */
@@ -45,48 +109,16 @@ export class Throttle {
     this.#offerSlots();
   }
 
+  #learnRates({ marks }: Slot, reported: RateLimits | undefined): void {
+    if (reported?.requests) this.#requests.report(reported.requests, marks.requests);
+    if (reported?.tokens) this.#tokens.report(reported.tokens, marks.tokens);
+  }
+
   #offerSlots(): void {
-    for (const pump of [...this.blocked]) if (this.inFlight < this.limit && this.blocked.delete(pump)) pump();
-  }
-
-  /** How long to wait before asking again whether a request of this size may start; 0 if it may. */
-  waitMs(tokens: number, now: number): number {
-    for (let use = this.#uses[0]; use && use.at + MINUTE_MS <= now; use = this.#uses[0]) {
-      this.#tokens -= use.tokens;
-      this.#uses.shift();
+    for (const admit of [...this.blocked]) {
+      if (this.inFlight >= this.limit) return;
+      this.blocked.delete(admit);
+      admit();
     }
-    const { requestsPerMinute = Number.POSITIVE_INFINITY, tokensPerMinute = Number.POSITIVE_INFINITY } = this.limits;
-    const full = this.#uses.length >= requestsPerMinute || this.#tokens + tokens > tokensPerMinute;
-    const oldest = this.#uses[0];
-    return Math.max(0, this.#pausedUntil - now, full && oldest ? oldest.at + MINUTE_MS - now : 0);
-  }
-
-  start(tokens: number, now: number): Use {
-    const use = { at: now, tokens };
-    this.inFlight += 1;
-    if (this.limits.requestsPerMinute || this.limits.tokensPerMinute) {
-      this.#uses.push(use);
-      this.#tokens += tokens;
-    }
-    return use;
-  }
-
-  /** Puts the true count in place of the estimate, and gives slots back after a streak. Says whether it did. */
-  succeed(use: Use, tokens: number): boolean {
-    if (use.at >= (this.#uses[0]?.at ?? Number.POSITIVE_INFINITY)) this.#tokens += tokens - use.tokens;
-    use.tokens = tokens;
-    if (this.limit >= this.#ceiling || ++this.#streak < Math.max(this.limit, MIN_STREAK)) return false;
-    this.#streak = 0;
-    this.limit = Math.min(this.limit + this.#raise, this.#ceiling);
-    this.#raise *= 2;
-    return true;
-  }
-
-  /** The service refused a request while `others` were open, so that many is the most that it is known to take. */
-  refuse(others: number, pauseMs: number, now: number): void {
-    this.limit = Math.max(1, Math.min(this.limit, others));
-    this.#streak = 0;
-    this.#raise = 1;
-    this.#pausedUntil = Math.max(this.#pausedUntil, now + pauseMs);
   }
 }

@@ -94,6 +94,8 @@ export interface TaskRequest {
   only: readonly string[];
   maxTokens?: number;
   maxTurns?: number;
+  /** Asked before each request, with its turn from 1: whether it is worth writing to the service's cache. */
+  expectsAnotherTurn?(turn: number): boolean;
   account: Account;
   signal: AbortSignal;
   /** Others will fork it, so the answer carries its conversation. */

@@ -36,6 +36,7 @@ const request = z.looseObject({
   stream: z.literal(true),
   store: z.literal(false),
   max_output_tokens: z.number().int().min(16).optional(),
+  prompt_cache_options: z.strictObject({ mode: z.enum(["implicit", "explicit"]) }).optional(),
   prompt_cache_key: z.string().max(64).optional(),
   reasoning: z.looseObject({ effort: z.enum(["low", "medium", "high", "xhigh"]) }).optional(),
   include: z.array(z.string()).default([]),
@@ -97,6 +98,7 @@ function parse(body: unknown, session?: { id: unknown }): ParsedRequest {
   const refused = [
     ...(reasons || session ? ["temperature", "top_p"] : []),
     ...(reasons ? [] : ["reasoning"]),
+    ...(MARKING_MODEL.test(model) && !session ? [] : ["prompt_cache_options"]),
     ...(session ? ["max_output_tokens", "prompt_cache_retention"] : []),
   ];
   for (const field of refused) demand(parsed[field] === undefined, `${field} is not supported with this model`);
@@ -106,12 +108,13 @@ function parse(body: unknown, session?: { id: unknown }): ParsedRequest {
   const marks = input.flatMap(contentOf).filter((block) => block.prompt_cache_breakpoint);
   demand(marks.length <= (MARKING_MODEL.test(model) && !session ? MAX_MARKS : 0), "too many prompt_cache_breakpoints");
   demand(!marks.some(({ type }) => type === "output_text"), "output_text takes no prompt_cache_breakpoint");
+  const implicitMark = parsed.prompt_cache_options?.mode === "explicit" ? -1 : input.length - 1;
   const blocks: Block[] = [
     { content: JSON.stringify([model, cacheKey, session?.id, parsed.reasoning]) },
     ...tools.map((tool) => ({ content: JSON.stringify(tool) })),
     ...input.map((each, index) => ({
       content: JSON.stringify(each, (key, value: unknown) => (key === "prompt_cache_breakpoint" ? undefined : value)),
-      marked: index === input.length - 1 || contentOf(each).some((block) => block.prompt_cache_breakpoint),
+      marked: index === implicitMark || contentOf(each).some((block) => block.prompt_cache_breakpoint),
     })),
   ];
   const system = input.flatMap((each) => (each.type === "message" && each.role === "developer" ? textOf(each) : []));

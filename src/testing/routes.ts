@@ -1,7 +1,9 @@
 // What a server answers besides model requests: its models, its window and its tokenizer.
+import { anthropicFormat } from "./anthropic.js";
 import { countTokens } from "./cache.js";
 import { modelOf } from "./defaults.js";
-import type { SimulatorOptions } from "./types.js";
+import { responsesFormat } from "./responses.js";
+import type { Format, SimulatorOptions } from "./types.js";
 
 /** Local servers give an overflow no code, only words. */
 export const OVERFLOW_WORDS = {
@@ -14,6 +16,8 @@ export function sideRoute(path: string, source: string, options: SimulatorOption
   const { runtime, limits } = options;
   const id = modelOf(options);
   const window = limits?.contextWindow;
+  if (path === "/v1/messages/count_tokens") return countInput(anthropicFormat, source, { max_tokens: 1 });
+  if (path === "/v1/responses/input_tokens") return countInput(responsesFormat, source, { store: false });
   switch (`${runtime} ${path}`) {
     case "vllm /tokenize":
       return [200, { count: countTokens(JSON.parse(source).prompt), max_model_len: window }];
@@ -31,4 +35,13 @@ export function sideRoute(path: string, source: string, options: SimulatorOption
     200,
     { object: "list", data: [{ id, object: "model", ...(runtime === "vllm" && { max_model_len: window }) }] },
   ];
+}
+
+/** Counts as the bill does. `rest` is what a real request would have beside the fields that are counted. */
+function countInput(format: Format, source: string, rest: object): [status: number, body: unknown] {
+  const [_settings, ...blocks] = format.parse(
+    { ...JSON.parse(source), stream: true, ...rest },
+    { headers: {}, quirks: [] },
+  ).blocks;
+  return [200, { input_tokens: blocks.reduce((sum, { content }) => sum + countTokens(content), 0) }];
 }

@@ -60,7 +60,7 @@ describe.each(FORMATS)("over %s", (format) => {
   test.each([
     [{ type: "overflow" }, "context", {}],
     [{ type: "rate-limit", retryAfterMs: 1500 }, "service", { retry: "throttle", retryAfterMs: 1500 }],
-    [{ type: "overloaded" }, "service", { retry: "throttle" }],
+    [{ type: "overloaded" }, "service", { retry: "throttle", overloaded: true }],
     [{ type: "server-error" }, "service", { retry: "again" }],
     [{ type: "quota" }, "quota", {}],
     [{ type: "auth" }, "auth", {}],

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { totalTokens } from "../../src/contracts/usage.js";
 import { createTroupe } from "../../src/index.js";
 import { collect, ending, simulate, start, untilAborted } from "../support/harness.js";
 
@@ -46,11 +47,35 @@ test("a branch's budget is its own, and counts against its ancestors'", async ()
   expect(await ending(troupe.spawn().send("Nobody's child."))).toBe("done");
 });
 
-test("under a budget the reply cap defaults to 16,384, and is not lowered to fit", async () => {
+test("under a budget the reply cap defaults to 16,384, and is lowered to fit, but not below 2,048", async () => {
   const { troupe, simulator } = await start(() => "ok");
   await troupe.spawn({ budget: { usd: 5 } }).send("go");
-  expect(await ending(troupe.spawn({ budget: { usd: 0.1 } }).send("go"))).toBe("budget");
-  expect(simulator.requests.map(({ maxTokens }) => maxTokens)).toEqual([16_384]);
+  await troupe.spawn({ budget: { usd: 0.1 } }).send("go");
+  await troupe.spawn({ budget: { tokens: 5000 } }).send("go");
+  expect(await ending(troupe.spawn({ budget: { usd: 0.05 } }).send("go"))).toBe("budget");
+  expect(simulator.requests.map(({ maxTokens }) => Math.ceil(maxTokens / 1000))).toEqual([17, 4, 5]);
+});
+
+test.each(["anthropic", "responses"])(
+  "over %s, input that fits only when counted is sent, and a reply cut by the budget says so",
+  async (format) => {
+    const { troupe, simulator } = await start({
+      format,
+      respond: ({ prompt }) => (prompt.endsWith("long") ? ESSAY.repeat(20) : "ok"),
+    });
+    const send = (last) => ending(troupe.spawn({ budget: { tokens: 30_000 } }).send(ESSAY.repeat(25) + last));
+    expect([await send("short"), await send("long")]).toEqual(["done", "budget"]);
+    expect(totalTokens(simulator.requests[1].usage)).toSatisfy((tokens) => tokens > 29_000 && tokens <= 30_000);
+    expect(troupe.usage.costUsd).toBeCloseTo(simulator.bill().costUsd, 9);
+  },
+);
+
+test("a budget that holds requests back says so once, with the cure", async () => {
+  const { troupe, events } = await start(() => "ok", { budget: { usd: 0.5 } });
+  await collect(troupe.spawn().map(range(6), String));
+  expect(events.filter(({ type }) => type === "notice").map(({ message }) => message)).toEqual([
+    expect.stringMatching(/\$0.50 holds requests back to 1 at a time.*To run 4 at once, raise it to \$2.00/),
+  ]);
 });
 
 test("a budget of minutes ends a request in flight", async () => {

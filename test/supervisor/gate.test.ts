@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { tool } from "../../src/index.js";
-import { Throttle } from "../../src/supervisor/throttle.js";
 import { barrier, calling, collect, ending, start, untilAborted } from "../support/harness.js";
 
 const range = (count: number) => Array.from({ length: count }, (_, index) => index);
@@ -94,17 +93,4 @@ test.each([{ requestsPerMinute: 2 }, { tokensPerMinute: 2500 }])("%o holds a req
   const send = (signal?) => ending(troupe.spawn().send("word ".repeat(750), { signal }));
   expect([await send(), await send(), await send(AbortSignal.timeout(150))]).toEqual(["done", "done", "cancelled"]);
   expect(simulator.requests).toHaveLength(2);
-});
-
-test("a rate frees room after a minute, and a lowered limit rises again, ever faster", () => {
-  const throttle = new Throttle({ maxConcurrent: 64, requestsPerMinute: 1 });
-  const use = throttle.start(10, 0);
-  expect([throttle.waitMs(10, 20_000), throttle.waitMs(10, 60_000)]).toEqual([40_000, 0]);
-  throttle.refuse(1, 0, 0);
-  expect(throttle.limit).toBe(1);
-  for (const _ of range(100)) throttle.succeed(use, 10);
-  expect(throttle.limit).toBe(64);
-  throttle.refuse(2, 0, 0);
-  for (const _ of range(8)) throttle.succeed(use, 10);
-  expect(throttle.limit).toBe(3);
 });

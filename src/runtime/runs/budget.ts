@@ -2,7 +2,7 @@ import { formatUsd } from "../../contracts/format.js";
 import type { ModelInfo } from "../../contracts/provider.js";
 import type { Budget } from "../../contracts/usage.js";
 import { Account } from "../../supervisor/account.js";
-import { assertEnforceable } from "../../supervisor/gate.js";
+import { assertEnforceable } from "../../supervisor/funding.js";
 
 const DEFAULT_BUDGET_USD = 5;
 

@@ -56,7 +56,7 @@ export class JobExecutor implements Executor {
     // What skills add to the plan's tools may run wherever any tool may.
     const added = [...kit.tools.keys()].filter((name) => !setup.tools.includes(name));
     const only = request.only.length > 0 ? [...request.only, ...added] : [];
-    const options = { id, label, only, account, maxTokens, maxTurns };
+    const options = { id, label, only, account, maxTokens, maxTurns, expectsAnotherTurn: request.expectsAnotherTurn };
     const agent = from
       ? this.#parent(from, setup, frame).fork(options)
       : this.job.spawn({ ...this.#equip(setup), frame, ...options });
