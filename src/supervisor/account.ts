@@ -1,3 +1,4 @@
+import { type Clock, systemClock } from "../contracts/clock.js";
 import { TroupeError } from "../contracts/errors.js";
 import { formatTokens, formatUsd } from "../contracts/format.js";
 import { addUsage, type Budget, NO_USAGE, type Usage } from "../contracts/usage.js";
@@ -70,10 +71,11 @@ export class Account {
     readonly budget: Budget = {},
     parent?: Account,
     readonly ledger: Ledger | undefined = parent?.ledger,
+    readonly clock: Clock = parent?.clock ?? systemClock,
   ) {
     this.chain = [this, ...(parent?.chain ?? [])];
     this.capped = budget.usd !== undefined || budget.tokens !== undefined || parent?.capped === true;
-    const own = Date.now() + (budget.minutes ?? Number.POSITIVE_INFINITY) * 60_000;
+    const own = clock.now() + (budget.minutes ?? Number.POSITIVE_INFINITY) * 60_000;
     this.deadline = Math.min(own, parent?.deadline ?? own);
     this.spent = ledger?.earlier(id) ?? NO_TOTALS;
   }

@@ -1,5 +1,5 @@
 import type { Bus } from "../bus/bus.js";
-import { deadline } from "../contracts/async.js";
+import { type Clock, systemClock, type Timer } from "../contracts/clock.js";
 import type { TroupeError } from "../contracts/errors.js";
 import { NO_USAGE, type RateLimits, type Tokens, type Usage } from "../contracts/usage.js";
 import { type Account, type Amount, type Charge, NOTHING } from "./account.js";
@@ -73,12 +73,13 @@ export class Gate {
   #counting: Promise<void> = Promise.resolve();
   #noCountingUntil = 0;
   #breaker: { error: TroupeError; until: number } | undefined;
-  #timer: NodeJS.Timeout | undefined;
+  #timer: Timer | undefined;
   #capacity = Number.POSITIVE_INFINITY;
 
   constructor(
-    private readonly settings: Limits & { maxRetries: number },
+    private readonly settings: Limits & { maxRetries?: number },
     private readonly bus: Bus,
+    private readonly clock: Clock = systemClock,
   ) {
     this.#throttle = new Throttle(settings);
   }
@@ -132,7 +133,7 @@ export class Gate {
 
   /** How long to wait after a turn's `failures`-th failed attempt, or nothing if it must not be tried again. */
   backOffMs(error: TroupeError, failures: number): number | undefined {
-    return backOffMs(error, failures, this.settings.maxRetries);
+    return backOffMs(error, failures, this.clock, this.settings.maxRetries);
   }
 
   #lineOf(admission: Admission): Line<Waiter> {
@@ -146,12 +147,12 @@ export class Gate {
 
   /** Takes waiters from the front for as long as one may start. */
   readonly #advance = (): void => {
-    clearTimeout(this.#timer);
+    this.#timer?.cancel();
     for (;;) {
       const line = this.#underWay.peek() ? this.#underWay : this.#fresh;
       const waiter = line.peek();
       if (!waiter) return;
-      const now = Date.now();
+      const now = this.clock.now();
       const broken = this.#breaker && now < this.#breaker.until ? this.#breaker.error : undefined;
       if (broken || waiter.signal.aborted) {
         line.shift();
@@ -164,7 +165,7 @@ export class Gate {
       }
       const waitMs = this.#throttle.waitMs(waiter.admission, now);
       if (waitMs > 0) {
-        this.#timer = deadline(waitMs, this.#advance);
+        this.#timer = this.clock.after(waitMs, this.#advance);
         return;
       }
       line.shift();
@@ -192,12 +193,12 @@ export class Gate {
   async #count(waiter: Waiter): Promise<void> {
     waiter.countedBound = Number.POSITIVE_INFINITY;
     try {
-      const wanted = !waiter.signal.aborted && Date.now() >= this.#noCountingUntil;
+      const wanted = !waiter.signal.aborted && this.clock.now() >= this.#noCountingUntil;
       const tokens = wanted ? await waiter.admission.countInput?.() : undefined;
       if (tokens !== undefined) waiter.countedBound = boundFromCount(tokens);
     } catch {
       // The bound from the request's bytes still holds.
-      this.#noCountingUntil = Date.now() + NO_COUNTING_MS;
+      this.#noCountingUntil = this.clock.now() + NO_COUNTING_MS;
     }
     this.#recall([waiter]);
     this.#advance();
@@ -240,7 +241,7 @@ export class Gate {
       replyCap,
       journalled: ledgers.length > 0 ? Promise.all(ledgers.map((ledger) => ledger.durable())) : undefined,
       begin: () => {
-        this.#throttle.begin(slot, Date.now());
+        this.#throttle.begin(slot, this.clock.now());
         if (!endOfWrite || model.cache?.readable !== "begun") return;
         this.#recall(endOfWrite(true));
         this.#advance();
@@ -266,7 +267,7 @@ export class Gate {
 
   #learnFrom(error: TroupeError, slot: Slot): void {
     const { kind, fault } = error;
-    const now = Date.now();
+    const now = this.clock.now();
     if (fault?.retry === "throttle") {
       const pausedMs = this.#throttle.refuse(slot, fault, now);
       if (pausedMs !== undefined) this.bus.emit({ type: "gate-limit", limit: this.limit, pausedMs });
