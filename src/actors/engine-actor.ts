@@ -1,10 +1,20 @@
 import type { Link } from "../bus/link.js";
 import { abortable } from "../contracts/async.js";
-import type { Driver, DriverSpec, ReplySink } from "../contracts/provider.js";
+import type { Clock } from "../contracts/clock.js";
+import type { ErrorData } from "../contracts/errors.js";
+import type { Frame } from "../contracts/message.js";
+import type { Driver, DriverSpec, Reply, ReplySink } from "../contracts/provider.js";
 import { History } from "../conversation/encoded.js";
-import { type Dialogue, type Host, runTurns } from "../engine/loop.js";
+import {
+  type AdmitResult,
+  type Grant,
+  type LoopHost,
+  type LoopResult,
+  runLoop,
+  type ToolsResult,
+} from "../engine/loop.js";
 import { createDriver } from "../providers/drivers.js";
-import type { Activation, DeltaType, SupervisorSide } from "./protocol.js";
+import type { Activation, AdmitAnswer, DeltaType, NewSteps, SupervisorSide } from "./protocol.js";
 
 const drivers = new Map<string, Promise<Driver>>();
 
@@ -15,37 +25,79 @@ function driverFor(spec: DriverSpec): Promise<Driver> {
   return driver;
 }
 
-/** Runs the engine's loop for one activation, with the supervisor as its host. */
+/** Runs the engine's loop for one activation. */
 export async function runActor(
   link: Link<SupervisorSide>,
   id: number,
   activation: Activation,
+  clock: Clock,
   signal: AbortSignal,
-): Promise<void> {
-  const host: Host = {
-    admit: () => link.call("admit", id),
-    commit(reply) {
-      link.tell("commit", id, reply);
-      // A paid reply must not wait on a thread that another agent's tool could end at any moment.
-      process.nextTick(link.flush);
-    },
-    retry: (error) => link.call("retry", id, error),
-    runTools: () => link.call("runTools", id),
-    review: () => link.call("review", id),
-  };
-  return runTurns(activation, host, await openDialogue(link, id, activation), signal);
+): Promise<LoopResult> {
+  const driver = activation.driver && (await driverFor(activation.driver));
+  return runLoop(activation, new EngineActor(link, id, driver), clock, signal);
 }
 
-async function openDialogue(link: Link<SupervisorSide>, id: number, { wire }: Activation): Promise<Dialogue> {
-  if (!wire) return { append() {}, send: (_grant, signal) => abortable(link.call("relay", id), signal) };
-  const { frame } = wire;
-  const driver = await driverFor(wire.spec);
-  const history = new History(driver, frame, wire.prefix, wire.tail);
-  const sink = mergingSink(link, id);
-  return {
-    append: (message) => history.append(message),
-    send: (grant, signal) => driver.send({ ...grant, frame, history }, sink, signal),
-  };
+/** The loop's host on a worker thread. It makes the model requests, and passes all else to the supervisor. */
+class EngineActor implements LoopHost {
+  /** The conversation as the service is sent it. */
+  #encoded: { frame: Frame; history: History } | undefined;
+  /** The next turn's admission, which came with the tools' results and so saves a round trip. */
+  #admitted: AdmitAnswer | undefined;
+
+  constructor(
+    private readonly link: Link<SupervisorSide>,
+    private readonly id: number,
+    private readonly driver: Driver | undefined,
+  ) {}
+
+  async admit(checkWindow: boolean): Promise<AdmitResult> {
+    const answer = this.#admitted ?? (await this.link.call("admit", this.id, checkWindow));
+    this.#admitted = undefined;
+    if (this.driver && answer.steps) this.#catchUp(this.driver, answer.steps);
+    return answer;
+  }
+
+  send(grant: Grant, signal: AbortSignal): Promise<Reply> {
+    if (!this.driver || !this.#encoded) return abortable(this.link.call("relay", this.id), signal);
+    return this.driver.send({ ...grant, ...this.#encoded }, mergingSink(this.link, this.id), signal);
+  }
+
+  commit(reply: Reply, turn: number): void {
+    this.link.tell("commit", this.id, reply, turn);
+    // A paid reply must not wait on a thread that another agent's tool could end at any moment.
+    process.nextTick(this.link.flush);
+  }
+
+  backOff(error: ErrorData): Promise<boolean> {
+    return this.link.call("backOff", this.id, error);
+  }
+
+  async runTools(anotherTurn: boolean): Promise<ToolsResult> {
+    const { result, admitted } = await this.link.call("runTools", this.id, anotherTurn);
+    this.#admitted = admitted;
+    return result;
+  }
+
+  checkAnswer(lastChance: boolean): Promise<string | undefined> {
+    return this.link.call("checkAnswer", this.id, lastChance);
+  }
+
+  askForRepair(problem: string, repair: number): void {
+    this.link.tell("askForRepair", this.id, problem, repair);
+  }
+
+  learnWindow(): Promise<boolean> {
+    return this.link.call("learnWindow", this.id);
+  }
+
+  compact(): Promise<boolean> {
+    return this.link.call("compact", this.id);
+  }
+
+  #catchUp(driver: Driver, { start, messages }: NewSteps): void {
+    if (start) this.#encoded = { frame: start.frame, history: new History(driver, start.frame, start.prefix, []) };
+    for (const message of messages) this.#encoded?.history.append(message);
+  }
 }
 
 /** Adjacent deltas of one tick cross the thread boundary as one. */

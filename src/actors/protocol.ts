@@ -3,15 +3,29 @@ import type { Frame, Message } from "../contracts/message.js";
 import type { DriverSpec, Reply } from "../contracts/provider.js";
 import type { Workspace } from "../contracts/tool.js";
 import type { Segment } from "../conversation/encoded.js";
-import type { Grant, Task } from "../engine/loop.js";
+import type { AdmitResult, LoopResult, LoopStart, ToolsResult } from "../engine/loop.js";
 import type { PortableTool } from "../tools/portable.js";
 
 export const HEARTBEAT_MS = 250;
 
-/** "Carry this conversation on." A first message, a fork, a restart and a resume all look like this. */
-export interface Activation extends Task {
+/** "Carry this conversation on." The conversation itself comes with the first request's admission. */
+export interface Activation extends LoopStart {
   /** Absent where the supervisor makes the requests itself. */
-  wire?: { spec: DriverSpec; frame: Frame; prefix: readonly Segment[]; tail: Message[] };
+  driver?: DriverSpec;
+}
+
+/** What an actor has not yet been sent of its conversation. */
+export interface NewSteps {
+  /** Present at first, and after a compaction: the messages follow this, and not what was sent before. */
+  start?: { frame: Frame; prefix: readonly Segment[] };
+  messages: Message[];
+}
+
+export type AdmitAnswer = AdmitResult & { steps?: NewSteps };
+
+export interface ToolsAnswer {
+  result: ToolsResult;
+  admitted?: AdmitAnswer;
 }
 
 export interface ToolRequest extends Workspace {
@@ -29,24 +43,38 @@ export type DeltaType = "text-delta" | "thinking-delta";
 
 /** What the supervisor asks of a thread. An id names one activation or one tool call. */
 export interface WorkerSide {
-  activate(id: number, activation: Activation): Promise<void>;
+  activate(id: number, activation: Activation): Promise<LoopResult>;
   execute(id: number, request: ToolRequest): Promise<string>;
   cancel(id: number): void;
   /** Ends the thread's piscina task, which gives the thread back to the pool. */
   retire(): void;
 }
 
-/** What a thread asks of the supervisor. The first seven are the engine's `Host` and its reply sink. */
-export interface SupervisorSide {
-  admit(id: number): Promise<Grant>;
-  begin(id: number): void;
-  delta(id: number, type: DeltaType, text: string): void;
-  commit(id: number, reply: Reply): void;
-  retry(id: number, error: ErrorData): Promise<void>;
-  runTools(id: number): Promise<Message[] | undefined>;
-  review(id: number): Promise<Message | undefined>;
+/** What an actor asks of the supervisor: its `LoopHost`'s calls, and the progress of a reply. */
+export interface ActivationCalls {
+  admit(checkWindow: boolean): Promise<AdmitAnswer>;
   /** Makes the admitted attempt on the supervisor's side. */
-  relay(id: number): Promise<Reply>;
+  relay(): Promise<Reply>;
+  begin(): void;
+  delta(type: DeltaType, text: string): void;
+  commit(reply: Reply, turn: number): void;
+  backOff(error: ErrorData): Promise<boolean>;
+  runTools(anotherTurn: boolean): Promise<ToolsAnswer>;
+  checkAnswer(lastChance: boolean): Promise<string | undefined>;
+  askForRepair(problem: string, repair: number): void;
+  learnWindow(): Promise<boolean>;
+  compact(): Promise<boolean>;
+}
+
+/** The same methods, each with the id of an activation first. */
+type ById<Calls> = {
+  [Name in keyof Calls]: Calls[Name] extends (...args: infer Args) => infer Result
+    ? (id: number, ...args: Args) => Result
+    : never;
+};
+
+/** What a thread asks of the supervisor. */
+export interface SupervisorSide extends ById<ActivationCalls> {
   context(id: number, method: ContextMethod, args: unknown[]): unknown;
   /** Resolves once the tool call holds the path. It holds it until `unlock`, or until the call ends. */
   lock(id: number, path: string): Promise<void>;

@@ -2,12 +2,13 @@
 import { setMaxListeners } from "node:events";
 import type { MessagePort } from "node:worker_threads";
 import { Link } from "../bus/link.js";
+import { type Clock, systemClock } from "../contracts/clock.js";
 import { TroupeError } from "../contracts/errors.js";
 import "../providers/dispatcher.js";
 import { runActor } from "./engine-actor.js";
 import { HEARTBEAT_MS, type SupervisorSide, type WorkerSide } from "./protocol.js";
 
-export default function serve(port: MessagePort): Promise<void> {
+export default function serve(port: MessagePort, clock: Clock = systemClock): Promise<void> {
   const running = new Map<number, AbortController>();
 
   async function cancellable<T>(id: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
@@ -20,9 +21,9 @@ export default function serve(port: MessagePort): Promise<void> {
     }
   }
 
-  return new Promise((resolve) => {
+  return new Promise((resolve, reject) => {
     const side: WorkerSide = {
-      activate: (id, activation) => cancellable(id, (signal) => runActor(link, id, activation, signal)),
+      activate: (id, activation) => cancellable(id, (signal) => runActor(link, id, activation, clock, signal)),
       execute: (id, request) =>
         cancellable(id, async (signal) => {
           setMaxListeners(0, signal);
@@ -38,7 +39,7 @@ export default function serve(port: MessagePort): Promise<void> {
         resolve();
       },
     };
-    const link = new Link<SupervisorSide>(port, side);
+    const link = new Link<SupervisorSide>(port, side, reject);
     const heartbeat = setInterval(() => link.tell("heartbeat"), HEARTBEAT_MS);
     link.tell("heartbeat");
     port.once("close", side.retire);

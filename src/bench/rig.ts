@@ -11,7 +11,7 @@ import type { ClientWatch } from "./client-load.js";
 import { stepOf } from "./figures.js";
 import type { Failure, Series, Shape, Step } from "./result.js";
 import { type Turn, TurnTimer } from "./turns.js";
-import { type Errand, errandOf, greeting } from "./workloads.js";
+import { greeting, type NextPrompt, promptsOf } from "./workloads.js";
 
 /** After one of these, no further request could tell anything about the service's speed. */
 const FATAL: ReadonlySet<Failure["kind"]> = new Set(["budget", "cancelled", "auth", "quota", "config"]);
@@ -48,9 +48,9 @@ export class Rig {
   measure({ workload, concurrency, turnsEach }: Load, onTurn: () => void): Promise<Step> {
     return this.#inJob(concurrency, async (job, { gate, bus }) => {
       const { account } = job.scope;
-      const errand = errandOf(workload, job, this.shape);
+      const nextPrompt = promptsOf(workload, job, this.shape);
       // Not measured. For forks, this turn writes the prefix to the service's cache.
-      if (workload !== "fork-cold") await this.#drive(errand, 1, 1);
+      if (workload !== "fork-cold") await this.#drive(nextPrompt, 1, 1);
 
       const spentBefore = account.spent.usd;
       let throttledTo = gate.limit < concurrency ? gate.limit : null;
@@ -59,7 +59,7 @@ export class Rig {
         if (lowered) throttledTo = Math.min(throttledTo ?? concurrency, event.limit);
       });
       const { value: turns, ...watched } = await this.watch
-        .during(() => this.#drive(errand, concurrency, turnsEach, onTurn))
+        .during(() => this.#drive(nextPrompt, concurrency, turnsEach, onTurn))
         .finally(() => refusals.unsubscribe());
       return stepOf({
         ...watched,
@@ -90,13 +90,13 @@ export class Rig {
   }
 
   /** Requests under way are left to finish even after a fatal failure, since they are paid for. */
-  async #drive(errand: Errand, agents: number, turnsEach: number, onTurn?: () => void): Promise<Turn[]> {
+  async #drive(nextPrompt: NextPrompt, agents: number, turnsEach: number, onTurn?: () => void): Promise<Turn[]> {
     let fatal: Failure | undefined;
     const work = async (): Promise<Turn[]> => {
       const timer = new TurnTimer(onTurn);
       const { turns } = timer;
       while (turns.length < turnsEach && !fatal) {
-        const { agent, prompt } = errand(Math.min(this.shape.turns, turnsEach - turns.length));
+        const { agent, prompt } = nextPrompt(Math.min(this.shape.turns, turnsEach - turns.length));
         const onEvent = (event: TroupeEvent): void => timer.see(event, performance.now());
         await agent.send(prompt, { signal: this.signal, compacts: false, onEvent }).catch(ignore);
         const last = turns.at(-1);

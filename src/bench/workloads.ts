@@ -2,9 +2,9 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { tool } from "../contracts/tool.js";
+import { said } from "../conversation/conversation.js";
 import type { Job } from "../runtime/job.js";
 import type { Agent } from "../supervisor/agent.js";
-import { said } from "../supervisor/exchange.js";
 import { TOUCHES_NOTHING } from "../tools/security.js";
 import type { Series, Shape } from "./result.js";
 
@@ -17,7 +17,7 @@ const GOODS = ["red hats", "oak chairs", "tin cups", "wool coats", "brass lamps"
 const TOWNS = ["Porto", "Lyon", "Turin", "Ghent", "Graz"];
 
 /** One run, of at most `maxTurns` turns. */
-export type Errand = (maxTurns: number) => { agent: Agent; prompt: string };
+export type NextPrompt = (maxTurns: number) => { agent: Agent; prompt: string };
 
 /** Plain sentences, of about this many tokens. */
 function ledger(tokens: number, firstCrate: number = 1): string {
@@ -48,11 +48,11 @@ const readPage = tool(
 );
 
 /** The cheapest request there is. It opens a connection, and makes a local server load its model. */
-export function greeting(job: Job): Errand {
+export function greeting(job: Job): NextPrompt {
   return () => ({ agent: job.spawn({ system: newSystem(), maxTokens: SHORTEST_REPLY_TOKENS }), prompt: "Say OK." });
 }
 
-export function errandOf(series: Series, job: Job, { replyTokens: maxTokens, prefixTokens }: Shape): Errand {
+export function promptsOf(series: Series, job: Job, { replyTokens: maxTokens, prefixTokens }: Shape): NextPrompt {
   const explorer = (): Agent =>
     job.spawn({
       system: newSystem(),

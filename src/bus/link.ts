@@ -1,18 +1,26 @@
 import type { MessagePort } from "node:worker_threads";
-import { expose, type Remote, wrap } from "comlink";
+import { expose, type Remote, releaseProxy, wrap } from "comlink";
 import { type Deferred, deferred, ignore } from "../contracts/async.js";
 import { asTroupeError, type ErrorData, reviveError, type TroupeError } from "../contracts/errors.js";
 import { thriftyEndpoint } from "./endpoint.js";
 
 type Methods<T> = { [Name in keyof T]: (...args: never[]) => unknown };
 
-type Entry =
-  /** `id` is 0 where no answer is wanted. */
+type LinkMessage =
   | [kind: "call", id: number, method: PropertyKey, args: unknown[]]
   | [kind: "value", id: number, value: unknown]
   | [kind: "error", id: number, error: ErrorData];
 
-type Deliver = (batch: Entry[]) => void;
+/** The id of a call whose answer nobody waits for. */
+const UNANSWERED = 0;
+
+function crash(error: unknown): void {
+  process.nextTick(() => {
+    throw error;
+  });
+}
+
+type Deliver = (batch: LinkMessage[]) => void;
 
 /**
  * Typed calls between two threads. All that one side says in a tick travels, in order, as one Comlink call: a call
@@ -21,19 +29,26 @@ type Deliver = (batch: Entry[]) => void;
 export class Link<Far extends Methods<Far>> {
   readonly #deliver: Remote<Deliver>;
   readonly #pending = new Map<number, Deferred<unknown>>();
-  #batch: Entry[] = [];
+  #batch: LinkMessage[] = [];
   #ids = 0;
+  #open = true;
   #failure: TroupeError | undefined;
 
+  /** `onFault` gets what goes wrong with a call that nobody waits for, on either side, with that call's arguments. */
   constructor(
     private readonly port: MessagePort,
     private readonly near: object,
+    private readonly onFault: (error: unknown, args: readonly unknown[]) => void = crash,
   ) {
     const endpoint = thriftyEndpoint(port);
     this.#deliver = wrap<Deliver>(endpoint);
-    expose((batch: Entry[]) => {
-      for (const entry of batch) this.#receive(entry);
+    expose((batch: LinkMessage[]) => {
+      for (const message of batch) this.#receive(message);
     }, endpoint);
+    port.once("close", () => {
+      this.#open = false;
+      this.#deliver[releaseProxy]();
+    });
   }
 
   call<Name extends keyof Far>(method: Name, ...args: Parameters<Far[Name]>): Promise<Awaited<ReturnType<Far[Name]>>> {
@@ -46,7 +61,7 @@ export class Link<Far extends Methods<Far>> {
 
   /** A call whose answer nobody waits for. Gives the arguments, which may be changed while `isLast` holds for them. */
   tell<Name extends keyof Far>(method: Name, ...args: Parameters<Far[Name]>): Parameters<Far[Name]> {
-    this.#push(["call", 0, method, args]);
+    this.#push(["call", UNANSWERED, method, args]);
     return args;
   }
 
@@ -58,7 +73,7 @@ export class Link<Far extends Methods<Far>> {
   /** Sends now what would have gone at the end of the tick. */
   readonly flush = (): void => {
     const batch = this.#batch;
-    if (batch.length === 0 || this.#failure) return;
+    if (batch.length === 0 || this.#failure || !this.#open) return;
     this.#batch = [];
     this.#deliver(batch).catch(() => this.#resend(batch));
   };
@@ -71,34 +86,37 @@ export class Link<Far extends Methods<Far>> {
     this.port.close();
   }
 
-  /** A batch is refused whole if one value in it cannot be cloned, so that entry fails alone. */
-  #resend(batch: Entry[]): void {
-    for (const entry of batch) {
-      this.#deliver([entry]).catch((cause: unknown) => {
-        const failed: Entry = ["error", entry[1], asTroupeError(cause, "config").toJSON()];
-        if (entry[0] === "call") this.#receive(failed);
-        else this.#push(failed);
+  /** A batch is refused whole if one value in it cannot be cloned, so that message fails alone. */
+  #resend(batch: LinkMessage[]): void {
+    for (const message of this.#open ? batch : []) {
+      this.#deliver([message]).catch((cause: unknown) => {
+        const failed: LinkMessage = ["error", message[1], asTroupeError(cause, "config").toJSON()];
+        if (message[0] !== "call") this.#push(failed);
+        else if (message[1] === UNANSWERED) this.onFault(cause, message[3]);
+        else this.#receive(failed);
       });
     }
   }
 
-  #push(entry: Entry): void {
-    if (!this.#failure && this.#batch.push(entry) === 1) setImmediate(this.flush);
+  #push(message: LinkMessage): void {
+    if (!this.#failure && this.#batch.push(message) === 1) setImmediate(this.flush);
   }
 
-  #receive(entry: Entry): void {
-    const id = entry[1];
-    if (entry[0] !== "call") {
+  #receive(message: LinkMessage): void {
+    const id = message[1];
+    if (message[0] !== "call") {
       const answer = this.#pending.get(id);
       this.#pending.delete(id);
-      if (entry[0] === "value") answer?.resolve(entry[2]);
-      else answer?.reject(reviveError(entry[2]));
+      if (message[0] === "value") answer?.resolve(message[2]);
+      else answer?.reject(reviveError(message[2]));
       return;
     }
-    const succeed = id ? (value: unknown): void => this.#push(["value", id, value]) : ignore;
-    const fail = id ? (error: unknown): void => this.#push(["error", id, asTroupeError(error).toJSON()]) : ignore;
+    const [, , method, args] = message;
+    const succeed = id === UNANSWERED ? ignore : (value: unknown): void => this.#push(["value", id, value]);
+    const fail = (error: unknown): void =>
+      id === UNANSWERED ? this.onFault(error, args) : this.#push(["error", id, asTroupeError(error).toJSON()]);
     try {
-      const value: unknown = Reflect.apply(Reflect.get(this.near, entry[2]), this.near, entry[3]);
+      const value: unknown = Reflect.apply(Reflect.get(this.near, method), this.near, args);
       if (value instanceof Promise) value.then(succeed, fail);
       else succeed(value);
     } catch (error) {

@@ -23,7 +23,7 @@ const QUIET_BEATS = 3;
 /** Nothing reads BullMQ's stream of events. */
 const KEPT_EVENTS = 10;
 
-export interface Errand {
+export interface JobRequest {
   work: Work;
   /** What `work` names by hash. */
   segments?: readonly Uint8Array[];
@@ -31,7 +31,7 @@ export interface Errand {
   begin?(): void;
 }
 
-interface Pending extends Errand {
+interface Pending extends JobRequest {
   /** Its job's id, which changes when a worker hands it back. */
   job: string;
   answer: Deferred<unknown>;
@@ -68,10 +68,10 @@ export class Dispatcher {
   }
 
   /** Has a worker do this at most once, and gives its answer, not yet validated. */
-  async run(errand: Errand, signal?: AbortSignal): Promise<unknown> {
+  async run(request: JobRequest, signal?: AbortSignal): Promise<unknown> {
     signal?.throwIfAborted();
     if (this.lookout.stranded) throw unsent(this.lookout.stranded);
-    const pending: Pending = { ...errand, job: "", answer: deferred() };
+    const pending: Pending = { ...request, job: "", answer: deferred() };
     const cancel = (): void => this.#abandon(pending, signal?.reason);
     signal?.addEventListener("abort", cancel, { once: true });
     this.#enqueue(pending);

@@ -1,3 +1,4 @@
+import { type Clock, systemClock } from "./clock.js";
 import { messageOf } from "./errors.js";
 
 export interface Deferred<T> {
@@ -39,16 +40,17 @@ export async function withinTime<T>(
   expired: () => Error,
   signal: AbortSignal,
   work: (signal: AbortSignal) => Promise<T>,
+  clock: Clock = systemClock,
 ): Promise<T> {
   signal.throwIfAborted();
   const controller = new AbortController();
   const cancel = (): void => controller.abort(signal.reason);
-  const timer = deadline(ms, () => controller.abort(expired()));
+  const timer = clock.after(ms, () => controller.abort(expired()));
   signal.addEventListener("abort", cancel);
   try {
     return await work(controller.signal);
   } finally {
-    clearTimeout(timer);
+    timer.cancel();
     signal.removeEventListener("abort", cancel);
   }
 }

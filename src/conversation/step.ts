@@ -1,51 +1,50 @@
-import type { Frame, Message } from "../contracts/message.js";
-import { approximateTokens } from "../contracts/text.js";
+import { callsOf, type Frame, type Message, type ToolResult } from "../contracts/message.js";
 
 /** What a message may add to a request beyond its own text: role markers, ids and separators. */
 const MESSAGE_OVERHEAD_BYTES = 16;
 
-/** Covers what a service or a codec adds to the frame, such as instructions on calling tools. */
-const FIRST_MARGIN_TOKENS = 1024;
-const MARGIN_TOKENS = 128;
-
 let serials = 0;
 
-/** A conversation, named by its last step. Steps never change and forks share them, so a fork is a reference. */
+/**
+ * One message, and through its parent all that came before it. A step never changes, so forks share their steps and a
+ * fork is a reference. What is learned about one later is kept beside it: see `token-counts.ts` and the journal.
+ */
 export class Step {
   readonly serial: number = ++serials;
   /** The count of messages up to and including this one. */
   readonly length: number;
   /** The size of the whole conversation so far. */
   readonly bytes: number;
-  /** The tokens up to here, once a service has reported them. */
-  tokens: number | undefined;
-  /** The same from above, where only a longer request was reported. */
-  tokensAtMost: number | undefined;
-  /** It ends a history that came uncounted, so a search for a count need go no further. */
-  #opens = false;
-  /** Its row, once a journal holds it. */
-  rowId: number | undefined;
 
   private constructor(
     readonly frame: Frame,
     readonly parent: Step | undefined,
     /** Absent on the first step, which is just the frame. */
     readonly message: Message | undefined,
-    bytes: number,
+    /** It is the frame, or part of the history that the conversation was started with. */
+    readonly given: boolean,
   ) {
     this.length = parent ? parent.length + 1 : 0;
-    this.bytes = (parent?.bytes ?? 0) + bytes;
+    const ownBytes = message ? bytesOf(message) : Buffer.byteLength(frame.system + JSON.stringify(frame.tools));
+    this.bytes = (parent?.bytes ?? 0) + ownBytes;
   }
 
   static start(frame: Frame, history: Iterable<Message> = []): Step {
-    let step = new Step(frame, undefined, undefined, Buffer.byteLength(frame.system + JSON.stringify(frame.tools)));
-    for (const message of history) step = step.append(message);
-    step.#opens = true;
+    let step = new Step(frame, undefined, undefined, true);
+    for (const message of history) step = new Step(frame, step, message, true);
     return step;
   }
 
   append(message: Message): Step {
-    return new Step(this.frame, this, message, bytesOf(message));
+    return new Step(this.frame, this, message, false);
+  }
+
+  /** Gives every open call a result, so that the conversation can go on with something else. */
+  closeCalls(placeholder: string, known?: ReadonlyMap<number, ToolResult>): Step {
+    const results = callsOf(this.message).map(
+      (call, index) => known?.get(index) ?? { callId: call.id, name: call.name, content: placeholder, isError: false },
+    );
+    return results.length > 0 ? this.append({ role: "tool", results }) : this;
   }
 
   /** The messages after the first `skip`, oldest first. */
@@ -64,18 +63,9 @@ export class Step {
     return step;
   }
 
-  /** The conversation's size: what a service last reported, and an estimate of what has come since. */
-  approximateTokens(): number {
-    const counted = this.findLast((step) => step.tokens !== undefined || step.#opens);
-    if (counted?.tokens === undefined) return approximateTokens(this.bytes);
-    return counted.tokens + approximateTokens(this.bytes - counted.bytes);
-  }
-
-  /** What a request for this conversation cannot exceed: a token is at least one byte. */
-  tokenBound(): number {
-    const counted = this.findLast((step) => (step.tokens ?? step.tokensAtMost) !== undefined);
-    if (!counted) return this.bytes + FIRST_MARGIN_TOKENS;
-    return (counted.tokens ?? counted.tokensAtMost ?? 0) + this.bytes - counted.bytes + MARGIN_TOKENS;
+  /** Whether `earlier` is this step or one before it. */
+  continues(earlier: Step): boolean {
+    return this.findLast((step) => step.length <= earlier.length) === earlier;
   }
 }
 

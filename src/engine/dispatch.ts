@@ -1,5 +1,6 @@
 import type { AgentEventBody } from "../bus/events.js";
 import { abortable, withinTime } from "../contracts/async.js";
+import type { Clock } from "../contracts/clock.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import type { ToolCall, ToolResult } from "../contracts/message.js";
 import { resultText, type Tool } from "../contracts/tool.js";
@@ -27,6 +28,7 @@ interface InvalidCall {
 
 export interface Dispatcher {
   tools: ReadonlyMap<string, Tool>;
+  clock: Clock;
   signal: AbortSignal;
   timeoutMs: number;
   /** Results by index that an earlier try left. Those calls are not run again. */
@@ -52,9 +54,9 @@ export async function dispatch(calls: readonly ToolCall[], dispatcher: Dispatche
     dispatcher.emit({ type: "tool-call-start", callId: call.id, toolName: call.name, args: input });
   }
   const together = waiting.every((call) => "problem" in call || call.readOnly);
-  const lanes = Math.min(together ? MAX_PARALLEL_CALLS : 1, waiting.length);
+  const atOnce = Math.min(together ? MAX_PARALLEL_CALLS : 1, waiting.length);
   await Promise.all(
-    Array.from({ length: lanes }, async () => {
+    Array.from({ length: atOnce }, async () => {
       for (let next = waiting.shift(); next; next = waiting.shift())
         results[next.index] = await answer(next, dispatcher);
     }),
@@ -108,7 +110,7 @@ function withinDeadline(call: ValidCall, dispatcher: Dispatcher): Promise<unknow
     const outcome = call.readOnly ? "" : " What it had changed by then is unknown.";
     return new TroupeError("timeout", `${call.tool.name} timed out after ${timeoutMs / 1000} s.${outcome}`);
   };
-  return withinTime(timeoutMs, expired, dispatcher.signal, (signal) =>
-    abortable(Promise.resolve(dispatcher.execute(call, signal)), signal),
-  );
+  const execute = (signal: AbortSignal): Promise<unknown> =>
+    abortable(Promise.resolve(dispatcher.execute(call, signal)), signal);
+  return withinTime(timeoutMs, expired, dispatcher.signal, execute, dispatcher.clock);
 }

@@ -1,8 +1,13 @@
 import { withinTime } from "../contracts/async.js";
-import { asTroupeError, type ErrorData, TroupeError } from "../contracts/errors.js";
-import type { AssistantMessage, Message } from "../contracts/message.js";
+import type { Clock } from "../contracts/clock.js";
+import { asTroupeError, type ErrorData, type ErrorKind, TroupeError } from "../contracts/errors.js";
+import type { StopReason } from "../contracts/message.js";
 import type { ModelRequest, Reply } from "../contracts/provider.js";
 import { assertWholePrompt, type Suspicion } from "./truncation.js";
+
+export const MAX_REPAIRS = 2;
+/** Compactions without a turn in between. */
+const MAX_COMPACTIONS = 2;
 
 /** The gate's leave to make one attempt. */
 export type Grant = Pick<ModelRequest, "maxTokens" | "places" | "endpoint"> & {
@@ -11,87 +16,139 @@ export type Grant = Pick<ModelRequest, "maxTokens" | "places" | "endpoint"> & {
   lowered?: boolean;
 };
 
-/** What the loop needs from whoever holds the conversation. */
-export interface Host {
+export type AdmitResult =
+  | { kind: "granted"; grant: Grant }
+  /** By our own count, the request would not fit the model's window. */
+  | { kind: "near-window" };
+
+/** `finished`: a tool has given the run's answer. */
+export type ToolsResult = "answered" | "finished";
+
+/** Does what the loop decides. It holds the conversation, the money and the tools, and decides nothing itself. */
+export interface LoopHost {
   /** Waits for a slot and for money. */
-  admit(): Promise<Grant>;
-  /** Frees the slot, and makes the reply a step. */
-  commit(reply: Reply): void;
-  /** Frees the slot. Resolves when it is time to try again, or rejects if the failure is final. */
-  retry(error: ErrorData): Promise<void>;
-  /** Answers the last reply's calls. Gives nothing if a tool has finished the run. */
-  runTools(): Promise<Message[] | undefined>;
-  /** Gives the message that asks for a repair, or nothing if the last reply is an answer. */
-  review(): Promise<Message | undefined>;
-}
-
-/** The conversation as the model service sees it. */
-export interface Dialogue {
-  append(message: Message): void;
+  admit(checkWindow: boolean): Promise<AdmitResult>;
+  /** Sends the conversation as it stands. */
   send(grant: Grant, signal: AbortSignal): Promise<Reply>;
+  /** Frees the slot and appends the reply, which is the run's `turn`-th. */
+  commit(reply: Reply, turn: number): void;
+  /** Frees the slot, and waits until the request may be tried again. False if it may not. */
+  backOff(error: ErrorData): Promise<boolean>;
+  /** Runs the last reply's calls and appends their results. With `anotherTurn`, the next request may queue at once. */
+  runTools(anotherTurn: boolean): Promise<ToolsResult>;
+  /** What is wrong with the last reply as an answer, if anything. */
+  checkAnswer(lastChance: boolean): Promise<string | undefined>;
+  /** Appends the request for the run's `repair`-th repair. */
+  askForRepair(problem: string, repair: number): void;
+  /** Asks the service for the model's true window. Says whether that changed the reply cap. */
+  learnWindow(): Promise<boolean>;
+  /** Replaces the older part of the conversation by a summary. Says whether there was anything to gain. */
+  compact(): Promise<boolean>;
 }
 
-export interface Task {
-  /** A reply that was committed, but not yet acted on, when an earlier activation ended. */
-  reply?: AssistantMessage;
-  turnsLeft: number;
-  /** The answer has a schema, so the host must see it. */
-  reviewed: boolean;
+/** Where a run stands, and its limits. A first message, a fork, a restart and a resume all look like this. */
+export interface LoopStart {
+  /** Present if the conversation ends in a reply that has not been acted on. */
+  stopReason?: StopReason;
+  turns: number;
+  repairs: number;
+  maxTurns: number;
+  hasSchema: boolean;
+  compacts: boolean;
   callTimeoutMs: number;
 }
 
-/** Ask, append, run tools, repeat. Returns once the conversation ends in an answer. A repair costs no turn. */
-export async function runTurns(task: Task, host: Host, dialogue: Dialogue, signal: AbortSignal): Promise<void> {
-  let { reply, turnsLeft } = task;
-  for (; ; reply = undefined) {
-    const known = reply !== undefined;
-    if (!reply) {
-      if (turnsLeft-- <= 0) throw new TroupeError("max-turns", "The run used all its turns. Raise max_turns to go on.");
-      reply = await ask(host, dialogue, task.callTimeoutMs, signal);
-    }
+export type LoopResult = { kind: "answered" } | { kind: "failed"; error: ErrorData };
 
-    const next = await decide(reply, host, task.reviewed);
-    if (!next) return;
-    if (reply.stopReason === "end") turnsLeft += 1;
-    if (!known) dialogue.append(reply);
-    for (const message of next) dialogue.append(message);
+type TurnResult = { kind: "reply"; reply: Reply } | { kind: "near-window" } | { kind: "failed"; error: ErrorData };
+
+const ANSWERED: LoopResult = { kind: "answered" };
+
+/** Every decision of a run: act on the last reply, ask for the next, and make room when the window is full. */
+export async function runLoop(
+  start: LoopStart,
+  host: LoopHost,
+  clock: Clock,
+  signal: AbortSignal,
+): Promise<LoopResult> {
+  let { stopReason, turns, repairs } = start;
+  let compactions = 0;
+  // A repair costs no turn.
+  const hasTurnsLeft = (): boolean => turns - repairs < start.maxTurns;
+
+  for (;;) {
+    switch (stopReason) {
+      case "tool-calls":
+        if ((await host.runTools(hasTurnsLeft())) === "finished") return ANSWERED;
+        break;
+      case "end": {
+        const lastChance = repairs >= MAX_REPAIRS;
+        const problem = start.hasSchema ? await host.checkAnswer(lastChance) : undefined;
+        if (problem === undefined) return ANSWERED;
+        if (lastChance)
+          return failed("invalid-output", `The answer was still invalid after ${MAX_REPAIRS} repairs:\n${problem}`);
+        repairs += 1;
+        host.askForRepair(problem, repairs);
+        break;
+      }
+      case "length":
+        return failed("truncated", "The reply was cut off at its cap. Raise max_tokens, or ask for less.");
+      case "refusal":
+        return failed("refused", "The model refused to answer.");
+    }
+    stopReason = undefined;
+    if (!hasTurnsLeft()) return failed("max-turns", "The run used all its turns. Raise max_turns to go on.");
+
+    // Our own count only warns, and once: where nothing can be summarised, the service has the last word.
+    const checkWindow = start.compacts && compactions === 0;
+    const turn = await askModel(host, checkWindow, start.callTimeoutMs, clock, signal);
+    switch (turn.kind) {
+      case "reply":
+        turns += 1;
+        compactions = 0;
+        stopReason = turn.reply.message.stopReason;
+        host.commit(turn.reply, turns);
+        break;
+      case "near-window":
+        compactions += 1;
+        await host.compact();
+        break;
+      case "failed":
+        if (turn.error.kind !== "context") return turn;
+        // A server counts the reply cap against its window, so it may have been the cap alone that did not fit.
+        if (await host.learnWindow()) break;
+        compactions += 1;
+        if (!start.compacts || compactions > MAX_COMPACTIONS || !(await host.compact())) return turn;
+    }
   }
 }
 
-/** What the model is told next, or nothing if the run is over. */
-async function decide(reply: AssistantMessage, host: Host, reviewed: boolean): Promise<Message[] | undefined> {
-  switch (reply.stopReason) {
-    case "tool-calls":
-      return host.runTools();
-    case "end": {
-      const repair = reviewed ? await host.review() : undefined;
-      return repair && [repair];
-    }
-    case "length":
-      throw new TroupeError("truncated", "The reply was cut off at its cap. Raise max_tokens, or ask for less.");
-    case "refusal":
-      throw new TroupeError("refused", "The model refused to answer.");
-  }
-}
-
-/** One turn: as many attempts as the gate allows, each within its deadline. */
-async function ask(host: Host, dialogue: Dialogue, timeoutMs: number, signal: AbortSignal): Promise<AssistantMessage> {
+/** As many attempts as the gate allows, each within its deadline. */
+async function askModel(
+  host: LoopHost,
+  checkWindow: boolean,
+  timeoutMs: number,
+  clock: Clock,
+  signal: AbortSignal,
+): Promise<TurnResult> {
   const expired = (): TroupeError =>
     new TroupeError(
       "timeout",
       `The model gave no full reply in ${timeoutMs / 1000} s. Raise call_timeout_sec if it is slow.`,
     );
   for (;;) {
-    const grant = await host.admit();
+    const admitted = await host.admit(checkWindow);
+    if (admitted.kind === "near-window") return admitted;
+    const { grant } = admitted;
     try {
       if (signal.aborted) throw new TroupeError("cancelled", "The run was cancelled.", { fault: { free: true } });
-      const reply = await withinTime(timeoutMs, expired, signal, (attempt) => dialogue.send(grant, attempt));
+      const reply = await withinTime(timeoutMs, expired, signal, (attempt) => host.send(grant, attempt), clock);
       assertWholePrompt(grant.suspicion, reply.tokens);
       assertNotCutByBudget(grant, reply);
-      host.commit(reply);
-      return reply.message;
-    } catch (error) {
-      await host.retry(asTroupeError(error, "service").toJSON());
+      return { kind: "reply", reply };
+    } catch (cause) {
+      const error = asTroupeError(cause, "service").toJSON();
+      if (!(await host.backOff(error))) return { kind: "failed", error };
     }
   }
 }
@@ -101,4 +158,8 @@ function assertNotCutByBudget({ lowered, maxTokens }: Grant, { message, tokens }
   if (!lowered || message.stopReason !== "length") return;
   const cause = `what was left paid for a reply of ${maxTokens} tokens, and the model needed more`;
   throw new TroupeError("budget", `The budget has run out: ${cause}.`, { fault: { tokens } });
+}
+
+function failed(kind: ErrorKind, message: string): LoopResult {
+  return { kind: "failed", error: new TroupeError(kind, message).toJSON() };
 }

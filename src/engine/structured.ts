@@ -3,7 +3,6 @@ import { bracketed } from "../contracts/brackets.js";
 import { messageOf } from "../contracts/errors.js";
 import { jsonSchemaOf } from "../contracts/tool.js";
 
-export const MAX_REPAIRS = 2;
 const MAX_PROBLEM_LENGTH = 4000;
 /** A closing tag in the middle of a line of text is only being quoted. */
 const THINKING = /^[\s\S]*?<\/think>(?=[ \t]*[\r\n[{`])/;

@@ -4,6 +4,7 @@ import type { Message } from "../contracts/message.js";
 import type { ModelInfo } from "../contracts/provider.js";
 import { promptTokens, type Tokens } from "../contracts/usage.js";
 import type { Step } from "../conversation/step.js";
+import { reportedTokens } from "../conversation/token-counts.js";
 
 const MARGIN = { share: 0.9, tokens: 128 };
 
@@ -42,11 +43,12 @@ export function assertWholePrompt(suspicion: Suspicion | undefined, tokens: Toke
 /** The fewest tokens that a conversation can have: what was last reported of it, and one for each word since. */
 function floorOf(head: Step): number {
   const unknown: Step[] = [];
-  const known = head.findLast((step) => floors.has(step) || unknown.push(step) === 0);
+  let known: Step | undefined = head;
+  for (; known && !floors.has(known); known = known.parent) unknown.push(known);
   let { tokens, thought } = (known && floors.get(known)) ?? { tokens: 0, thought: false };
   for (const step of unknown.reverse()) {
     const { parent, message, frame } = step;
-    if (!thought && parent?.message?.role !== "assistant") tokens = Math.max(tokens, parent?.tokens ?? 0);
+    if (!thought && parent?.message?.role !== "assistant") tokens = Math.max(tokens, reportedTokens(parent) ?? 0);
     thought ||= message?.role === "assistant" && message.parts.some((part) => part.type === "thinking" && part.replay);
     for (const text of message ? textsOf(message) : [frame.system]) tokens += wordsIn(text);
     floors.set(step, { tokens, thought });

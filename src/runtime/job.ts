@@ -8,7 +8,8 @@ import { type GuardOptions, JobGuard } from "../guard/job-guard.js";
 import { holdSession } from "../store/session.js";
 import { Snapshots } from "../store/snapshots.js";
 import { Account } from "../supervisor/account.js";
-import { type Agent, Cast } from "../supervisor/agent.js";
+import { Agent } from "../supervisor/agent.js";
+import { AgentRegistry } from "../supervisor/agent-registry.js";
 import { assertEnforceable } from "../supervisor/funding.js";
 import { Journal } from "../supervisor/journal.js";
 import type { AgentOptions, Scope } from "../supervisor/scope.js";
@@ -59,7 +60,7 @@ export async function openJob(supervisor: Supervisor, options: JobOptions): Prom
     closers.push(() => session?.store.close());
     if (session) await admitSession(session, settings.strict);
     const journal = session && (await Journal.open(session.store));
-    const account = new Account("job", budget, parentAccount, journal);
+    const account = new Account("job", budget, parentAccount, journal, supervisor.clock);
     if (account.capped) assertEnforceable(account, await supervisor.describe());
     const readable = [...(session ? [join(session.dir, SPILL_FOLDER)] : []), ...skills.readable];
     const workspace = { workdir, readable, hideSecrets, maxResultBytes: settings.maxToolResultBytes };
@@ -78,15 +79,16 @@ export async function openJob(supervisor: Supervisor, options: JobOptions): Prom
     };
     const { own, close: closeTools } = openTools(scope);
     closers.push(closeTools);
-    const cast = new Cast(scope);
-    closers.push(() => cast.close());
+    const agents = new AgentRegistry<Agent>(scope);
+    closers.push(() => agents.close());
     // Strict mode has no web_fetch, so a list of the usual tools works there too.
     const offered = (choice: ToolChoice): boolean => !settings.strict || choice !== "web_fetch";
     return {
       scope,
       guard,
       skills: await skills.open(scope, own),
-      spawn: ({ tools = [], ...rest } = {}) => cast.spawn({ ...rest, tools: chooseTools(tools.filter(offered), own) }),
+      spawn: ({ tools = [], ...rest } = {}) =>
+        Agent.spawn(agents, { ...rest, tools: chooseTools(tools.filter(offered), own) }),
       close,
     };
   } catch (error) {

@@ -2,7 +2,7 @@ import type { Settings } from "../config/settings.js";
 import type { Service } from "../contracts/provider.js";
 import { openService } from "../providers/service.js";
 import { Supervisor } from "../supervisor/supervisor.js";
-import { Threads } from "../supervisor/threads.js";
+import { ThreadPool } from "../supervisor/thread-pool.js";
 import type { StrictExtensions } from "./strict/endpoint.js";
 
 /** In strict mode, only a service on this machine. */
@@ -18,7 +18,7 @@ export function startSupervisor(settings: Settings, extensions?: StrictExtension
 
 /** The first engine thread boots while the service opens. */
 export async function supervise(settings: Settings, open: () => Promise<Service>): Promise<Supervisor> {
-  const threads = new Threads(settings);
+  const threads = new ThreadPool(settings);
   const first = threads.shared();
   try {
     const supervisor = new Supervisor(settings, await open(), threads);

@@ -24,12 +24,12 @@ function entriesOf(message: Message): Transcript["entries"] {
 export async function readTranscript(sessionsDir: string, id: string, agentId: string): Promise<Transcript> {
   const [session, agent] = await homeOfAgent(sessionsDir, id, agentId);
   return readingSession(sessionsDir, session, async (store) => {
-    const talk = await (await Journal.open(store)).loadTalk(agent);
-    if (!talk) throw refusal(404, `The run ${id} holds no conversation of the agent ${agentId}.`);
+    const conversation = await (await Journal.open(store)).loadConversation(agent);
+    if (!conversation) throw refusal(404, `The run ${id} holds no conversation of the agent ${agentId}.`);
     return {
-      system: talk.head.frame.system,
-      inherited: talk.forkPoint?.messages().flatMap(entriesOf).length ?? 0,
-      entries: talk.head.messages().flatMap(entriesOf),
+      system: conversation.head.frame.system,
+      inherited: conversation.forkPoint?.messages().flatMap(entriesOf).length ?? 0,
+      entries: conversation.head.messages().flatMap(entriesOf),
     };
   });
 }

@@ -6,94 +6,31 @@ import { EventQueue } from "../bus/queue.js";
 import { DEFAULT_MAX_TURNS } from "../config/settings.js";
 import { ignore } from "../contracts/async.js";
 import { TroupeError } from "../contracts/errors.js";
-import type { Budget } from "../contracts/usage.js";
+import { Conversation } from "../conversation/conversation.js";
 import type { Step } from "../conversation/step.js";
-import { Account } from "./account.js";
+import type { Account } from "./account.js";
+import type { RunControl } from "./active-run.js";
+import type { AgentRegistry } from "./agent-registry.js";
+import { type AgentOrigin, assertSameFrame, setUpAgent } from "./agent-setup.js";
+import { answerPrompt, compactConversation } from "./answer.js";
 import { newId } from "./ids.js";
-import { assertSameFrame, equip } from "./kit.js";
 import { forkPointIn } from "./relatives.js";
-import { Run, type RunOptions } from "./run.js";
-import type { AgentOptions, BranchOptions, Kit, Rights, Scope, Self, SendOptions } from "./scope.js";
-import type { Talk } from "./talk.js";
+import { AgentRun } from "./run.js";
+import type {
+  AgentOptions,
+  AgentRef,
+  AwakeAgent,
+  BranchOptions,
+  Rights,
+  RunOptions,
+  Scope,
+  SendOptions,
+} from "./scope.js";
 import { currentCall } from "./tool-calls.js";
 
 export const MAILBOX_SIZE = 1024;
 /** The options that an agent is bound by for as long as it lives. */
 const TERMS = ["budget", "only", "readOnly", "system", "model"] as const;
-
-/** Where a conversation starts. */
-interface Origin {
-  kit: Kit;
-  start: Step;
-}
-
-/** The agents of one scope: those at work, which a stop has to reach, and those with names, which can be asked for again. */
-export class Cast {
-  readonly active = new Set<Agent>();
-  /** Agents whose `lifetime` something is waiting on. */
-  readonly watched = new Map<Agent, AbortController>();
-  closed = false;
-  readonly #named = new Map<string, WeakRef<Agent>>();
-  /** In a session, the budgets of named agents: one that is asked for again has spent what it had. */
-  readonly #accounts = new Map<string, Account>();
-  readonly #forget = new FinalizationRegistry<string>((id) => {
-    if (!this.#named.get(id)?.deref()) this.#named.delete(id);
-  });
-
-  constructor(readonly scope: Scope) {}
-
-  spawn(options: AgentOptions = {}, parent?: Agent, depth: number = 0): Agent {
-    return this.enlist(
-      options,
-      () => new Agent(this, options, () => equip(this.scope.shared, options), { parent, depth }),
-    );
-  }
-
-  /**
-   * One id is one mailbox: while an agent of that name is held and not stopped, it is the one that is given. Asked for
-   * on other terms, it is stopped and made anew.
-   */
-  enlist(options: AgentOptions, create: () => Agent): Agent {
-    const { id } = options;
-    const held = id === undefined ? undefined : this.#named.get(id)?.deref();
-    if (held?.keepsTo(options) && (held.busy || !held.stopped)) return held;
-    if (held?.busy)
-      throw new TroupeError("config", `Agent "${id}" is at work with other options. Wait for it, or use another id.`);
-    void held?.stop();
-    const agent = create();
-    if (id !== undefined) {
-      this.#named.set(id, new WeakRef(agent));
-      this.#forget.register(agent, id);
-    }
-    return agent;
-  }
-
-  openAccount(id: string, named: boolean, budget: Budget, parent: Account): Account {
-    const account = new Account(`agent:${id}`, budget, parent);
-    account.spent = this.#accounts.get(id)?.spent ?? account.spent;
-    if (named && this.scope.journal) this.#accounts.set(id, account);
-    return account;
-  }
-
-  /** Ends the work of the agents that pass the test, and resolves when their runs have ended. */
-  async stop(chosen: (agent: Agent) => boolean): Promise<void> {
-    const reason = new TroupeError("cancelled", "The agent was stopped.");
-    for (const [agent, lifetime] of this.watched) {
-      if (chosen(agent) && this.watched.delete(agent)) lifetime.abort(reason);
-    }
-    await Promise.all(
-      [...this.active]
-        .filter(chosen)
-        .reverse()
-        .map((agent) => agent.abortRuns(reason)),
-    );
-  }
-
-  close(): Promise<void> {
-    this.closed = true;
-    return this.stop(() => true);
-  }
-}
 
 interface Lineage {
   parent?: Agent;
@@ -104,7 +41,7 @@ interface Lineage {
 }
 
 /** A mailbox and a conversation. It has a thread only while it works, and nothing holds it while it is idle. */
-export class Agent implements Self {
+export class Agent implements AgentRef {
   readonly id: string;
   readonly label: string | undefined;
   readonly parent: Agent | undefined;
@@ -115,39 +52,53 @@ export class Agent implements Self {
   readonly expectsAnotherTurn: BranchOptions["expectsAnotherTurn"];
   readonly depth: number;
   declare notes?: string[];
-  declare children?: Map<string, Self>;
-  readonly #cast: Cast;
+  declare children?: Map<string, AgentRef>;
+  readonly #registry: AgentRegistry<Agent>;
   readonly #options: AgentOptions;
   readonly #lineage: Lineage;
-  readonly #origin: Origin | (() => Promise<Origin>);
-  #waking: Promise<{ kit: Kit; talk: Talk; start: Step }> | undefined;
-  #awake: { kit: Kit; talk: Talk } | undefined;
-  #mailbox: Run[] | undefined;
+  readonly #origin: AgentOrigin | (() => Promise<AgentOrigin>);
+  #waking: Promise<AwakeAgent> | undefined;
+  #awake: AwakeAgent | undefined;
+  /** Where the conversation stood on waking, which is where forks that were made before then begin. */
+  #firstSettled: Step | undefined;
+  #mailbox: AgentRun[] | undefined;
   #stopped = false;
 
-  constructor(cast: Cast, options: AgentOptions, origin: Origin | (() => Promise<Origin>), lineage: Lineage) {
+  constructor(
+    registry: AgentRegistry<Agent>,
+    options: AgentOptions,
+    origin: AgentOrigin | (() => Promise<AgentOrigin>),
+    lineage: Lineage,
+  ) {
     const { parent } = lineage;
-    const { scope } = cast;
+    const { scope } = registry;
     const account = options.account ?? parent?.account ?? scope.account;
     this.id = options.id ?? newId("agent");
     this.label = options.label;
     this.parent = parent;
     this.account = options.budget
-      ? cast.openAccount(this.id, this.id === options.id, options.budget, account)
+      ? registry.openAccount(this.id, this.id === options.id, options.budget, account)
       : account;
     this.rights = narrow(parent?.rights ?? {}, options);
     this.maxTurns = options.maxTurns ?? parent?.maxTurns ?? scope.shared.settings.maxTurns ?? DEFAULT_MAX_TURNS;
     this.expectsAnotherTurn = options.expectsAnotherTurn;
     this.maxTokens = options.maxTokens ?? parent?.maxTokens ?? scope.shared.settings.maxTokens;
     this.depth = lineage.depth;
-    this.#cast = cast;
+    this.#registry = registry;
     this.#options = options;
     this.#lineage = lineage;
     this.#origin = origin;
   }
 
+  /** An agent with a conversation of its own. */
+  static spawn(registry: AgentRegistry<Agent>, options: AgentOptions, parent?: Agent): Agent {
+    const origin = (): Promise<AgentOrigin> => setUpAgent(registry.scope.shared, options);
+    const depth = parent ? parent.depth + 1 : 0;
+    return registry.enlist(options, () => new Agent(registry, options, origin, { parent, depth }));
+  }
+
   get scope(): Scope {
-    return this.#cast.scope;
+    return this.#registry.scope;
   }
 
   get events$(): Observable<TroupeEvent> {
@@ -159,14 +110,14 @@ export class Agent implements Self {
   }
 
   get stopped(): boolean {
-    return this.#stopped || this.#cast.closed || this.#lineage.owner?.aborted || this.parent?.stopped === true;
+    return this.#stopped || this.#registry.closed || this.#lineage.owner?.aborted || this.parent?.stopped === true;
   }
 
   get lifetime(): AbortSignal {
     if (this.stopped) return AbortSignal.abort();
-    const controller = this.#cast.watched.get(this) ?? new AbortController();
+    const controller = this.#registry.watched.get(this) ?? new AbortController();
     setMaxListeners(0, controller.signal);
-    this.#cast.watched.set(this, controller);
+    this.#registry.watched.set(this, controller);
     return controller.signal;
   }
 
@@ -177,7 +128,7 @@ export class Agent implements Self {
   }
 
   /** Loads the tools and, in a session, what is stored under this agent's id. */
-  wake(): Promise<{ kit: Kit; talk: Talk; start: Step }> {
+  wake(): Promise<AwakeAgent> {
     this.#waking ??= this.#wake().catch((error: unknown) => {
       this.#waking = undefined;
       throw error;
@@ -186,19 +137,22 @@ export class Agent implements Self {
   }
 
   send<Output = undefined>(prompt: string, options: SendOptions<Output> & RunOptions = {}): Promise<RunResult<Output>> {
-    return this.#post(prompt, options).outcome.promise as Promise<RunResult<Output>>;
+    return this.#post((run) => answerPrompt(run, prompt, options), options).result.promise as Promise<
+      RunResult<Output>
+    >;
   }
 
   stream(prompt: string, options: SendOptions = {}): AsyncIterableIterator<TroupeEvent> {
     const queue = new EventQueue(() => run.abort(new TroupeError("cancelled", "The stream's reader left.")));
-    const run = this.#post(prompt, { ...options, onEvent: (event) => queue.push(event) });
-    run.outcome.promise.catch(ignore);
+    const onEvent = (event: TroupeEvent): void => queue.push(event);
+    const run = this.#post((control) => answerPrompt(control, prompt, options), { signal: options.signal, onEvent });
+    run.result.promise.catch(ignore);
     return queue;
   }
 
   /** Replaces the conversation with a summary of it, in its turn in the mailbox. */
   compact(options: Pick<SendOptions, "signal"> = {}): Promise<RunResult> {
-    return this.#post(undefined, options).outcome.promise;
+    return this.#post(compactConversation, options).result.promise;
   }
 
   /** Branches from the last finished run, or, inside one of this agent's tool calls, from that turn. */
@@ -210,49 +164,63 @@ export class Agent implements Self {
   forker(): (options: BranchOptions) => Agent {
     const call = currentCall.getStore();
     const inside = call?.agent === this ? call : undefined;
-    const step = inside ? forkPointIn(inside.reply) : this.#awake?.talk.settled;
+    const step = inside ? forkPointIn(inside.reply) : this.#awake?.conversation.settled;
     const owner = inside?.owned() ?? this.#lineage.owner;
     return (options) => this.#branch(options, step, this.depth + (inside ? 1 : 0), owner);
   }
 
   child(options: AgentOptions, step?: Step): Agent {
-    return step ? this.#branch(options, step, this.depth + 1) : this.#cast.spawn(options, this, this.depth + 1);
+    return step ? this.#branch(options, step, this.depth + 1) : Agent.spawn(this.#registry, options, this);
   }
 
   /** Ends this agent and its children for good. Resolves when their runs have ended. */
   stop(): Promise<void> {
     this.#stopped = true;
-    return this.#cast.stop((agent) => agent.stopped);
+    return this.#registry.stop((agent) => agent.stopped);
+  }
+
+  /** Makes an idle agent go on from another step of the same frame. */
+  async moveTo(step: Step): Promise<void> {
+    (await this.wake()).conversation.moveTo(step);
+    await this.scope.journal?.durable();
   }
 
   abortRuns(reason: TroupeError): Promise<unknown> {
     const runs = this.#mailbox ?? [];
     for (const run of runs) run.abort(reason);
-    return Promise.allSettled(runs.map((run) => run.outcome.promise));
+    return Promise.allSettled(runs.map((run) => run.result.promise));
   }
 
   #branch(options: BranchOptions, step: Step | undefined, depth: number, owner?: AbortSignal): Agent {
-    const kit = this.#awake?.kit;
-    const origin = kit && step ? { kit, start: step } : (): Promise<Origin> => this.wake();
-    return this.#cast.enlist(
+    const setup = this.#awake?.setup;
+    const origin = setup && step ? { setup, start: step } : (): Promise<AgentOrigin> => this.#originOfForks();
+    return this.#registry.enlist(
       options,
-      () => new Agent(this.#cast, options, origin, { parent: this, depth, forked: true, owner }),
+      () => new Agent(this.#registry, options, origin, { parent: this, depth, forked: true, owner }),
     );
   }
 
-  async #wake(): Promise<{ kit: Kit; talk: Talk; start: Step }> {
-    const { kit, start } = typeof this.#origin === "function" ? await this.#origin() : this.#origin;
-    const stored = this.#options.id === undefined ? undefined : await this.scope.journal?.loadTalk(this.id, start);
-    if (stored) assertSameFrame(this.id, stored.head.frame, start.frame);
-    const talk = stored ?? { head: start, settled: start, forkPoint: this.#lineage.forked ? start : undefined };
-    this.#awake = { kit, talk };
-    return { kit, talk, start: talk.settled };
+  async #originOfForks(): Promise<AgentOrigin> {
+    const { setup, conversation } = await this.wake();
+    return { setup, start: this.#firstSettled ?? conversation.settled };
   }
 
-  #post(prompt: string | undefined, options: RunOptions): Run {
+  async #wake(): Promise<AwakeAgent> {
+    const { journal } = this.scope;
+    const { setup, start } = typeof this.#origin === "function" ? await this.#origin() : this.#origin;
+    const stored = this.#options.id === undefined ? undefined : await journal?.loadConversation(this.id, start);
+    if (stored) assertSameFrame(this.id, stored.head.frame, start.frame);
+    const forkPoint = this.#lineage.forked ? start : undefined;
+    const conversation = stored ?? new Conversation(this.id, { head: start, settled: start, forkPoint }, journal);
+    this.#firstSettled = conversation.settled;
+    this.#awake = { setup, conversation };
+    return this.#awake;
+  }
+
+  #post(work: (run: RunControl) => Promise<RunResult>, options: SendOptions): AgentRun {
     const { owner } = this.#lineage;
     const signal = owner && options.signal ? AbortSignal.any([owner, options.signal]) : (options.signal ?? owner);
-    const run = new Run(this, prompt, { ...options, signal });
+    const run = new AgentRun(this, work, { signal, onEvent: options.onEvent });
     if (run.ended) return run;
     if (this.#mailbox && this.#mailbox.length > MAILBOX_SIZE)
       this.#mailbox = this.#mailbox.filter((queued, index) => index === 0 || !queued.ended);
@@ -270,12 +238,12 @@ export class Agent implements Self {
   }
 
   /** One message finishes before the next begins. */
-  async #drain(first: Run): Promise<void> {
+  async #drain(first: AgentRun): Promise<void> {
     this.#mailbox = [first];
-    this.#cast.active.add(this);
+    this.#registry.active.add(this);
     for (; this.#mailbox[0]; this.#mailbox.shift()) await this.#mailbox[0].start();
     this.#mailbox = undefined;
-    this.#cast.active.delete(this);
+    this.#registry.active.delete(this);
   }
 }
 

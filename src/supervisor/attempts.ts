@@ -1,26 +1,27 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { DeltaType } from "../actors/protocol.js";
+import { sleep } from "../contracts/clock.js";
 import { asTroupeError, type ErrorData, reviveError, TroupeError } from "../contracts/errors.js";
 import type { Reply } from "../contracts/provider.js";
 import { approximateTokens } from "../contracts/text.js";
 import { addUsage, promptTokens, totalTokens } from "../contracts/usage.js";
 import { History } from "../conversation/encoded.js";
-import type { Step } from "../conversation/step.js";
+import {
+  expectedTokens,
+  noteTokens,
+  noteTokensAtMost,
+  reportedTokens,
+  tokenBound,
+} from "../conversation/token-counts.js";
 import { replyCap } from "../engine/context.js";
 import type { Grant } from "../engine/loop.js";
 import { suspicionOf } from "../engine/truncation.js";
+import type { ActiveRun } from "./active-run.js";
 import { cachePlacesOf } from "./cache-places.js";
 import type { Ticket } from "./gate.js";
-import { commit, type RunState } from "./run-state.js";
 
-export function replyCapOf({ agent, kit }: Pick<RunState, "agent" | "kit">): number | undefined {
-  if (!kit.model.takesReplyCap) return undefined;
-  return kit.exactMaxTokens ? agent.maxTokens : replyCap(kit.model, agent.maxTokens, agent.account.capped);
-}
-
-/** The step up to which a run's conversation is worth encoding for every thread. */
-export function sharedStep({ head, settled }: RunState["talk"]): Step {
-  return head.findLast((step) => step.length <= settled.length) === settled ? settled : head;
+export function replyCapOf({ agent, setup }: Pick<ActiveRun, "agent" | "setup">): number | undefined {
+  if (!setup.model.takesReplyCap) return undefined;
+  return setup.exactMaxTokens ? agent.maxTokens : replyCap(setup.model, agent.maxTokens, agent.account.capped);
 }
 
 /** One activation's model requests: each takes a ticket from the gate and gives it back, however it ends. */
@@ -29,30 +30,31 @@ export class Attempts {
   #failures = 0;
   #closed = false;
 
-  constructor(private readonly run: RunState) {}
+  constructor(private readonly run: ActiveRun) {}
 
   async admit(): Promise<Grant> {
-    const { agent, kit, talk, progress } = this.run;
-    const { gate, service, settings } = agent.scope.shared;
-    const { head, forkPoint } = talk;
+    const { agent, setup, conversation, progress } = this.run;
+    const { gate, service, settings } = setup.lane;
+    const { head, forkPoint } = conversation;
+    this.#assertOpen();
     const askedAt = performance.now();
     const replyCap = replyCapOf(this.run);
     const { countInput } = service;
     const lastReply = head.findLast((step) => step.message?.role === "assistant" || step === forkPoint);
-    const cacheable = forkPoint && kit.model.cache && forkPoint.approximateTokens() >= kit.model.cache.minTokens;
+    const cacheable = forkPoint && setup.model.cache && expectedTokens(forkPoint) >= setup.model.cache.minTokens;
     agent.scope.journal?.assertWritable();
     const ticket = await gate.admit(
       {
         account: agent.account,
-        model: kit.model,
+        model: setup.model,
         underWay: progress.turns > 0 || this.#failures > 0 || agent.depth > 0,
         prefix: settings.promptCache && cacheable && lastReply === forkPoint ? forkPoint : undefined,
-        expectedTokens: head.approximateTokens(),
-        inputBound: () => head.tokenBound(),
-        cachedTokens: settings.promptCache && kit.model.cache ? lastReply?.approximateTokens() : undefined,
+        expectedTokens: expectedTokens(head),
+        inputBound: () => tokenBound(head),
+        cachedTokens: settings.promptCache && setup.model.cache && lastReply ? expectedTokens(lastReply) : undefined,
         countInput: countInput && (() => countInput(this.#history())),
         replyCap,
-        exactReplyCap: kit.exactMaxTokens,
+        exactReplyCap: setup.exactMaxTokens,
         notice: (message) => agent.scope.bus.emit({ type: "notice", message }),
       },
       this.run.signal,
@@ -61,8 +63,8 @@ export class Attempts {
       if (ticket.journalled) await ticket.journalled;
       const endpoint = await service.endpoint?.();
       this.run.signal.throwIfAborted();
-      if (this.#closed) throw new TroupeError("cancelled", "The activation has ended.");
-      const mayGoOn = !forkPoint || lastReply !== forkPoint || (kit.tools.size > 0 && agent.rights.only?.size !== 0);
+      this.#assertOpen();
+      const mayGoOn = !forkPoint || lastReply !== forkPoint || (setup.tools.size > 0 && agent.rights.only?.size !== 0);
       const places = cachePlacesOf(head, forkPoint, agent.expectsAnotherTurn?.(progress.turns + 1) ?? mayGoOn);
       const maxTokens = ticket.replyCap;
       const grant = {
@@ -70,7 +72,7 @@ export class Attempts {
         lowered: maxTokens !== replyCap,
         places,
         endpoint,
-        suspicion: suspicionOf(head, kit.model),
+        suspicion: suspicionOf(head, setup.model),
       };
       this.#current = { ticket, grant };
       this.run.emit({ type: "turn-start", turn: progress.turns + 1, waitedMs: performance.now() - askedAt });
@@ -90,42 +92,44 @@ export class Attempts {
     if (this.#current && !this.run.signal.aborted) this.run.emit({ type, delta });
   }
 
-  commit({ message, tokens, rateLimits }: Reply): void {
-    const { talk, progress } = this.run;
+  commit({ message, tokens, rateLimits }: Reply, turn: number): void {
+    const { conversation, progress } = this.run;
     const ticket = this.#take();
     if (!ticket) return;
     // Known before the ticket goes back, so that followers reserve for the prefix's true size.
-    if (tokens) talk.head.tokens ??= promptTokens(tokens);
-    if (tokens && talk.forkPoint) talk.forkPoint.tokensAtMost ??= promptTokens(tokens);
+    if (tokens) noteTokens(conversation.head, promptTokens(tokens));
+    if (tokens && conversation.forkPoint) noteTokensAtMost(conversation.forkPoint, promptTokens(tokens));
     const { usage, cacheSavedUsd } = ticket.succeed(tokens, rateLimits);
     this.#failures = 0;
-    progress.turns += 1;
+    progress.turns = turn;
     progress.usage = addUsage(progress.usage, usage);
-    commit(this.run, [message], tokens && totalTokens(tokens));
-    const contextTokens = talk.head.tokens ?? approximateTokens(talk.head.bytes);
+    conversation.append([message], tokens && totalTokens(tokens));
+    const contextTokens = reportedTokens(conversation.head) ?? approximateTokens(conversation.head.bytes);
     this.run.emit({ type: "turn-done", usage, stopReason: message.stopReason, cacheSavedUsd, contextTokens });
   }
 
-  async retry(data: ErrorData): Promise<void> {
+  /** Gives the ticket back, and waits until the request may be tried again. False if it may not. */
+  async backOff(data: ErrorData): Promise<boolean> {
     const error = reviveError(data);
     const { progress } = this.run;
     const discarded = this.#take()?.fail(error);
     if (discarded) progress.usage = addUsage(progress.usage, discarded);
     this.run.signal.throwIfAborted();
-    const waitMs = this.run.agent.scope.shared.gate.backOffMs(error, ++this.#failures);
+    const waitMs = this.run.setup.lane.gate.backOffMs(error, ++this.#failures);
     // After a compaction the turn is asked again, so what an overflowing reply had streamed is discarded too.
     if (waitMs !== undefined || (error.kind === "context" && !error.fault?.free))
       this.run.emit({ type: "turn-retry", reason: error.message });
-    if (waitMs === undefined) throw error;
-    await sleep(waitMs, undefined, { signal: this.run.signal });
+    if (waitMs === undefined) return false;
+    await sleep(this.run.agent.scope.shared.clock, waitMs, this.run.signal);
+    return true;
   }
 
   /** Makes the admitted attempt here, for a driver that cannot run on a worker. */
   relay(): Promise<Reply> {
     const current = this.#current;
     if (!current) throw new TroupeError("cancelled", "The attempt has ended.");
-    const { service } = this.run.agent.scope.shared;
-    const { head } = this.run.talk;
+    const { service } = this.run.setup.lane;
+    const { head } = this.run.conversation;
     const history = this.#history();
     const live = (act: () => void): void => (this.#current === current ? act() : undefined);
     current.relay = new AbortController();
@@ -149,10 +153,13 @@ export class Attempts {
   }
 
   #history(): History {
-    const { service, prefixes } = this.run.agent.scope.shared;
-    const { head } = this.run.talk;
-    const base = sharedStep(this.run.talk);
-    return new History(service.driver, head.frame, prefixes.of(base), head.messages(base.length));
+    const { service, prefixes } = this.run.setup.lane;
+    const { head, sharedStep } = this.run.conversation;
+    return new History(service.driver, head.frame, prefixes.of(sharedStep), head.messages(sharedStep.length));
+  }
+
+  #assertOpen(): void {
+    if (this.#closed) throw new TroupeError("cancelled", "The activation has ended.");
   }
 
   #take(): Ticket | undefined {

@@ -1,7 +1,8 @@
 import type { TroupeEvent } from "../bus/events.js";
 import { abortable } from "../contracts/async.js";
 import { TroupeError } from "../contracts/errors.js";
-import { Step } from "../conversation/step.js";
+import type { Step } from "../conversation/step.js";
+import { expectedTokens, reportedTokens, tokenBound } from "../conversation/token-counts.js";
 import {
   compacted,
   compactionCut,
@@ -11,32 +12,32 @@ import {
   transcriptOf,
   trimmed,
 } from "../engine/context.js";
+import type { ActiveRun } from "./active-run.js";
 import { replyCapOf } from "./attempts.js";
 import { delegate } from "./relatives.js";
-import { type RunState, save } from "./run-state.js";
-import type { Self } from "./scope.js";
+import type { AgentRef } from "./scope.js";
 
 const SMALLEST_PIECE = 1000;
 const SUMMARISER = { label: "summary", only: [], maxTurns: 3 };
 
 const summaries = new WeakMap<Step, Promise<string | undefined>>();
 
-function budgetOf(run: RunState): number {
-  const { contextWindow } = run.kit.model;
+function budgetOf(run: ActiveRun): number {
+  const { contextWindow } = run.setup.model;
   return contextWindow ? inputBudget(contextWindow, replyCapOf(run)) : Number.POSITIVE_INFINITY;
 }
 
 /** Whether the next request would be over the input budget. Counts exactly where it is close and the service can. */
-export function overBudget(run: RunState): boolean | Promise<boolean> {
-  const { head } = run.talk;
-  const { service } = run.agent.scope.shared;
+export function isNearWindow(run: ActiveRun): boolean | Promise<boolean> {
+  const { head } = run.conversation;
+  const { service } = run.setup.lane;
   const budget = budgetOf(run);
-  const approximate = head.approximateTokens() > budget;
-  if (!service.countTokens || head.tokenBound() <= budget) return approximate;
-  const counted = head.findLast((step) => step.tokens !== undefined);
+  const approximate = expectedTokens(head) > budget;
+  if (!service.countTokens || tokenBound(head) <= budget) return approximate;
+  const counted = head.findLast((step) => reportedTokens(step) !== undefined);
   const frame = counted ? "" : head.frame.system + JSON.stringify(head.frame.tools);
   return service.countTokens(frame + transcriptOf(head.messages(counted?.length)), head.frame.model).then(
-    (tokens) => (counted?.tokens ?? 0) + tokens > budget,
+    (tokens) => (reportedTokens(counted) ?? 0) + tokens > budget,
     () => approximate,
   );
 }
@@ -45,9 +46,9 @@ export function overBudget(run: RunState): boolean | Promise<boolean> {
  * Starts a new conversation from a summary and the recent turns, or, with no `request` in hand, from the summary alone.
  * Says whether there was anything to gain.
  */
-export async function compact(run: RunState, request: string | undefined): Promise<boolean> {
-  const { talk } = run;
-  const { head } = talk;
+export async function compact(run: ActiveRun): Promise<boolean> {
+  const { conversation, request } = run;
+  const { head } = conversation;
   const messages = head.messages();
   // At three bytes a token, what stays takes a quarter of the budget.
   const keepBytes = request === undefined ? 0 : Math.floor(Math.min(budgetOf(run) * 0.75, head.bytes / 4));
@@ -60,15 +61,13 @@ export async function compact(run: RunState, request: string | undefined): Promi
       ? request !== undefined && trimmed(messages, keepBytes)
       : compacted(await summaryOf(run, older), kept ? undefined : request, recent, keepBytes);
   if (!next) return false;
-  talk.head = Step.start(head.frame, next);
-  talk.forkPoint = undefined;
-  save(run);
-  run.emit({ type: "compaction", beforeTokens: head.approximateTokens(), afterTokens: talk.head.approximateTokens() });
+  conversation.replaceHistory(next);
+  run.emit({ type: "compaction", beforeTokens: expectedTokens(head), afterTokens: expectedTokens(conversation.head) });
   return true;
 }
 
 /** Forks that outgrow the window together share one summary of their prefix. If its writer fails, another writes it. */
-async function summaryOf(run: RunState, older: Step): Promise<string> {
+async function summaryOf(run: ActiveRun, older: Step): Promise<string> {
   for (let begun = summaries.get(older); begun; begun = summaries.get(older)) {
     const summary = await abortable(begun, run.signal);
     if (summary !== undefined) return summary;
@@ -82,7 +81,7 @@ async function summaryOf(run: RunState, older: Step): Promise<string> {
 }
 
 /** The helper's summary, or nothing if it could not read all it was given. One that ran into its cap will do. */
-async function ask(run: RunState, helper: Self, prompt: string): Promise<string | undefined> {
+async function ask(run: ActiveRun, helper: AgentRef, prompt: string): Promise<string | undefined> {
   let written = "";
   const onEvent = (event: TroupeEvent): void => {
     if (event.type === "turn-start") written = "";
@@ -99,17 +98,16 @@ async function ask(run: RunState, helper: Self, prompt: string): Promise<string 
 }
 
 /** A fork writes the summary, reading the conversation from the service's cache. If even that is too long, pieces do. */
-async function summarise(run: RunState, older: Step): Promise<string> {
+async function summarise(run: ActiveRun, older: Step): Promise<string> {
   const budget = budgetOf(run);
-  const whole =
-    older.approximateTokens() <= budget && (await ask(run, run.agent.child(SUMMARISER, older), SUMMARY_PROMPT));
+  const whole = expectedTokens(older) <= budget && (await ask(run, run.agent.child(SUMMARISER, older), SUMMARY_PROMPT));
   if (whole) return whole;
 
   let rest = transcriptOf(older.messages());
   let size = Math.floor(Math.min(budget, rest.length / 2) + SMALLEST_PIECE);
   let summary = "";
   while (rest) {
-    const helper = run.agent.child({ ...SUMMARISER, model: run.kit.model.name });
+    const helper = run.agent.child({ ...SUMMARISER, model: run.setup.model.name });
     const next = await ask(run, helper, pieceSummaryPrompt(summary, rest.slice(0, size)));
     if (next !== undefined) [summary, rest] = [next, rest.slice(size)];
     else if (size > SMALLEST_PIECE) size = Math.floor(size / 2);

@@ -1,11 +1,17 @@
 import { TroupeError } from "../contracts/errors.js";
 import { callsOf, type Frame, type Message, type ToolResult } from "../contracts/message.js";
-import { totalTokens, type Usage } from "../contracts/usage.js";
+import type { Usage } from "../contracts/usage.js";
+import {
+  Conversation,
+  type ConversationState,
+  type ConversationStore,
+  type RunProgress,
+} from "../conversation/conversation.js";
 import { Step } from "../conversation/step.js";
+import { noteTokens, reportedTokens } from "../conversation/token-counts.js";
 import type { StepRow } from "../store/protocol.js";
 import type { Store } from "../store/store.js";
 import { addCharge, type Charge, type Ledger, NO_TOTALS, type Totals } from "./account.js";
-import type { Progress, Talk } from "./talk.js";
 
 /** A branch's own steps are few, and the prefix above them is usually loaded already. */
 const FIRST_PAGE = 16;
@@ -14,7 +20,7 @@ interface AgentRecord {
   head: number;
   settled: number;
   forkPoint?: number;
-  open?: Progress;
+  open?: RunProgress;
   hasAsides?: boolean;
 }
 
@@ -25,7 +31,8 @@ export interface StoredRun {
 }
 
 /** What the supervisor keeps in a session's store: steps, agents, finished runs, mutating calls and charges. */
-export class Journal implements Ledger {
+export class Journal implements Ledger, ConversationStore {
+  readonly #rows = new WeakMap<Step, number>();
   /** Steps read back, so that reattached forks share their prefix again. */
   readonly #loaded = new Map<number, WeakRef<Step>>();
   readonly #forget = new FinalizationRegistry<number>((id) => {
@@ -62,7 +69,7 @@ export class Journal implements Ledger {
     if (this.store.failure) throw this.store.failure;
   }
 
-  saveTalk(agentId: string, { head, settled, forkPoint, open, hasAsides, aside }: Talk): void {
+  saveConversation(agentId: string, { head, settled, forkPoint, open, hasAsides, aside }: ConversationState): void {
     const record: AgentRecord = {
       settled: this.#saveStep(settled),
       head: this.#saveStep(head),
@@ -73,19 +80,12 @@ export class Journal implements Ledger {
     this.store.put(...placeOf(agentId, aside), record);
   }
 
-  /** Before another message follows it, keeps an unfinished run that has bought something, so that its key can go on. */
-  setAside(agentId: string, talk: Talk): void {
-    const { open } = talk;
-    if (open?.key === undefined || open.turns + totalTokens(open.usage) === 0) return;
-    this.saveTalk(agentId, { ...talk, aside: open.key });
-    talk.hasAsides = true;
-  }
-
   /** The agent's conversation, or the run set aside under a key. It probably runs through the step `near`. */
-  async loadTalk(agentId: string, near?: Step, aside?: string): Promise<Talk | undefined> {
+  async loadConversation(agentId: string, near?: Step, aside?: string): Promise<Conversation | undefined> {
     const record = await this.store.get<AgentRecord>(...placeOf(agentId, aside));
     if (!record) return undefined;
-    if (near?.rowId !== undefined) this.#remember(near.rowId, near);
+    const nearRow = this.rowOf(near);
+    if (near && nearRow !== undefined) this.#remember(nearRow, near);
     const head = await this.#loadStep(record.head);
     const results = new Map<number, ToolResult>();
     for (const index of callsOf(head.message).keys()) {
@@ -94,7 +94,13 @@ export class Journal implements Ledger {
     }
     const settled = await this.#loadStep(record.settled);
     const forkPoint = record.forkPoint === undefined ? undefined : await this.#loadStep(record.forkPoint);
-    return { head, settled, forkPoint, open: record.open, hasAsides: record.hasAsides, aside, results };
+    const { open, hasAsides } = record;
+    return new Conversation(agentId, { head, settled, forkPoint, open, hasAsides, aside, results }, this);
+  }
+
+  /** The step's row, once it has been stored. */
+  rowOf(step: Step | undefined): number | undefined {
+    return step && this.#rows.get(step);
   }
 
   saveCall(reply: Step, index: number, result: ToolResult): void {
@@ -111,11 +117,12 @@ export class Journal implements Ledger {
 
   #saveStep(last: Step): number {
     const unsaved: Step[] = [];
-    for (let step: Step | undefined = last; step && step.rowId === undefined; step = step.parent) unsaved.push(step);
+    for (let step: Step | undefined = last; step && !this.#rows.has(step); step = step.parent) unsaved.push(step);
     for (const step of unsaved.reverse()) {
-      step.rowId = this.store.addStep(step.parent?.rowId, step.message ?? step.frame, step.tokens);
+      const row = this.store.addStep(this.rowOf(step.parent), step.message ?? step.frame, reportedTokens(step));
+      this.#rows.set(step, row);
     }
-    return last.rowId as number;
+    return this.rowOf(last) as number;
   }
 
   async #loadStep(id: number): Promise<Step> {
@@ -136,8 +143,8 @@ export class Journal implements Ledger {
 
   #revive(row: StepRow, parent: Step | undefined): Step {
     const step = parent ? parent.append(JSON.parse(row.body) as Message) : Step.start(JSON.parse(row.body) as Frame);
-    step.rowId = row.id;
-    step.tokens = row.tokens ?? undefined;
+    this.#rows.set(step, row.id);
+    noteTokens(step, row.tokens ?? undefined);
     this.#remember(row.id, step);
     return step;
   }

@@ -1,10 +1,10 @@
 import { TroupeError } from "../contracts/errors.js";
-import type { ChildRequest, ChildResult } from "../contracts/tool.js";
+import type { Message } from "../contracts/message.js";
+import type { ChildRequest, ChildResult, ToolContext } from "../contracts/tool.js";
 import { addUsage, type Usage } from "../contracts/usage.js";
 import type { Step } from "../conversation/step.js";
-import type { RunState } from "./run-state.js";
-import type { Self } from "./scope.js";
-import { closeCalls } from "./talk.js";
+import type { ActiveRun } from "./active-run.js";
+import type { AgentRef } from "./scope.js";
 
 export const MAX_CHILD_DEPTH = 4;
 /** How many agents may be started, at all depths together, on the way to one answer. */
@@ -14,9 +14,9 @@ const MAX_NOTES = 64;
 
 const forkPoints = new WeakMap<Step, Step>();
 /** A run that nobody delegated has a count of its own, and the children that work for it share that. */
-const families = new WeakMap<RunState | Self, { started: number }>();
+const families = new WeakMap<ActiveRun | AgentRef, { started: number }>();
 
-function familyOf(run: RunState): { started: number } {
+function familyOf(run: ActiveRun): { started: number } {
   const family = families.get(run) ?? families.get(run.agent) ?? { started: 0 };
   families.set(run, family);
   return family;
@@ -25,23 +25,42 @@ function familyOf(run: RunState): { started: number } {
 /** Where the forks made inside a turn's calls branch off. They all get the same step, so they share one prefix. */
 export function forkPointIn(reply: Step): Step {
   const step =
-    forkPoints.get(reply) ?? closeCalls(reply, "You are a branch of this conversation. This call goes on elsewhere.");
+    forkPoints.get(reply) ?? reply.closeCalls("You are a branch of this conversation. This call goes on elsewhere.");
   forkPoints.set(reply, step);
   return step;
 }
 
+/** The parts of a tool's context that need a run. */
+export type FamilyContext = Pick<ToolContext, "spawn" | "send" | "finish">;
+
+/** For the `index`-th call of the run's last reply. `owned` gives a signal that aborts when the call ends. */
+export function familyContext(run: ActiveRun, index: number, owned: () => AbortSignal): FamilyContext {
+  const row = run.agent.scope.journal?.rowOf(run.conversation.head);
+  let children = 0;
+  return {
+    spawn(request) {
+      children += 1;
+      return spawnChild(run, request, row === undefined ? undefined : `child-${row}-${index}-${children}`, owned());
+    },
+    send: (to, text) => sendToRelative(run, to, text, owned()),
+    finish(answer) {
+      run.progress.answer = answer;
+    },
+  };
+}
+
 /** Runs a child of a tool call. With `id`, a call that is run again after a crash meets the same child again. */
-export async function spawnChild(
-  run: RunState,
+async function spawnChild(
+  run: ActiveRun,
   request: ChildRequest,
   id: string | undefined,
   signal: AbortSignal,
 ): Promise<ChildResult> {
-  const { agent, kit, talk } = run;
-  const { prompt, fork, system, tools = [...kit.tools.keys()], readOnly, budget, label } = request;
+  const { agent, setup, conversation } = run;
+  const { prompt, fork, system, tools = [...setup.tools.keys()], readOnly, budget, label } = request;
   if (agent.depth >= MAX_CHILD_DEPTH) throw new TroupeError("config", `Agents nest at most ${MAX_CHILD_DEPTH} deep.`);
   const sources = tools.map((name) => {
-    const source = kit.sources.get(name);
+    const source = setup.sources.get(name);
     if (!source) throw new TroupeError("config", `A child can only have its parent's tools, and "${name}" is not one.`);
     return source;
   });
@@ -52,8 +71,13 @@ export async function spawnChild(
     );
   const options = { id, label, budget, readOnly, only: tools };
   const child = fork
-    ? agent.child(options, forkPointIn(talk.head))
-    : agent.child({ ...options, system: system ?? talk.head.frame.system, model: kit.model.name, tools: sources });
+    ? agent.child(options, forkPointIn(conversation.head))
+    : agent.child({
+        ...options,
+        system: system ?? conversation.head.frame.system,
+        model: setup.model.name,
+        tools: sources,
+      });
   agent.children ??= new Map();
   agent.children.set(child.id, child);
   for (const oldest of agent.children.keys())
@@ -63,9 +87,9 @@ export async function spawnChild(
 
 /** A child's run, whose usage is part of this one's whether it succeeds or fails. */
 export async function delegate(
-  run: RunState,
-  child: Self,
-  ...message: Parameters<Self["send"]>
+  run: ActiveRun,
+  child: AgentRef,
+  ...message: Parameters<AgentRef["send"]>
 ): Promise<{ text: string; usage: Usage }> {
   const count = (usage: Usage): void => {
     run.progress.usage = addUsage(run.progress.usage, usage);
@@ -81,8 +105,13 @@ export async function delegate(
   }
 }
 
-export async function sendToRelative(
-  run: RunState,
+/** Takes what relatives have written since the last turn. */
+export function takeNotes(agent: AgentRef): Message[] {
+  return (agent.notes?.splice(0) ?? []).map((content) => ({ role: "user", content }));
+}
+
+async function sendToRelative(
+  run: ActiveRun,
   to: string,
   text: string,
   signal: AbortSignal,

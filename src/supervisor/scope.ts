@@ -2,38 +2,37 @@ import type { z } from "zod";
 import type { Bus } from "../bus/bus.js";
 import type { RunResult, TroupeEvent } from "../bus/events.js";
 import type { Settings } from "../config/settings.js";
+import type { Clock } from "../contracts/clock.js";
 import type { Frame, Message, ToolCall } from "../contracts/message.js";
 import type { ModelInfo, Service } from "../contracts/provider.js";
 import type { AskHandler, Tool, Workspace } from "../contracts/tool.js";
 import type { Budget } from "../contracts/usage.js";
-import type { Prefixes } from "../conversation/prefixes.js";
+import type { Conversation } from "../conversation/conversation.js";
 import type { Step } from "../conversation/step.js";
 import type { Guard } from "../guard/guard.js";
 import type { Session } from "../store/session.js";
 import type { Snapshots } from "../store/snapshots.js";
 import type { PortableTool } from "../tools/portable.js";
 import type { Account } from "./account.js";
-import type { Gate } from "./gate.js";
 import type { Journal } from "./journal.js";
+import type { Lane } from "./lane.js";
 import type { Locks } from "./locks.js";
-import type { Talk } from "./talk.js";
-import type { Threads } from "./threads.js";
+import type { ThreadPool } from "./thread-pool.js";
 
 /** What all the agents of one runtime share. */
-export interface Shared {
+export interface SharedResources {
   settings: Settings;
   service: Service;
-  gate: Gate;
-  threads: Threads;
-  prefixes: Prefixes;
+  defaultLane: Lane;
+  threads: ThreadPool;
+  clock: Clock;
   locks: Locks;
   describe(model: string): Promise<ModelInfo>;
-  learnWindow(model: ModelInfo): Promise<void>;
 }
 
 /** What the agents of one job share: a folder, rules, a budget and perhaps a session. */
 export interface Scope {
-  shared: Shared;
+  shared: SharedResources;
   workspace: Workspace;
   guard: Guard;
   account: Account;
@@ -41,8 +40,6 @@ export interface Scope {
   session?: Session;
   journal?: Journal;
   onAsk?: AskHandler;
-  /** Sees the whole of what each tool call gave, before it is cut to size. */
-  onToolResult?(agentId: string, call: ToolCall, text: string): void;
   snapshots?: Snapshots;
 }
 
@@ -99,20 +96,37 @@ export interface SendOptions<Output = unknown> {
   onEvent?(event: TroupeEvent): void;
 }
 
-/** The model and tools of a family of forks. */
-export interface Kit {
+/** What the runtime's own callers may add to a message. */
+export interface RunOptions extends SendOptions {
+  /** False for the runs that write a compaction's summary. */
+  compacts?: boolean;
+  /** Takes all that `schema` takes, and more. An answer that only fits this one is accepted once repairs have run out. */
+  lastResort?: z.ZodType;
+  /** Sees the whole of what each of the run's tool calls gave, before it is cut to size. */
+  onToolResult?(call: ToolCall, text: string): void;
+}
+
+/** The service, model and tools of a family of forks. */
+export interface AgentSetup {
+  lane: Lane;
   model: ModelInfo;
   tools: ReadonlyMap<string, Tool>;
   sources: ReadonlyMap<string, Tool | PortableTool>;
   exactMaxTokens: boolean;
 }
 
+/** What an agent has once its tools and its stored conversation are loaded. */
+export interface AwakeAgent {
+  setup: AgentSetup;
+  conversation: Conversation;
+}
+
 /** An agent as its own runs see it. */
-export interface Self {
+export interface AgentRef {
   readonly id: string;
   readonly label: string | undefined;
   readonly scope: Scope;
-  readonly parent: Self | undefined;
+  readonly parent: AgentRef | undefined;
   readonly account: Account;
   readonly rights: Rights;
   readonly maxTurns: number;
@@ -125,9 +139,9 @@ export interface Self {
   /** Messages from relatives that it has not read yet. */
   notes?: string[];
   /** The children that its tools started most lately. */
-  children?: Map<string, Self>;
-  wake(): Promise<{ kit: Kit; talk: Talk }>;
+  children?: Map<string, AgentRef>;
+  wake(): Promise<AwakeAgent>;
   /** A child for a tool call, or for the runtime's own use: a fork from `step`, or a fresh agent. */
-  child(options: AgentOptions, step?: Step): Self;
-  send(prompt: string, options?: SendOptions & { compacts?: boolean }): Promise<RunResult>;
+  child(options: AgentOptions, step?: Step): AgentRef;
+  send(prompt: string, options?: RunOptions): Promise<RunResult>;
 }

@@ -1,51 +1,34 @@
 import { Bus } from "../bus/bus.js";
 import type { Settings } from "../config/settings.js";
-import { ignore } from "../contracts/async.js";
+import { type Clock, systemClock } from "../contracts/clock.js";
 import type { ModelInfo, Service } from "../contracts/provider.js";
-import { Prefixes } from "../conversation/prefixes.js";
-import { Gate } from "./gate.js";
+import type { Gate } from "./gate.js";
+import { Lane } from "./lane.js";
 import { Locks } from "./locks.js";
-import type { Shared } from "./scope.js";
-import type { Threads } from "./threads.js";
+import type { SharedResources } from "./scope.js";
+import type { ThreadPool } from "./thread-pool.js";
 
-/** One model service, with the gate, threads and warm prefixes that all its agents share. */
-export class Supervisor implements Shared {
+/** What all the agents of one runtime share: the lane to their service, the engine threads and the bus. */
+export class Supervisor implements SharedResources {
   readonly bus: Bus = new Bus();
   readonly locks: Locks = new Locks();
-  readonly gate: Gate;
-  readonly prefixes: Prefixes;
-  readonly #models = new Map<string, Promise<ModelInfo>>();
-  readonly #windows = new Map<ModelInfo, Promise<void>>();
+  readonly defaultLane: Lane;
 
   constructor(
     readonly settings: Settings,
     readonly service: Service,
-    readonly threads: Threads,
+    readonly threads: ThreadPool,
+    readonly clock: Clock = systemClock,
   ) {
-    this.gate = new Gate(settings, this.bus);
-    this.prefixes = new Prefixes(service.driver, settings.cacheSize);
+    this.defaultLane = new Lane(settings, service, this.bus, clock);
   }
 
-  /** What is known of a model, by default the configured one. */
-  describe(model: string = this.settings.model ?? this.service.defaultModel): Promise<ModelInfo> {
-    let info = this.#models.get(model);
-    if (!info) {
-      info = this.service.describe(model);
-      info.catch(() => this.#models.delete(model));
-      this.#models.set(model, info);
-    }
-    return info;
+  get gate(): Gate {
+    return this.defaultLane.gate;
   }
 
-  /** After an overflow, asks the service for the model's window, once, and corrects it for all the model's agents. */
-  learnWindow(model: ModelInfo): Promise<void> {
-    const ask = async (): Promise<void> => {
-      if (this.settings.contextWindow) return;
-      model.contextWindow = (await this.service.describe(model.name, true)).contextWindow ?? model.contextWindow;
-    };
-    const asked = this.#windows.get(model) ?? ask().catch(ignore);
-    this.#windows.set(model, asked);
-    return asked;
+  describe(model?: string): Promise<ModelInfo> {
+    return this.defaultLane.describe(model);
   }
 
   async close(): Promise<void> {

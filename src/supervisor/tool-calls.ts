@@ -2,16 +2,19 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { timeoutMs } from "../config/settings.js";
+import { abortable, type Deferred, deferred } from "../contracts/async.js";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
-import { callsOf, type Message, type ToolCall, type ToolResult } from "../contracts/message.js";
+import { callsOf, type ToolCall, type ToolResult } from "../contracts/message.js";
 import { isTool, type ToolContext } from "../contracts/tool.js";
 import type { Step } from "../conversation/step.js";
 import { dispatch, type ValidCall } from "../engine/dispatch.js";
+import type { ToolsResult } from "../engine/loop.js";
 import { headAndTail, spill } from "../engine/result-size.js";
 import type { PortableTool } from "../tools/portable.js";
-import { commit, type RunState, save, takeNotes } from "./run-state.js";
-import type { Self } from "./scope.js";
-import type { Thread } from "./thread.js";
+import type { ActiveRun } from "./active-run.js";
+import type { EngineThread } from "./engine-thread.js";
+import { familyContext, takeNotes } from "./relatives.js";
+import type { AgentRef } from "./scope.js";
 import { guardedCall, toolContext } from "./tool-context.js";
 
 export const SPILL_FOLDER = "tool-results";
@@ -19,41 +22,41 @@ const OUTCOME_UNKNOWN =
   "This call was interrupted and was not run again: outcome unknown. Check what it changed before you repeat it.";
 
 /** Tells `fork()` that it is being called from inside one of that agent's own tool calls. */
-export const currentCall = new AsyncLocalStorage<{ agent?: Self; reply: Step; owned(): AbortSignal }>();
+export const currentCall = new AsyncLocalStorage<{ agent?: AgentRef; reply: Step; owned(): AbortSignal }>();
 
 /** A run's tool calls. They belong to the run and not to a thread, so a restarted actor reattaches to them. */
 export class ToolCalls {
-  #running: { reply: Step; answered: Promise<Message[] | undefined> } | undefined;
+  #running: { reply: Step; answered: Promise<ToolsResult> } | undefined;
+  #thread: EngineThread | undefined;
+  #nextThread: Deferred<void> | undefined;
 
-  /** `thread` gives the agent's live thread, waiting for a restart if need be. */
-  constructor(
-    private readonly run: RunState,
-    private readonly thread: (signal: AbortSignal) => Promise<Thread>,
-  ) {}
+  constructor(private readonly run: ActiveRun) {}
 
-  /** Answers and commits the calls of `reply`. Gives nothing if a tool has finished the run. */
-  answer(reply: Step): Promise<Message[] | undefined> {
+  /** Tools that run on a worker use this thread from now on. */
+  useThread(thread: EngineThread): void {
+    this.#thread = thread;
+    this.#nextThread?.resolve();
+    this.#nextThread = undefined;
+  }
+
+  /** Runs the calls of `reply`, once, and appends their results. */
+  answer(reply: Step): Promise<ToolsResult> {
     if (this.#running?.reply !== reply) this.#running = { reply, answered: this.#answer(reply) };
     return this.#running.answered;
   }
 
-  async #answer(reply: Step): Promise<Message[] | undefined> {
-    const { agent, kit, talk, signal, emit, progress } = this.run;
+  async #answer(reply: Step): Promise<ToolsResult> {
+    const { agent, setup, conversation, signal, emit, progress, options } = this.run;
     const { journal, shared } = agent.scope;
-    const known = talk.results ?? new Map<number, ToolResult>();
     const mutating = new Set<number>();
-    talk.results = known;
-    const record = (index: number, result: ToolResult): void => {
-      known.set(index, result);
-      if (!mutating.has(index)) return;
-      journal?.saveCall(reply, index, result);
-      if (progress.answer !== undefined) save(this.run);
-    };
+    const record = (index: number, result: ToolResult): void =>
+      conversation.recordResult(reply, index, result, mutating.has(index));
     const results = await dispatch(callsOf(reply.message), {
-      tools: kit.tools,
+      tools: setup.tools,
+      clock: shared.clock,
       signal,
       timeoutMs: timeoutMs(shared.settings, "toolTimeoutSec"),
-      known,
+      known: conversation.results,
       emit,
       record,
       permit: async (call) => {
@@ -67,14 +70,13 @@ export class ToolCalls {
       },
       execute: (call, callSignal) => this.#execute(call, reply, callSignal),
       fit: (text, call) => {
-        agent.scope.onToolResult?.(agent.id, call, text);
+        options.onToolResult?.(call, text);
         return this.#fit(text, call);
       },
     });
     signal.throwIfAborted();
-    const messages: Message[] = [{ role: "tool", results }, ...takeNotes(agent)];
-    commit(this.run, messages);
-    return progress.answer === undefined ? messages : undefined;
+    conversation.append([{ role: "tool", results }, ...takeNotes(agent)]);
+    return progress.answer === undefined ? "answered" : "finished";
   }
 
   async #authorize(call: ValidCall): Promise<void> {
@@ -87,7 +89,7 @@ export class ToolCalls {
   }
 
   async #execute(call: ValidCall, reply: Step, signal: AbortSignal): Promise<unknown> {
-    const source = this.run.kit.sources.get(call.tool.name);
+    const source = this.run.setup.sources.get(call.tool.name);
     let owner: AbortController | undefined;
     const owned = (): AbortSignal => {
       if (!owner) {
@@ -100,7 +102,7 @@ export class ToolCalls {
       return owner.signal;
     };
     const store: NonNullable<ReturnType<typeof currentCall.getStore>> = { agent: this.run.agent, reply, owned };
-    const context = toolContext(this.run, call, signal, owned);
+    const context = toolContext(this.run, call, signal, owned, familyContext(this.run, call.index, owned));
     try {
       if (source && !isTool(source)) return await this.#executeOnWorker(source, call, context);
       return await currentCall.run(store, () => call.tool.execute(call.args, context));
@@ -119,7 +121,7 @@ export class ToolCalls {
       callId: context.callId,
     };
     for (;;) {
-      const thread = await this.thread(context.signal);
+      const thread = await this.#liveThread(context.signal);
       try {
         return await thread.execute(request, context);
       } catch (error) {
@@ -127,6 +129,15 @@ export class ToolCalls {
         if (!readOnly) throw new Error(OUTCOME_UNKNOWN);
       }
     }
+  }
+
+  /** Waits for a restart if need be. */
+  async #liveThread(signal: AbortSignal): Promise<EngineThread> {
+    while (!this.#thread || this.#thread.death) {
+      this.#nextThread ??= deferred();
+      await abortable(this.#nextThread.promise, signal);
+    }
+    return this.#thread;
   }
 
   #fit(text: string, call: ToolCall): string | Promise<string> {

@@ -6,12 +6,15 @@ import type { ToolContext } from "../contracts/tool.js";
 import type { ValidCall } from "../engine/dispatch.js";
 import type { GuardedCall } from "../guard/guard.js";
 import { runProcess } from "../process/start.js";
-import { sendToRelative, spawnChild } from "./relatives.js";
-import type { RunState } from "./run-state.js";
+import type { ActiveRun } from "./active-run.js";
+import type { FamilyContext } from "./relatives.js";
+
+/** Who makes a tool call. */
+export type ToolCaller = Pick<ActiveRun, "agent" | "agentId" | "runId" | "setup" | "signal" | "emit">;
 
 /** A call as the guard sees it. An approval goes to the job's one handler, however deep the agent is. */
 export function guardedCall(
-  { agent, agentId, runId, kit, signal, emit }: RunState,
+  { agent, agentId, runId, setup, signal, emit }: ToolCaller,
   { tool, args, input }: ValidCall,
 ): GuardedCall {
   const approve = async (reason?: string, shown: unknown = input): Promise<boolean | undefined> => {
@@ -23,21 +26,20 @@ export function guardedCall(
     );
     return (await abortable(Promise.resolve(answer), signal)) === true;
   };
-  return { agentId, runId, tool, tools: kit.tools, args, emit, approve };
+  return { agentId, runId, tool, tools: setup.tools, args, emit, approve };
 }
 
 /** What one tool call can reach. `owned` gives a signal that aborts when the call ends, for the work that it starts. */
 export function toolContext(
-  run: RunState,
+  run: ToolCaller,
   valid: ValidCall,
   signal: AbortSignal,
   owned: () => AbortSignal,
+  family: FamilyContext,
 ): ToolContext {
-  const { call, index, input } = valid;
-  const { agent, talk, progress } = run;
+  const { call, input } = valid;
+  const { agent } = run;
   const { workspace, guard, onAsk, shared, snapshots } = agent.scope;
-  const { rowId } = talk.head;
-  let children = 0;
   return {
     ...workspace,
     agentId: agent.id,
@@ -59,9 +61,7 @@ export function toolContext(
     visible: async (paths) => guard.visible(paths, call.name, valid.args),
     checkUrl: async (url, privateAddress) => guard.checkUrl(guardedCall(run, valid), url, privateAddress),
     audit: async (action, details) => guard.audit(guardedCall(run, valid), action, details),
-    spawn: (request) =>
-      spawnChild(run, request, rowId === undefined ? undefined : `child-${rowId}-${index}-${++children}`, owned()),
-    send: (to, text) => sendToRelative(run, to, text, owned()),
+    ...family,
     async ask(question, options) {
       if (!onAsk)
         throw new TroupeError("config", "There is nobody to ask. Decide for yourself, and say what you assumed.");
@@ -70,9 +70,6 @@ export function toolContext(
         { signal: owned() },
       );
       return String(await abortable(Promise.resolve(answer), signal));
-    },
-    finish(answer) {
-      progress.answer = answer;
     },
   };
 }

@@ -14,7 +14,7 @@ test.each([
     return { text };
   };
   const driver = { opening: ({ system }) => write(system), message: ({ content }) => write(content) };
-  const { prefixes } = new Supervisor(settingsSchema.parse({ cacheSize }), { driver });
+  const { prefixes } = new Supervisor(settingsSchema.parse({ cacheSize }), { driver }).defaultLane;
   const [a, b] = [..."ab"].map((system) =>
     Step.start({ system, tools: [] }, [{ role: "user", content: system.toUpperCase() }]),
   );

@@ -7,7 +7,7 @@ import { tool } from "../../src/contracts/tool.js";
 import { openService } from "../../src/providers/service.js";
 import { openJob } from "../../src/runtime/job.js";
 import { Supervisor } from "../../src/supervisor/supervisor.js";
-import { Threads } from "../../src/supervisor/threads.js";
+import { ThreadPool } from "../../src/supervisor/thread-pool.js";
 import { dice, scenarioOf } from "./scenario.js";
 
 const BRIEF = [
@@ -53,7 +53,7 @@ export async function live({ seed, life, options, sessionsDir, real }, note) {
   const { slots, usd, roots, lives } = scenarioOf(seed);
   const { upTo, pick } = dice(seed + life);
   const settings = settingsSchema.parse({ ...options, sessionsDir, maxConcurrent: slots, maxTokens: 400, workers: 2 });
-  const threads = new Threads(settings, real ? undefined : poolOnThisThread);
+  const threads = new ThreadPool(settings, real ? undefined : poolOnThisThread);
   const supervisor = new Supervisor(settings, await openService(settings), threads);
   const job = await openJob(supervisor, { workdir: sessionsDir, session: "work", budget: { usd } });
   const [agents, cancels] = [[], []];

@@ -26,14 +26,14 @@ export const MUTANTS = [
   },
   {
     breaks: "no committed turn is bought again",
-    file: "src/supervisor/run.ts",
-    from: "if (key !== undefined) journal?.saveRun(this.agentId, key, { promptHash, text, usage });",
-    to: "journal?.saveTalk(this.agentId, { head: talk.head.parent, settled: talk.head.parent, open: progress });",
+    file: "src/supervisor/answer.ts",
+    from: "if (key !== undefined) journal?.saveRun(agent.id, key, { promptHash, text, usage });",
+    to: "journal?.saveConversation(agent.id, { head: conversation.head.parent, settled: conversation.head.parent, open: progress });",
   },
   {
     breaks: "no mutating tool runs twice",
-    file: "src/supervisor/tool-calls.ts",
-    from: "journal?.saveCall(reply, index, result);",
+    file: "src/conversation/conversation.ts",
+    from: "if (stored) this.store?.saveCall(reply, index, result);",
     to: "",
   },
   {

@@ -59,7 +59,7 @@ test("a stdio server gets its env and no credential, and ends with the job", asy
   onTestFinished(() => void vi.unstubAllEnvs());
   const settings = { mcpServers: { one: { ...STDIO, env: { GIVEN: "yes" } } } };
   const { call, job, workdir, close } = await toolbox({}, { tools, settings });
-  const [name] = (await job.spawn({ tools: ["mcp__one"] }).wake()).kit.tools.keys();
+  const [name] = (await job.spawn({ tools: ["mcp__one"] }).wake()).setup.tools.keys();
 
   const { pid, ...seen } = JSON.parse(await call(name));
 

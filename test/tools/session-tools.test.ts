@@ -7,9 +7,9 @@ import { scriptedJob, toolbox } from "./support.js";
 
 test("every built-in can be named and declares what it touches, and a wrong name lists them", async () => {
   const { job } = await toolbox({}, { tools: [] });
-  const { kit } = await job.spawn({ tools: BUILT_IN_TOOLS }).wake();
+  const { setup } = await job.spawn({ tools: BUILT_IN_TOOLS }).wake();
 
-  expect([...kit.tools.values()].filter(({ security }) => security).map(({ name }) => name)).toEqual(BUILT_IN_TOOLS);
+  expect([...setup.tools.values()].filter(({ security }) => security).map(({ name }) => name)).toEqual(BUILT_IN_TOOLS);
   expect(() => job.spawn({ tools: ["cat"] })).toThrow(/no built-in tool named "cat".*read_file/);
 });
 

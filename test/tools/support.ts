@@ -3,11 +3,11 @@ import { settingsSchema } from "../../src/config/settings.js";
 import { openJob } from "../../src/runtime/job.js";
 import { serviceFor } from "../../src/runtime/start.js";
 import { Supervisor } from "../../src/supervisor/supervisor.js";
-import { Threads } from "../../src/supervisor/threads.js";
+import { ThreadPool } from "../../src/supervisor/thread-pool.js";
 import { folder, simulate } from "../support/harness.js";
 
 /** Starting a thread costs more than most tests, so a file's tests share one. It holds no process open. */
-const threads = new Threads(settingsSchema.parse({ workers: 1 }));
+const threads = new ThreadPool(settingsSchema.parse({ workers: 1 }));
 
 /** A job whose model follows the script. It closes when the test ends. */
 export async function scriptedJob(script, { settings: given = {}, ...options }) {

@@ -1,8 +1,6 @@
 import { withoutThinking } from "../../contracts/message.js";
 import { Step } from "../../conversation/step.js";
 import type { Agent } from "../../supervisor/agent.js";
-import { positionOf } from "../../supervisor/rewind.js";
-import { wholeOf } from "../../supervisor/talk.js";
 import { AGENT_TOOLS } from "../../tools/agents.js";
 import { BACKGROUND_TOOLS, BASIC_TOOLS, MCP_TOOLS } from "../../tools/names.js";
 import type { Job } from "../job.js";
@@ -36,11 +34,10 @@ export async function spawnChatAgent(job: Job): Promise<Agent> {
  */
 async function carryOver(job: Job, equipment: Equipment): Promise<void> {
   const { journal } = job.scope;
-  const stored = await journal?.loadTalk(CHAT_AGENT_ID);
+  const stored = await journal?.loadConversation(CHAT_AGENT_ID);
   if (!stored) return;
-  const { frame } = await positionOf(job.spawn(equipment));
+  const { frame } = (await job.spawn(equipment).wake()).conversation.head;
   if (JSON.stringify(frame) === JSON.stringify(stored.head.frame)) return;
-  const messages = wholeOf(stored).messages().map(withoutThinking);
-  const head = Step.start(frame, messages);
-  journal?.saveTalk(CHAT_AGENT_ID, { head, settled: head });
+  const messages = stored.whole().messages().map(withoutThinking);
+  stored.moveTo(Step.start(frame, messages));
 }

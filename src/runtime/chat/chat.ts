@@ -5,13 +5,13 @@ import { once } from "../../contracts/async.js";
 import { asTroupeError, TroupeError } from "../../contracts/errors.js";
 import type { Message } from "../../contracts/message.js";
 import type { ModelInfo } from "../../contracts/provider.js";
+import type { Conversation } from "../../conversation/conversation.js";
 import type { Step } from "../../conversation/step.js";
+import { expectedTokens } from "../../conversation/token-counts.js";
 import { skillNamed } from "../../skills/discover.js";
 import type { Totals } from "../../supervisor/account.js";
 import type { Agent } from "../../supervisor/agent.js";
-import { moveTo, positionOf } from "../../supervisor/rewind.js";
 import type { Scope } from "../../supervisor/scope.js";
-import type { Talk } from "../../supervisor/talk.js";
 import { type JobOptions, openJob } from "../job.js";
 import type { RouteOptions, Skills } from "../skills/skills.js";
 import { startSupervisor } from "../start.js";
@@ -39,7 +39,7 @@ export class Chat {
 
   private constructor(
     private readonly agent: Agent,
-    private readonly talk: Talk,
+    private readonly conversation: Conversation,
     private readonly routing: Routing,
     readonly model: ModelInfo,
     readonly skills: Skills,
@@ -62,9 +62,9 @@ export class Chat {
       close = once(() => job.close().finally(() => supervisor.close()));
       if (skill !== undefined) skillNamed(job.skills.list, skill);
       const agent = await spawnChatAgent(job);
-      const { kit, talk } = await agent.wake();
+      const { setup, conversation } = await agent.wake();
       const warnings = [...job.skills.warnings, ...notices];
-      return new Chat(agent, talk, { skill, route }, kit.model, job.skills, warnings, close, events$);
+      return new Chat(agent, conversation, { skill, route }, setup.model, job.skills, warnings, close, events$);
     } catch (error) {
       await close();
       throw error;
@@ -88,11 +88,11 @@ export class Chat {
   }
 
   get contextTokens(): number {
-    return this.talk.head.approximateTokens();
+    return expectedTokens(this.conversation.head);
   }
 
   get messages(): Message[] {
-    return this.talk.head.messages();
+    return this.conversation.head.messages();
   }
 
   /** Routes the prompt to a skill where one fits. A run that fails or is cancelled leaves what it had finished. */
@@ -114,20 +114,20 @@ export class Chat {
 
   /** Takes back the last prompt, clearing, compaction or kept branch, and names it. Files stay as they are. */
   async undo(): Promise<string | undefined> {
-    const last = this.#earlier.pop() ?? lastPrompt(this.talk.head);
-    if (last) await moveTo(this.agent, last.step);
+    const last = this.#earlier.pop() ?? lastPrompt(this.conversation.head);
+    if (last) await this.agent.moveTo(last.step);
     return last?.what;
   }
 
   /** Starts again with the same model, system prompt and tools, which the service has cached. */
   clear(): Promise<void> {
-    const start = this.talk.head.findLast((step) => step.length === 0) as Step;
-    return this.#undoable("/clear", () => moveTo(this.agent, start));
+    const start = this.conversation.head.findLast((step) => step.length === 0) as Step;
+    return this.#undoable("/clear", () => this.agent.moveTo(start));
   }
 
   /** Replaces the conversation with a summary. Says whether there was anything to summarise. */
   async compact(signal?: AbortSignal): Promise<boolean> {
-    if (this.talk.head.length < 2) return false;
+    if (this.conversation.head.length < 2) return false;
     await this.#undoable("/compact", () => this.agent.compact({ signal }));
     return true;
   }
@@ -137,14 +137,14 @@ export class Chat {
     if (!Number.isInteger(count) || count < 2 || count > MAX_BRANCHES)
       throw new TroupeError("config", `A fork has 2 to ${MAX_BRANCHES} branches.`);
     const task = this.skills.expand(prompt);
-    const step = await positionOf(this.agent);
+    const step = this.conversation.whole();
     const attempt = async (number: number): Promise<Branch> => {
       const label = `branch ${number}`;
       const branch = this.agent.child({ label, readOnly: true }, step);
       try {
         const { text } = await branch.send(branchPrompt(task, number, count), { signal });
-        const end = await positionOf(branch);
-        return { label, ok: true, text, keep: () => this.#undoable(prompt, () => moveTo(this.agent, end)) };
+        const end = (await branch.wake()).conversation.whole();
+        return { label, ok: true, text, keep: () => this.#undoable(prompt, () => this.agent.moveTo(end)) };
       } catch (error) {
         return { label, ok: false, error: asTroupeError(error) };
       }
@@ -153,12 +153,12 @@ export class Chat {
   }
 
   async #undoable<T>(what: string, change: () => Promise<T>): Promise<T> {
-    const step = await positionOf(this.agent);
-    const { head } = this.talk;
+    const step = this.conversation.whole();
+    const { head } = this.conversation;
     try {
       return await change();
     } finally {
-      if (this.talk.head !== head) this.#earlier.push({ step, what });
+      if (this.conversation.head !== head) this.#earlier.push({ step, what });
     }
   }
 }

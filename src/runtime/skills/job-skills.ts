@@ -17,7 +17,7 @@ import { todoTool } from "../../skills/todos.js";
 import { lackingTool, listedTools, TROUPE_TOOL_NAMES } from "../../skills/tool-names.js";
 import { whyUntrusted } from "../../skills/trust.js";
 import type { Agent } from "../../supervisor/agent.js";
-import { DEFAULT_SYSTEM_PROMPT } from "../../supervisor/kit.js";
+import { DEFAULT_SYSTEM_PROMPT } from "../../supervisor/agent-setup.js";
 import type { Scope, ToolSource } from "../../supervisor/scope.js";
 import { chooseTools, type OwnTools } from "../tools.js";
 import { importer } from "./importer.js";
@@ -145,7 +145,7 @@ class JobSkills implements Skills {
   /** Those that it lists. With no list: its Python tools and, if it has a SKILL.md, its parent's tools. */
   async #toolsFor(skill: Skill, parent: Agent, signal?: AbortSignal): Promise<ToolSource[]> {
     const python = await this.#toolsIn(skill, parent, signal);
-    const { sources } = (await parent.wake()).kit;
+    const { sources } = (await parent.wake()).setup;
     const unlisted = new Set([...(hasPage(skill) ? sources.keys() : []), ...python.map(({ name }) => name)]);
     return (listedTools(skill, python) ?? [...unlisted]).flatMap((name) => {
       try {

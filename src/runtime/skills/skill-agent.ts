@@ -21,10 +21,10 @@ export async function askSkillAgent<Output>(
   { schema, signal, key, onEvent }: SendOptions<Output>,
 ): Promise<RunResult<Output>> {
   const { bus, journal } = parent.scope;
-  const { kit, talk } = await parent.wake();
+  const { setup, conversation } = await parent.wake();
   const id = key === undefined ? undefined : `${parent.id}/${skill.name}/${key}`;
-  const history = recentExchanges(talk.settled, HISTORY_BYTES);
-  const child = parent.child({ id, label: `skill:${skill.name}`, model: kit.model.name, system, tools, history });
+  const history = recentExchanges(conversation.settled, HISTORY_BYTES);
+  const child = parent.child({ id, label: `skill:${skill.name}`, model: setup.model.name, system, tools, history });
   let usage = NO_USAGE;
   let answer: RunResult<Output> | undefined;
   let last: TroupeEvent | undefined;

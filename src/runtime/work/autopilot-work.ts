@@ -13,11 +13,12 @@ import type { TroupeEvent } from "../../bus/events.js";
 import type { Settings } from "../../config/settings.js";
 import { ignore } from "../../contracts/async.js";
 import { TroupeError } from "../../contracts/errors.js";
+import type { ToolCall } from "../../contracts/message.js";
 import { isReadable, type Survey } from "../../source/index.js";
 import type { Session } from "../../store/session.js";
 import type { Account } from "../../supervisor/account.js";
 import { type ChildOptions, ChildRuns, childRequest, type RunEntry } from "../runs/child-runs.js";
-import { autopilotPolicy, equipAutopilot, extensionNames } from "./autopilot-kit.js";
+import { autopilotPolicy, equipAutopilot, extensionNames } from "./autopilot-tools.js";
 import { soloPhase } from "./solo-phase.js";
 import { lookAtFor, NOTHING_TO_PAY } from "./static-work.js";
 import type { RunContext, Work, WorkContext } from "./work.js";
@@ -71,12 +72,12 @@ export class AutopilotWork implements Work {
       ...this.#looker(context, survey),
       run,
     });
-    const { kit, start } = await job.spawn({ ...equipment, model }).wake();
+    const { setup, conversation } = await job.spawn({ ...equipment, model }).wake();
     return estimateAutopilot({
-      model: kit.model,
+      model: setup.model,
       settings: job.scope.shared.settings,
       budgeted: job.scope.account.capped,
-      openingBytes: start.bytes + Buffer.byteLength(await this.#opening(context, survey)),
+      openingBytes: conversation.head.bytes + Buffer.byteLength(await this.#opening(context, survey)),
       files: survey.files.filter(isReadable).length,
       maxTurns: this.#maxTurns,
     });
@@ -146,11 +147,11 @@ export class AutopilotWork implements Work {
       store.put(NAME, "begun", begun);
     }
 
-    job.scope.onToolResult = (agentId, call, text) => agentId === NAME && coverage.noteResult(call, text);
+    const onToolResult = (call: ToolCall, text: string): void => coverage.noteResult(call, text);
     const onEvent = ({ type }: TroupeEvent): void => void (type === "turn-done" && coverage.noteTurn());
     const agent = job.spawn({ id: NAME, system: begun.system, tools, model, account, maxTurns: this.#maxTurns });
     try {
-      return (await agent.send(begun.opening, { key: NAME, signal, onEvent })).text;
+      return (await agent.send(begun.opening, { key: NAME, signal, onEvent, onToolResult })).text;
     } catch (error) {
       if (!(error instanceof TroupeError && error.kind === "max-turns")) throw error;
       throw new TroupeError(error.kind, `The agent used its ${this.#maxTurns} turns. A resume gives it as many again.`);

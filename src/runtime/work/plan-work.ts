@@ -18,7 +18,7 @@ import { type Plan, readPlan } from "../../swarm/plan.js";
 import { ReuseStore } from "../../swarm/reuse.js";
 import { Swarm, type SwarmResult } from "../../swarm/run.js";
 import type { TaskError } from "../../swarm/types.js";
-import { JobExecutor } from "./executor.js";
+import { planExecutor } from "./plan-executor.js";
 import { lookAtFor, NOTHING_TO_PAY } from "./static-work.js";
 import type { RunContext, Work, WorkContext } from "./work.js";
 
@@ -152,7 +152,7 @@ class PlanWork implements Work {
     const corpus = new RepositoryCorpus(repository, window);
     const plan = this.#read(corpus.digests);
     const system = shared.settings.systemPrompt ?? plan.written.system ?? ANALYST_SYSTEM_PROMPT;
-    const executor = withNotes(new JobExecutor(job, system, signal), preparation?.notes);
+    const executor = withNotes(planExecutor(job, system, signal), preparation?.notes);
     return { plan, corpus, model, executor, fresh: this.request.fresh };
   }
 

@@ -9,14 +9,14 @@ import type { RunContext } from "./work.js";
 /** The work was stopped, and did not itself go wrong. */
 export const STOPPED: ReadonlySet<ErrorKind> = new Set(["budget", "cancelled", "quota", "auth", "max-turns"]);
 
-export type SoloOutcome<T> = Required<Pick<Outcome, "phases" | "timeline">> & { value?: T; stop?: TaskError };
+export type SoloPhaseResult<T> = Required<Pick<Outcome, "phases" | "timeline">> & { value?: T; stop?: TaskError };
 
 /** Does work that is no plan as a phase of one task, so that progress, the live page and the report show it like any. */
 export async function soloPhase<T>(
   { id: session, job, model, signal }: RunContext,
   phase: string,
   work: (account: Account) => Promise<T>,
-): Promise<SoloOutcome<T>> {
+): Promise<SoloPhaseResult<T>> {
   const { bus } = job.scope;
   const account = new Account(`solo:${phase}`, {}, job.scope.account);
   const progress = { tasks: 1, done: 0, reused: 0, failed: 0, pending: 0 };
@@ -28,7 +28,7 @@ export async function soloPhase<T>(
   const {
     value,
     stop,
-  }: Pick<SoloOutcome<T>, "value" | "stop"> = await work(account).then(
+  }: Pick<SoloPhaseResult<T>, "value" | "stop"> = await work(account).then(
     (result) => ({ value: result }),
     (error: unknown) => {
       const { kind, message } = asTroupeError(error, signal.aborted ? "cancelled" : "crashed");

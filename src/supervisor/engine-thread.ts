@@ -4,7 +4,7 @@ import { MessageChannel } from "node:worker_threads";
 import type { Piscina } from "piscina";
 import {
   type Activation,
-  type DeltaType,
+  type ActivationCalls,
   HEARTBEAT_MS,
   type SupervisorSide,
   type ToolRequest,
@@ -12,10 +12,10 @@ import {
 } from "../actors/protocol.js";
 import { Link } from "../bus/link.js";
 import { deferred, ignore } from "../contracts/async.js";
+import type { Clock, Timer } from "../contracts/clock.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
-import type { Reply } from "../contracts/provider.js";
 import type { ToolContext } from "../contracts/tool.js";
-import type { Host } from "../engine/loop.js";
+import type { LoopResult } from "../engine/loop.js";
 
 /** How long a thread has to acknowledge a cancel before the work is written off. */
 const CANCEL_GRACE_MS = 1000;
@@ -23,12 +23,7 @@ const BOOT_TIMEOUT_MS = 60_000;
 
 export type Pool = Pick<Piscina, "run" | "on" | "destroy">;
 
-/** The supervisor's side of one activation. */
-export interface ActivationHost extends Host {
-  begin(): void;
-  delta(type: DeltaType, text: string): void;
-  relay(): Promise<Reply>;
-}
+export type ActivationResult = LoopResult | { kind: "thread-died"; death: TroupeError };
 
 interface WorkerCall {
   context: ToolContext;
@@ -37,22 +32,28 @@ interface WorkerCall {
 }
 
 /** One engine thread, for as long as it has work: a piscina task, the link to it, and a watch on its heartbeat. */
-export class Thread {
+export class EngineThread {
   /** Set, before anything that waits on the thread is rejected with it, once the thread has died. */
   death: TroupeError | undefined;
   /** It has run its entry file. */
   booted = false;
   readonly #link: Link<WorkerSide>;
-  readonly #hosts = new Map<number, ActivationHost>();
+  readonly #hosts = new Map<number, ActivationCalls>();
   readonly #calls = new Map<number, WorkerCall>();
+  /** Ends an activation or a tool call, by its id, with an error. */
+  readonly #failers = new Map<unknown, (error: unknown) => void>();
   readonly #killer = new AbortController();
   readonly #watchdog: NodeJS.Timeout;
   #missedBeats = 0;
   #ids = 0;
 
-  constructor(pool: Pool, hungMs: number) {
+  constructor(
+    pool: Pool,
+    hungMs: number,
+    private readonly clock: Clock,
+  ) {
     const { port1: port, port2 } = new MessageChannel();
-    this.#link = new Link(port, this.#side());
+    this.#link = new Link(port, this.#side(), (error, [id]) => this.#failers.get(id)?.(error));
     // Ticks are counted, not time: if this thread stalls, the other has not had the chance to be heard.
     this.#watchdog = setInterval(() => {
       const silentMs = ++this.#missedBeats * HEARTBEAT_MS;
@@ -72,13 +73,15 @@ export class Thread {
       .finally(() => clearInterval(this.#watchdog));
   }
 
-  /** Resolves when the conversation ends in an answer. */
-  async activate(activation: Activation, host: ActivationHost, signal: AbortSignal): Promise<void> {
+  async activate(activation: Activation, host: ActivationCalls, signal: AbortSignal): Promise<ActivationResult> {
     const id = ++this.#ids;
     signal.throwIfAborted();
     this.#hosts.set(id, host);
     try {
-      await this.#cancellable(id, this.#link.call("activate", id, activation), signal);
+      return await this.#cancellable(id, this.#link.call("activate", id, activation), signal);
+    } catch (error) {
+      if (this.death && error === this.death) return { kind: "thread-died", death: this.death };
+      throw error;
     } finally {
       this.#hosts.delete(id);
     }
@@ -107,18 +110,26 @@ export class Thread {
   }
 
   #cancellable<T>(id: number, work: Promise<T>, signal: AbortSignal): Promise<T> {
-    return new Promise((resolve, reject) => {
-      let timer: NodeJS.Timeout | undefined;
-      const cancel = (): void => {
-        this.#link.tell("cancel", id);
-        this.#link.flush();
-        timer = setTimeout(reject, CANCEL_GRACE_MS, signal.reason);
-      };
-      signal.addEventListener("abort", cancel, { once: true });
-      work.then(resolve, reject).finally(() => {
-        clearTimeout(timer);
-        signal.removeEventListener("abort", cancel);
-      });
+    const ended = deferred<T>();
+    let grace: Timer | undefined;
+    const cancel = (): void => {
+      this.#link.tell("cancel", id);
+      this.#link.flush();
+    };
+    const onAbort = (): void => {
+      cancel();
+      grace = this.clock.after(CANCEL_GRACE_MS, () => ended.reject(signal.reason));
+    };
+    this.#failers.set(id, (error) => {
+      cancel();
+      ended.reject(error);
+    });
+    signal.addEventListener("abort", onAbort, { once: true });
+    work.then(ended.resolve, ended.reject);
+    return ended.promise.finally(() => {
+      grace?.cancel();
+      this.#failers.delete(id);
+      signal.removeEventListener("abort", onAbort);
     });
   }
 
@@ -128,16 +139,19 @@ export class Thread {
       if (!entry) throw new TroupeError("cancelled", "The run has ended.");
       return entry;
     };
-    const host = (id: number): ActivationHost => live(this.#hosts, id);
+    const host = (id: number): ActivationCalls => live(this.#hosts, id);
     return {
-      admit: (id) => host(id).admit(),
+      admit: (id, checkWindow) => host(id).admit(checkWindow),
+      relay: (id) => host(id).relay(),
       begin: (id) => host(id).begin(),
       delta: (id, type, text) => host(id).delta(type, text),
-      commit: (id, reply) => host(id).commit(reply),
-      retry: (id, error) => host(id).retry(error),
-      runTools: (id) => host(id).runTools(),
-      review: (id) => host(id).review(),
-      relay: (id) => host(id).relay(),
+      commit: (id, reply, turn) => host(id).commit(reply, turn),
+      backOff: (id, error) => host(id).backOff(error),
+      runTools: (id, anotherTurn) => host(id).runTools(anotherTurn),
+      checkAnswer: (id, lastChance) => host(id).checkAnswer(lastChance),
+      askForRepair: (id, problem, repair) => host(id).askForRepair(problem, repair),
+      learnWindow: (id) => host(id).learnWindow(),
+      compact: (id) => host(id).compact(),
       context: (id, method, args) => Reflect.apply(live(this.#calls, id).context[method], undefined, args),
       lock: (id, path) =>
         new Promise((granted) => {

@@ -8,7 +8,7 @@ const MAX_SEGMENTS = 16;
 const MAX_CACHED_BYTES = 512 * 1024 * 1024;
 
 /** Encodes each conversation once, into memory that the threads share. */
-export class Prefixes {
+export class PrefixCache {
   readonly #cache: LRUCache<number, readonly Segment[]> | undefined;
 
   constructor(

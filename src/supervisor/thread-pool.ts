@@ -2,9 +2,10 @@ import { availableParallelism } from "node:os";
 import { Piscina } from "piscina";
 import type { Settings } from "../config/settings.js";
 import { abortable, type Deferred, deferred } from "../contracts/async.js";
+import { type Clock, systemClock } from "../contracts/clock.js";
 import { messageOf } from "../contracts/errors.js";
 import { poolPath } from "../contracts/package.js";
-import { type Pool, Thread } from "./thread.js";
+import { EngineThread, type Pool } from "./engine-thread.js";
 
 /** Threads save no CPU on streaming, so unless `workers` asks for them, a further one starts only past this load. */
 const AGENTS_PER_THREAD = 256;
@@ -15,12 +16,12 @@ const RETIRE_MS = 100;
 const POOL_IDLE_MS = 30_000;
 
 export interface Lease {
-  thread: Thread;
+  thread: EngineThread;
   release(): void;
 }
 
 interface Seat {
-  thread: Thread;
+  thread: EngineThread;
   load: number;
   retirement?: NodeJS.Timeout;
 }
@@ -42,15 +43,16 @@ function piscinaPool(maxThreads: number): Pool {
 }
 
 /** The engine threads. They start on demand, and a dead one is simply not used again. */
-export class Threads {
+export class ThreadPool {
   readonly #pool: Pool;
   readonly #shared = new Set<Seat>();
-  readonly #lone = new Set<Thread>();
+  readonly #lone = new Set<EngineThread>();
   #loneFreed: Deferred<void> = deferred();
 
   constructor(
     private readonly settings: Pick<Settings, "workers" | "hungThreadSec">,
     openPool: (maxThreads: number) => Pool = piscinaPool,
+    private readonly clock: Clock = systemClock,
   ) {
     this.#pool = openPool(this.#maxShared + 16 * MAX_LONE_THREADS);
     // An entry file that cannot load is reported only here, and its task would wait for ever.
@@ -111,11 +113,11 @@ export class Threads {
     return { thread: seat.thread, release };
   }
 
-  #start(): Thread {
-    return new Thread(this.#pool, this.settings.hungThreadSec * 1000);
+  #start(): EngineThread {
+    return new EngineThread(this.#pool, this.settings.hungThreadSec * 1000, this.clock);
   }
 
-  #all(): Thread[] {
+  #all(): EngineThread[] {
     return [...this.#lone, ...[...this.#shared].map((seat) => seat.thread)];
   }
 }

@@ -1,0 +1,52 @@
+import { ignore } from "../../contracts/async.js";
+import { digest } from "../../contracts/hash.js";
+import type { Frame } from "../../contracts/message.js";
+import type { Profile, Setup } from "../../swarm/inputs.js";
+import type { ExecuteTask, TaskAgents } from "./executor.js";
+
+const FRAME_KIND = "frame";
+
+type FramedProfile = Profile & { frame: Frame };
+
+/** Works out, once for each setup, all that shapes a task's answer from outside its plan. */
+export class TaskProfiles {
+  readonly #known = new Map<string, Promise<FramedProfile>>();
+
+  constructor(private readonly agents: TaskAgents) {}
+
+  of(setup: Setup): Promise<FramedProfile> {
+    const key = JSON.stringify(setup);
+    const profile = this.#known.get(key) ?? this.#workOut(setup);
+    profile.catch(ignore);
+    this.#known.set(key, profile);
+    return profile;
+  }
+
+  async #workOut(setup: Setup): Promise<FramedProfile> {
+    const sample = await this.agents.sample(setup).wake();
+    const { lane, model } = sample.setup;
+    const { head } = sample.conversation;
+    const { baseUrl, codec, nativeTools, maxToolResultBytes } = lane.settings;
+    // The host keeps a local stand-in's answers apart from those of the real model whose name it takes.
+    const host = lane.service.cluster?.ownEndpoints ? "cluster" : baseUrl && new URL(baseUrl).hostname;
+    const source = [lane.service.name, host, codec, nativeTools, maxToolResultBytes];
+    const frame = await this.#asBegun(head.frame);
+    return { model, frame, identity: digest(JSON.stringify([source, frame])), frameBytes: head.bytes };
+  }
+
+  /** A session keeps the built-in wording that it began with, so that a release which changes it costs a resume nothing. */
+  async #asBegun(frame: Frame): Promise<Frame> {
+    const { session, shared } = this.agents.job.scope;
+    const { model, tools, reasoningEffort, temperature } = frame;
+    const chosen = [model, tools.map(({ name }) => name), reasoningEffort, temperature, shared.settings.systemPrompt];
+    const key = digest(JSON.stringify(chosen));
+    const begun = await session?.store.get<Frame>(FRAME_KIND, key);
+    if (!begun) session?.store.put(FRAME_KIND, key, frame);
+    return begun ?? frame;
+  }
+}
+
+/** Shows each task the frame that its profile, and so its key, was made from. */
+export function withProfiles(execute: ExecuteTask, profiles: TaskProfiles): ExecuteTask {
+  return async (task) => execute({ ...task, frame: (await profiles.of(task.setup)).frame });
+}

@@ -1,0 +1,69 @@
+import type { Activation } from "../actors/protocol.js";
+import { timeoutMs } from "../config/settings.js";
+import { sleep } from "../contracts/clock.js";
+import { reviveError } from "../contracts/errors.js";
+import { ActivationHost } from "./activation-host.js";
+import type { ActiveRun } from "./active-run.js";
+import type { ActivationResult } from "./engine-thread.js";
+import { ToolCalls } from "./tool-calls.js";
+
+/** Who killed a shared thread is unknown. After two deaths a run gets its own, and if that dies too it is the culprit. */
+const SUPERVISION = { sharedDeaths: 2, loneDeaths: 2, backOffMs: 50 };
+
+/** Has an engine actor carry the conversation to an answer, and starts another each time that its thread dies. */
+export async function activateUntilAnswered(run: ActiveRun): Promise<void> {
+  const tools = new ToolCalls(run);
+  for (let deaths = 0; !isFinishedByTool(run); ) {
+    const host = new ActivationHost(run, tools);
+    const result = await activate(run, host, tools, deaths >= SUPERVISION.sharedDeaths);
+    if (result.kind === "answered") return;
+    run.signal.throwIfAborted();
+    if (result.kind === "failed") throw reviveError(result.error);
+
+    deaths += 1;
+    if (deaths >= SUPERVISION.sharedDeaths + SUPERVISION.loneDeaths) throw result.death;
+    run.emit({ type: "agent-restart", reason: result.death.message, alone: deaths >= SUPERVISION.sharedDeaths });
+    await sleep(run.agent.scope.shared.clock, SUPERVISION.backOffMs * 2 ** (deaths - 1), run.signal);
+    // A summary that is being written is paid for, and the next actor starts from it.
+    await host.compaction;
+  }
+}
+
+/** A tool's `finish` counts once its turn's results are in the conversation. */
+function isFinishedByTool({ progress, conversation }: ActiveRun): boolean {
+  return progress.answer !== undefined && conversation.head.message?.role !== "assistant";
+}
+
+async function activate(
+  run: ActiveRun,
+  host: ActivationHost,
+  tools: ToolCalls,
+  alone: boolean,
+): Promise<ActivationResult> {
+  const { agent, signal } = run;
+  const { threads } = agent.scope.shared;
+  const { thread, release } = alone ? await threads.lone(agent.depth > 0, signal) : threads.shared();
+  tools.useThread(thread);
+  try {
+    return await thread.activate(activationOf(run, host), host, signal);
+  } finally {
+    host.close();
+    release();
+  }
+}
+
+function activationOf(
+  { agent, setup, progress, options, checker }: ActiveRun,
+  { lastStep }: ActivationHost,
+): Activation {
+  return {
+    stopReason: lastStep.message?.role === "assistant" ? lastStep.message.stopReason : undefined,
+    turns: progress.turns,
+    repairs: progress.repairs,
+    maxTurns: agent.maxTurns,
+    hasSchema: checker !== undefined,
+    compacts: options.compacts !== false,
+    callTimeoutMs: timeoutMs(setup.lane.settings, "callTimeoutSec"),
+    driver: setup.lane.service.spec,
+  };
+}

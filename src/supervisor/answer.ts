@@ -1,0 +1,112 @@
+// The two things that a message can ask of an agent: to answer a prompt, or to compact its conversation.
+import type { RunResult } from "../bus/events.js";
+import { abortable } from "../contracts/async.js";
+import { asTroupeError, type ErrorKind } from "../contracts/errors.js";
+import { digest } from "../contracts/hash.js";
+import { type Message, textOf } from "../contracts/message.js";
+import { NO_USAGE } from "../contracts/usage.js";
+import { type RunProgress, said } from "../conversation/conversation.js";
+import { AnswerChecker } from "../engine/answer-checker.js";
+import { withSchema } from "../engine/structured.js";
+import { activateUntilAnswered } from "./activation.js";
+import type { ActiveRun, RunControl } from "./active-run.js";
+import { compact } from "./compaction.js";
+import { takeNotes } from "./relatives.js";
+import { findEarlierRun } from "./replay.js";
+import type { AwakeAgent, RunOptions } from "./scope.js";
+
+const BAD_REPLIES: ReadonlySet<ErrorKind> = new Set(["refused", "truncated", "invalid-output"]);
+
+export async function answerPrompt(control: RunControl, prompt: string, options: RunOptions): Promise<RunResult> {
+  const { agent } = control;
+  const { schema, lastResort, key } = options;
+  const { setup, conversation: main } = await announce(control, prompt);
+  const checker = schema && new AnswerChecker(schema, lastResort);
+  const promptHash = key === undefined ? undefined : digest(prompt);
+
+  const earlier = key === undefined ? undefined : await findEarlierRun(agent, main, key, promptHash);
+  if (earlier?.kind === "finished") {
+    const { text, usage } = earlier.stored;
+    return { text, output: await checker?.outputOf(text, "session-mismatch"), usage };
+  }
+
+  const conversation = earlier?.conversation ?? main;
+  const progress = earlier?.progress ?? newProgress(key, promptHash);
+  const request = schema ? withSchema(prompt, schema) : prompt;
+  const run = activeRun(control, { setup, conversation, progress, options, request, checker });
+  if (!earlier) {
+    conversation.beginRun(progress);
+    conversation.append([...interruptionNote(run), ...takeNotes(agent), { role: "user", content: request }]);
+  }
+  try {
+    await activateUntilAnswered(run);
+    const last = conversation.head.message;
+    const text = progress.answer ?? (last?.role === "assistant" ? textOf(last) : "");
+    const output = await checker?.outputOf(text, "invalid-output");
+    if (conversation !== main) main.appendExchange(request, text);
+    return await finish(run, text, output);
+  } catch (error) {
+    if (!run.signal.aborted) rollBack(run, asTroupeError(error).kind);
+    conversation.suspendRun();
+    throw error;
+  }
+}
+
+/** Replaces the whole conversation by a summary of it. */
+export async function compactConversation(control: RunControl): Promise<RunResult> {
+  const { setup, conversation } = await announce(control, "");
+  const run = activeRun(control, { setup, conversation, progress: newProgress(), options: {} });
+  conversation.beginRun(run.progress);
+  try {
+    await compact(run);
+    return await finish(run, "", undefined);
+  } catch (error) {
+    conversation.suspendRun();
+    throw error;
+  }
+}
+
+async function announce({ agent, signal, emit }: RunControl, prompt: string): Promise<AwakeAgent> {
+  const awake = await abortable(agent.wake(), signal);
+  const { setup, conversation } = awake;
+  const forked = conversation.forkPoint !== undefined;
+  emit({ type: "run-start", prompt, model: setup.model.name, parentId: agent.parent?.id, forked, label: agent.label });
+  return awake;
+}
+
+function newProgress(key?: string, promptHash?: string): RunProgress {
+  return { key, promptHash, turns: 0, repairs: 0, usage: NO_USAGE };
+}
+
+function activeRun(
+  control: RunControl,
+  parts: Omit<ActiveRun, keyof RunControl> & { progress: RunProgress },
+): ActiveRun {
+  const { agent, agentId, runId, signal, emit, abort } = control;
+  control.progress = parts.progress;
+  return { agent, agentId, runId, signal, emit, abort, ...parts };
+}
+
+/** The chat templates of many small models refuse a prompt that follows one which got no answer. */
+function interruptionNote({ setup, conversation: { head, settled } }: ActiveRun): Message[] {
+  const unanswered = head !== settled && head.message?.role !== "assistant";
+  return unanswered && setup.lane.service.facts.codec !== "native" ? [said("(I was interrupted.)")] : [];
+}
+
+async function finish({ agent, conversation, progress }: ActiveRun, text: string, output: unknown): Promise<RunResult> {
+  const { key, promptHash, usage } = progress;
+  const { journal } = agent.scope;
+  conversation.finishRun();
+  if (key !== undefined) journal?.saveRun(agent.id, key, { promptHash, text, usage });
+  await journal?.durable();
+  return { text, output, usage };
+}
+
+/** Leaves a failed run so that its key can be tried again from its last good step, and another prompt can follow. */
+function rollBack({ conversation, progress }: ActiveRun, kind: ErrorKind): void {
+  const badReply = BAD_REPLIES.has(kind);
+  if (badReply) conversation.dropReply();
+  // Nothing was bought, and a prompt that the service will not take must not block the next one.
+  if (progress.turns === 0) conversation.dropRun();
+  if (badReply || kind === "max-turns") Object.assign(progress, { turns: 0, repairs: 0, answer: undefined });
+}
