@@ -1,23 +1,26 @@
+import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
-
+import { decodeText } from "../contracts/decode.js";
 import { messageOf } from "../contracts/errors.js";
 import { sha256 } from "../contracts/hash.js";
 import { systemReason } from "../contracts/paths.js";
 import { isPrivateKey } from "../contracts/secrets.js";
-import type { SourceFile } from "./types.js";
+import { isCode, languageOf } from "./paths.js";
+import { MEDIA } from "./roles/names.js";
+import { LEFT_OUT, type SourceFile } from "./types.js";
 
 const MAX_FILE_BYTES = 2 * 1024 * 1024;
-/** A script or style sheet whose lines are longer than this on average was not written by hand. */
-const MINIFIED_LINE_BYTES = 300;
+const SNIFFED_LENGTH = 8000;
+/** Compressed bytes are about one tenth control characters, and text has next to none. */
+const BINARY_CONTROL_SHARE = 0.05;
 
-const LOCK_FILE = /(^|\/)([^/]+\.lock|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.(work\.)?sum)$/;
-const GENERATED_NAME = /\.(js|css)\.map$|\.pb(\.gw)?\.go$|_pb2(_grpc)?\.pyi?$/;
-const GENERATED_MARK = /@generated\b|generated\b.*do not (edit|modify)/i;
-const COMMENT = /^\s*(\/\/|#|\/?\*|--|<!--)/;
+export interface Content extends Pick<SourceFile, "state" | "reason" | "hash" | "bytes" | "lines"> {
+  text?: string;
+  /** It is in an encoding that has no byte-order mark and is not UTF-8, so only its ASCII reads right. */
+  garbled?: boolean;
+}
 
-export type Content = Pick<SourceFile, "state" | "reason" | "hash" | "bytes" | "lines"> & { text?: string };
-
-/** Reads a file and says what kind it is. Never throws. Generated code keeps its text, as it may declare routes. */
+/** Reads a file, and gives its text unless it is binary, too large or a key. Never throws. */
 export function readContent(dir: string, path: string): Content {
   try {
     const file = `${dir}/${path}`;
@@ -25,15 +28,15 @@ export function readContent(dir: string, path: string): Content {
     if (bytes > MAX_FILE_BYTES) return { state: "skipped", reason: "larger than 2 MiB", bytes, lines: 0 };
     const data = readFileSync(file);
     const hash = sha256(data);
-    if (data.subarray(0, 8000).includes(0)) return { state: "skipped", reason: "binary", hash, bytes, lines: 0 };
-    const text = new TextDecoder().decode(data);
+    const head = decodeText(data.subarray(0, SNIFFED_LENGTH));
+    if (isBinary(path, head)) return { state: "skipped", reason: "binary", hash, bytes, lines: 0 };
+    const text = data.length > SNIFFED_LENGTH ? decodeText(data) : head;
     // Bytes that are not UTF-8 grow when they are replaced, and shards are sized by the text.
     const known = { hash, bytes: Math.max(bytes, Buffer.byteLength(text)), lines: countLines(text) };
-    if (isPrivateKey(text)) return { state: "skipped", reason: "may hold secrets", ...known };
-    if (isMinified(path, known)) return { state: "skipped", reason: "minified", ...known };
-    if (LOCK_FILE.test(path) || GENERATED_NAME.test(path)) return { state: "skipped", reason: "generated", ...known };
-    if (isMarkedGenerated(text.slice(0, 2000))) return { state: "skipped", reason: "generated", ...known, text };
-    return { state: "text", ...known, text };
+    // A script still runs with a key's first line above it.
+    if (isPrivateKey(text) && !isCode(languageOf(path))) return { state: "skipped", reason: LEFT_OUT.secrets, ...known };
+    const garbled = text.includes("\uFFFD") && !isUtf8(data);
+    return { state: "text", ...known, text, ...(garbled && { garbled }) };
   } catch (error) {
     return { state: "failed", reason: `unreadable: ${causeOf(error)}`, bytes: 0, lines: 0 };
   }
@@ -44,13 +47,12 @@ export function causeOf(error: unknown): string {
   return systemReason(error) ?? messageOf(error);
 }
 
-function isMarkedGenerated(head: string): boolean {
-  return GENERATED_MARK.test(head) && head.split("\n").some((line) => COMMENT.test(line) && GENERATED_MARK.test(line));
-}
-
-function isMinified(path: string, { bytes, lines }: { bytes: number; lines: number }): boolean {
-  if (!/\.([cm]?js|css|svg)$/.test(path)) return false;
-  return /[.-]min\.\w+$/.test(path) || (bytes > 2000 && bytes / lines > MINIFIED_LINE_BYTES);
+/** A NUL alone does not make a file binary, since source code may hold one in a comment and still run. */
+function isBinary(path: string, head: string): boolean {
+  if (!head.includes("\0") || languageOf(path)) return false;
+  if (MEDIA.test(path)) return true;
+  const controls = head.match(/[^\P{Cc}\s]/gu) ?? [];
+  return controls.length > head.length * BINARY_CONTROL_SHARE;
 }
 
 function countLines(text: string): number {

@@ -1,23 +1,22 @@
-import { type Dirent, existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { type Dirent, lstatSync, readdirSync } from "node:fs";
+import { join, resolve } from "node:path";
 import type { MessagePort } from "node:worker_threads";
-import ignore, { type Ignore } from "ignore";
 import picomatch from "picomatch";
 import { isSecretFile } from "../contracts/secrets.js";
 import { causeOf } from "./read.js";
-import type { SurveyOptions } from "./types.js";
+import { RuleFiles } from "./rule-files.js";
+import { LEFT_OUT, type SurveyOptions } from "./types.js";
 
-/** A file to read, or with a `state` one that is left out. */
-export interface Entry {
+/** A file to read, or with a `state` one that is left out. A path that ends in `/` is a folder that was not entered. */
+export interface ListedFile {
   path: string;
   state?: "skipped" | "failed";
   reason?: string;
+  /** It is, or lies in, a submodule or a folder that a package manager filled. */
+  installed?: boolean;
 }
 
-/** A file that `--include` left out is still read, as it may give a prefix to the routes of the others. */
-export const NOT_INCLUDED = "not included";
-
-export interface WalkRequest extends Pick<SurveyOptions, "include" | "exclude"> {
+export interface WalkRequest extends Pick<SurveyOptions, "include" | "exclude" | "ownFiles" | "base"> {
   dir: string;
   /** Listed even though a `.gitignore` names them. */
   committed: string[];
@@ -25,78 +24,99 @@ export interface WalkRequest extends Pick<SurveyOptions, "include" | "exclude"> 
   port?: MessagePort;
 }
 
-/** One `.gitignore`. Its patterns see `prefix + path.slice(strip)`. */
-interface IgnoreFile {
-  patterns: Ignore;
-  prefix: string;
-  strip: number;
-}
-
 /** A tree of no more files than this needs only one thread. */
 export const FILES_PER_BATCH = 128;
+export const NAME_NOT_UTF8 = "its name is not UTF-8";
+
 const VERSION_CONTROL = new Set([".git", ".hg", ".svn"]);
 const INSTALLED = /(^|\/)(node_modules|bower_components|site-packages|__pycache__)\/$/;
 /** Files by which a folder shows that a package manager filled it. */
 const INSTALLED_MARKS = /(^|\/)(pyvenv\.cfg|vendor\/modules\.txt|vendor\/autoload\.php)$/;
 
 /** Lists a tree as git would see it, without following links. It needs no git, and one bad folder costs only itself. */
-export function walk({ dir, committed, port, ...options }: WalkRequest): Entry[] {
-  const entries: Entry[] = [];
+export function walk({ dir, committed, port, base, ...options }: WalkRequest): ListedFile[] {
+  const listed: ListedFile[] = [];
+  const batch: string[] = [];
   const included = options.include?.length ? matcher(options.include) : (): boolean => true;
   const excluded = matcher(options.exclude ?? []);
+  const ownFiles = new Set(options.ownFiles);
+  const rules = new RuleFiles(dir, base);
+  const gitignore = rules.gitignore();
+  const troupeignore = rules.troupeignore();
   const submodules = new Set<string>();
-  const tracked = new Set(committed);
-  for (const path of committed) for (const slash of path.matchAll(/\//g)) tracked.add(path.slice(0, slash.index + 1));
+  const changed = withFolders([...(base?.changed.keys() ?? [])]);
+  const tracked = withFolders(committed);
 
-  const skip = (path: string, reason: string): void => void entries.push({ path, state: "skipped", reason });
+  function skip(path: string, reason: string): void {
+    listed.push({ path, state: "skipped", reason });
+  }
 
-  const batch: string[] = [];
-
-  function found(path: string): void {
-    entries.push({ path });
-    if (batch.push(path) === FILES_PER_BATCH) port?.postMessage(batch.splice(0));
+  function found(path: string, installed: boolean): void {
+    listed.push(installed ? { path, installed } : { path });
+    batch.push(path);
+    if (batch.length === FILES_PER_BATCH) port?.postMessage(batch.splice(0));
   }
 
   function childrenOf(folder: string): Dirent[] {
     try {
       return readdirSync(join(dir, folder), { withFileTypes: true });
     } catch (error) {
-      entries.push({ path: folder || "./", state: "failed", reason: `unreadable: ${causeOf(error)}` });
+      listed.push({ path: folder || "./", state: "failed", reason: `unreadable: ${causeOf(error)}` });
       return [];
     }
   }
 
-  function visit(folder: string, inherited: readonly IgnoreFile[]): void {
+  /** Of other people's code, only the files that a change touches are listed. */
+  function passOver(folder: string, reason: string): void {
+    listed.push({ path: folder, state: "skipped", reason, installed: true });
+    if (changed.has(folder)) visitEach(folder, childrenOf(folder), true);
+  }
+
+  /** A mark that the change under review brings does not count. */
+  function isInstalledMark(path: string): boolean {
+    return INSTALLED_MARKS.test(path) && !(changed.has(path) && base?.changed.get(path) === undefined);
+  }
+
+  function visit(folder: string): void {
     const children = childrenOf(folder);
-    if (folder && children.some(({ name }) => INSTALLED_MARKS.test(folder + name))) {
-      skip(folder, "installed dependencies");
+    if (folder && children.some(({ name }) => isInstalledMark(folder + name))) {
+      passOver(folder, "installed dependencies");
       return;
     }
-    const has = (name: string): boolean => children.some((child) => child.name === name);
-    const rules = has(".gitignore")
-      ? [ignoreFile(join(dir, folder, ".gitignore"), "", folder.length), ...inherited]
-      : inherited;
-    if (has(".gitmodules"))
-      for (const [, path] of textOf(join(dir, folder, ".gitmodules")).matchAll(/^[ \t]*path *= *(.*\S)/gm))
+    if (children.some(({ name }) => name === ".gitmodules"))
+      for (const [, path] of rules.text(resolve(dir, folder), ".gitmodules").matchAll(/^[ \t]*path *= *(.*\S)/gm))
         submodules.add(`${folder}${path}/`);
+    visitEach(folder, children, false);
+  }
 
+  function visitEach(folder: string, children: readonly Dirent[], installed: boolean): void {
+    const absolute = resolve(dir, folder);
     for (const child of children) {
-      const path = folder + child.name + (child.isDirectory() ? "/" : "");
-      if (VERSION_CONTROL.has(child.name) || (isIgnored(rules, path) && !tracked.has(path))) continue;
-      if (excluded(folder + child.name)) skip(path, "excluded");
-      else if (submodules.has(path)) skip(path, "git submodule");
-      else if (INSTALLED.test(path)) skip(path, "installed dependencies");
-      else if (child.isDirectory()) visit(path, rules);
+      const { name } = child;
+      const isFolder = child.isDirectory();
+      const path = folder + name + (isFolder ? "/" : "");
+      const isUnlisted = (): boolean =>
+        installed || VERSION_CONTROL.has(name) || (!tracked.has(path) && gitignore.ignores(absolute, name, isFolder));
+      if (!changed.has(path) && isUnlisted()) continue;
+
+      if (excluded(folder + name)) skip(path, LEFT_OUT.excluded);
+      else if (troupeignore.ignores(absolute, name, isFolder)) skip(path, LEFT_OUT.troupeignore);
+      else if (ownFiles.has(path)) skip(path, LEFT_OUT.ownFile);
+      else if (isMisspelt(absolute, name)) skip(path, NAME_NOT_UTF8);
+      else if (isFolder && installed) visitEach(path, childrenOf(path), true);
+      else if (submodules.has(path)) passOver(path, "git submodule");
+      else if (INSTALLED.test(path)) passOver(path, "installed dependencies");
+      else if (isFolder) visit(path);
       else if (child.isSymbolicLink()) skip(path, "symbolic link");
       else if (!child.isFile()) skip(path, "not a regular file");
-      else if (isSecretFile(path)) skip(path, "may hold secrets");
-      else if (!included(path)) skip(path, NOT_INCLUDED);
-      else found(path);
+      else if (isSecretFile(path)) skip(path, LEFT_OUT.secrets);
+      else if (!included(path)) skip(path, LEFT_OUT.notIncluded);
+      else found(path, installed);
     }
   }
 
-  visit("", outerIgnoreFiles(dir));
-  return entries.sort((a, b) => (a.path < b.path ? -1 : 1));
+  visit("");
+  return listed.sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
 export function matcher(globs: readonly string[]): (path: string) => boolean {
@@ -108,38 +128,20 @@ export function matcher(globs: readonly string[]): (path: string) => boolean {
   return picomatch(patterns, { dot: true });
 }
 
-/** The innermost file that has an opinion decides. */
-function isIgnored(rules: readonly IgnoreFile[], path: string): boolean {
-  for (const { patterns, prefix, strip } of rules) {
-    const { ignored, unignored } = patterns.test(prefix + path.slice(strip));
-    if (ignored || unignored) return ignored;
-  }
-  return false;
+/** The paths, and every folder that leads to one. */
+function withFolders(paths: readonly string[]): Set<string> {
+  const all = new Set(paths);
+  for (const path of paths) for (const slash of path.matchAll(/\//g)) all.add(path.slice(0, slash.index + 1));
+  return all;
 }
 
-/** The rules above a folder inside a repository, unless they ignore the very folder that was asked for. */
-function outerIgnoreFiles(dir: string): IgnoreFile[] {
-  const rules: IgnoreFile[] = [];
-  for (let folder = dir; ; folder = dirname(folder)) {
-    const prefix = folder === dir ? "" : `${relative(folder, dir).replaceAll(sep, "/")}/`;
-    if (prefix) rules.push(ignoreFile(join(folder, ".gitignore"), prefix, 0));
-    if (existsSync(join(folder, ".git"))) {
-      rules.push(ignoreFile(join(folder, ".git/info/exclude"), prefix, 0));
-      return rules.filter((rule) => !rule.prefix || !rule.patterns.ignores(rule.prefix));
-    }
-    if (dirname(folder) === folder) return [];
-  }
-}
-
-function ignoreFile(file: string, prefix: string, strip: number): IgnoreFile {
-  return { patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(textOf(file)), prefix, strip };
-}
-
-/** Empty unless it is a regular file that can be read. The inventory reports the file's own state. */
-function textOf(file: string): string {
+/** Node replaces the bytes of a name that are not UTF-8, and no file has the name that results. */
+function isMisspelt(folder: string, name: string): boolean {
+  if (!name.includes("\uFFFD")) return false;
   try {
-    return lstatSync(file).isFile() ? new TextDecoder().decode(readFileSync(file)) : "";
+    lstatSync(join(folder, name));
+    return false;
   } catch {
-    return "";
+    return true;
   }
 }

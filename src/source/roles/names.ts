@@ -3,7 +3,7 @@ import type { Role } from "../../contracts/role.js";
 import { isCode, isTest, languageOf } from "../paths.js";
 
 /** A role, with the evidence for it. */
-export interface Casting {
+export interface FileRole {
   role: Role;
   roleReason: string;
 }
@@ -50,7 +50,7 @@ const LANGUAGE_TAG = /(^|[/._])[a-z]{2}([-_][A-Za-z0-9]{2,8}){0,2}(\/|\.\w+$)|(^
 const MESSAGE_BUNDLE = /(^|\/)messages(_\w+)?\.properties$/;
 
 /** What a path alone says of a file. A name that says nothing is `code`, so that it is read. */
-export function roleByName(path: string): Casting {
+export function roleByName(path: string): FileRole {
   const name = posix.basename(path);
   if (isTest(path)) return { role: "test", roleReason: "named as a test, or in a folder of tests" };
   if (MEDIA.test(name)) return { role: "asset", roleReason: "a picture, font, recording or archive" };
