@@ -2,6 +2,7 @@
 version: 1
 name: analyze
 description: Explores a repository once, then asks three questions of that one warm conversation.
+read: [code, template, config]
 phases:
   - id: explore
     prompt: |

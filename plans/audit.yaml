@@ -1,7 +1,8 @@
 # yaml-language-server: $schema=../schemas/plan.schema.json
 version: 1
 name: audit
-description: Reads every file for security flaws, and has each finding challenged by a reviewer who has seen nothing else.
+description: Reads the application for security flaws, and has each finding challenged by a reviewer who has seen nothing else.
+read: [code, template, config]
 phases:
   - id: explore
     prompt: |
@@ -36,7 +37,7 @@ phases:
     each: repo.shards
     output: findings
     prompt: |
-      Audit the files below, from {{ item.path }}. Nobody else will read them. Use the master plan, but report any
+      Audit the files below, from {{ item.folder }}. Nobody else will read them. Use the master plan, but report any
       real flaw, planned for or not.
 
       A flaw has someone who can trigger it, input that they control, and something that they gain. Look as hard for

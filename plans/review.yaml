@@ -2,6 +2,7 @@
 version: 1
 name: review
 description: Audits a change, in the files that it touches and those that import them.
+read: [code, template, config]
 phases:
   - id: explore
     prompt: |
@@ -37,7 +38,7 @@ phases:
     each: repo.shards
     output: findings
     prompt: |
-      Review the change to the files below, from {{ item.path }}. First comes the diff, then each file as it is now.
+      Review the change to the files below, from {{ item.folder }}. First comes the diff, then each file as it is now.
 
       Report the security flaws, and the bugs that lose or corrupt data, which this change brings in or makes
       reachable. Leave out what was just as wrong before it, advice on hardening, and style. In a file that is

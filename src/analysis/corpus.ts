@@ -1,6 +1,7 @@
+import type { KeptShards } from "./kept-shards.js";
 import type { JsonSchema } from "../contracts/message.js";
 import { headAndTail } from "../engine/result-size.js";
-import { isReadable, repoMap, type Shard, shardsOf, shardText } from "../source/index.js";
+import { isReadable, isText, repoMap, type Shard, shardsOf, shardText } from "../source/index.js";
 import type { Corpus, Item, Vocabulary } from "../swarm/inputs.js";
 import type { Repository } from "./repository.js";
 
@@ -20,7 +21,7 @@ function fields(...names: string[]): JsonSchema {
 export const REPO_NAMES: Vocabulary["repo"] = {
   map: { background: true },
   diff: {},
-  shards: { background: true, item: fields("path", "files", "text", "diff") },
+  shards: { background: true, item: fields("path", "folder", "files", "text", "diff") },
   files: { background: true, item: fields("path", "text", "diff") },
   routes: {
     background: true,
@@ -36,9 +37,10 @@ export class RepositoryCorpus implements Corpus {
   constructor(
     private readonly repository: Repository,
     private readonly window: number,
+    private readonly kept: KeptShards,
   ) {
-    const readable = repository.survey.files.filter(isReadable);
-    this.digests = new Map(readable.map(({ path, hash = "" }) => [path, hash.slice(0, DIGEST_LENGTH)]));
+    const texts = repository.survey.files.filter(isText);
+    this.digests = new Map(texts.map(({ path, hash = "" }) => [path, hash.slice(0, DIGEST_LENGTH)]));
     // In a review, the diff needs as much room again.
     const room = (window * SHARD_BYTES_PER_WINDOW_TOKEN) / (repository.changes ? 2 : 1);
     this.#shardBytes = Math.min(MAX_SHARD_BYTES, Math.floor(room));
@@ -47,7 +49,7 @@ export class RepositoryCorpus implements Corpus {
   items(name: string): Item[] {
     const { survey, focus } = this.repository;
     const maxBytes = this.#shardBytes;
-    if (name === "shards") return shardsOf(survey, { maxBytes, only: focus }).map((shard) => this.#shardItem(shard));
+    if (name === "shards") return this.kept.shardsOf(survey, { maxBytes, only: focus }).map((shard) => this.#shardItem(shard));
     if (name === "files") {
       return survey.files
         .filter((file) => isReadable(file) && focus?.has(file.path) !== false)
@@ -80,7 +82,11 @@ export class RepositoryCorpus implements Corpus {
       label: piece ? pieceLabel(shard) : `${files[0]}${others}`,
       brief: { path, files, ...pieceOf(shard) },
       files,
-      load: () => ({ path, files, text: shardText(this.repository.survey, shard), ...this.#diffField(files) }),
+      load: () => {
+        const item = { path, files, text: shardText(this.repository.survey, shard), ...this.#diffField(files) };
+        // It only says `path` in words, so it is kept out of `{{ item }}` and of the task's key.
+        return Object.defineProperty(item, "folder", { value: path === "." ? "the top folder" : path });
+      },
     };
   }
 

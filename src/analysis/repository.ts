@@ -1,3 +1,5 @@
+import { type Role, rolesOf } from "../contracts/role.js";
+import { roleByName } from "../source/roles/names.js";
 import { join } from "node:path";
 import { troupeHome } from "../config/home.js";
 import { isPrivateKey, isSecretFile } from "../contracts/secrets.js";
@@ -18,6 +20,8 @@ export interface Repository {
 }
 
 export interface LookOptions {
+  /** The roles that the plan reads, if it says. */
+  read?: readonly Role[];
   workers?: number;
   signal?: AbortSignal;
   /** Those of the absolute paths that the permission rules let a model read. */
@@ -25,9 +29,10 @@ export interface LookOptions {
 }
 
 /** Runs the static pass, and for a review measures the change. */
-export async function lookAt(request: RunRequest, { workers, signal, visible }: LookOptions): Promise<Repository> {
-  const { dir, include, exclude, base } = request;
-  const seen = await survey(dir, { include, exclude, workers, signal, cacheDir: join(troupeHome(), "cache") });
+export async function lookAt(request: RunRequest, { read, workers, signal, visible }: LookOptions): Promise<Repository> {
+  const { dir, include, exclude, ownFiles, base } = request;
+  const scope = { include, exclude, ownFiles, read, alsoRead: rolesOf(request.read ?? []) };
+  const seen = await survey(dir, { ...scope, workers, signal, cacheDir: join(troupeHome(), "cache") });
   const changed = base === undefined ? undefined : await changesSince(dir, base);
   const paths = [...seen.files.map(({ path }) => path), ...(changed?.keys() ?? [])].map((path) => join(dir, path));
   const allowed = new Set(visible ? await visible(paths) : paths);
@@ -60,27 +65,30 @@ function unmatched(include: readonly string[] | undefined, { files }: Survey): s
 
 /** A file that a model may not read must not reach it through a shard or the map either. */
 function withhold(found: Survey, denied: (path: string) => boolean): Survey {
-  const hide = (file: SourceFile): SourceFile => ({ ...file, state: "skipped", reason: "denied by a permission rule" });
+  const hide = (file: SourceFile): SourceFile => ({ ...file, state: "skipped", reason: "denied by a permission rule", setAside: false });
   return {
     ...found,
-    files: found.files.map((file) => (file.state !== "skipped" && denied(file.path) ? hide(file) : file)),
+    files: found.files.map((file) => ((file.state !== "skipped" || file.setAside) && denied(file.path) ? hide(file) : file)),
     routes: found.routes.filter((route) => !denied(route.file)),
   };
 }
 
 /** Each file's state after the static pass alone. */
 export function surveyedFiles({ files }: Survey): FileReport[] {
-  return files.map(({ path, state, reason }) => ({
+  return files.map(({ path, state, reason, role, roleReason, bytes }) => ({
     path,
     state: state === "skipped" || state === "failed" ? state : "done",
     ...(reason && { reason }),
+    role,
+    roleReason,
+    bytes,
   }));
 }
 
 /** Each file's state when the time ran out before the static pass had ended. Nothing is read but the folders. */
 export function unsurveyedFiles({ dir, include, exclude }: RunRequest, why: string): FileReport[] {
   const entries = walk({ dir, include, exclude, committed: [] });
-  return entries.map(({ path, state, reason = why }) => ({ path, state: state ?? "pending", reason }));
+  return entries.map(({ path, state, reason = why }) => ({ path, state: state ?? "pending", reason, ...roleByName(path) }));
 }
 
 /** Each file's state after a plan. `covered` has those that tasks answered for; `sweeps`, whether any was meant to. */
@@ -93,6 +101,6 @@ export function accountFor(
     const { path, state } = file;
     if (state === "skipped" || (state === "failed" && sweeps && focus?.has(path) !== false)) return file;
     const reason = `no task was meant to read it${focus?.has(path) === false ? ": the change does not touch it" : ""}`;
-    return covered.get(path) ?? { path, state: "skipped", reason };
+    return { ...file, reason: undefined, ...(covered.get(path) ?? { state: "skipped", reason }) };
   });
 }

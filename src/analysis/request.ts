@@ -1,3 +1,4 @@
+import { READ_CHOICES } from "../contracts/role.js";
 import { resolve } from "node:path";
 import { z } from "zod";
 import { existingFolder } from "../config/folder.js";
@@ -29,6 +30,8 @@ export const runRequestSchema = z.strictObject({
   maxTurns: z.number().int().positive().optional().describe("For autopilot: its turns, if not 200."),
   include: globs.optional().describe("Read only the files that match one of these globs."),
   exclude: globs.optional().describe("Skip the files that match one of these globs."),
+  read: z.array(z.enum(READ_CHOICES)).optional().describe("Also read the files of these roles."),
+  ownFiles: globs.optional().describe("The paths, from dir, of the run's own report and baseline, which it skips."),
   budget: budgetSchema.optional().describe("Hard caps. Without usd: the plan's, else $5."),
   fresh: z.boolean().optional().describe("Reuse nothing from earlier runs."),
   baseline: z.array(z.string()).optional().describe("Fingerprints of known findings, which are left out."),

@@ -1,3 +1,4 @@
+import { READ_CHOICES, type ReadChoice } from "../contracts/role.js";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { SEVERITIES, type Severity } from "../contracts/severity.js";
 import type { Budget } from "../contracts/usage.js";
@@ -19,6 +20,7 @@ export interface RunFlags extends BudgetFlags, OutputOptions {
   session?: string;
   include?: string[];
   exclude?: string[];
+  read?: ReadChoice[];
   baseline?: string;
   failOn?: Severity;
   var?: Record<string, string>;
@@ -34,6 +36,15 @@ function variable(pair: string, earlier: Record<string, string> = {}): Record<st
   const [, name, value = ""] = /^([\w-]+)=(.*)$/s.exec(pair) ?? [];
   if (name === undefined) throw new InvalidArgumentError("Write it as NAME=VALUE.");
   return { ...earlier, [name]: value };
+}
+
+function roles(list: string, earlier: ReadChoice[] = []): ReadChoice[] {
+  const given = list.split(",").map((word) => {
+    const role = READ_CHOICES.find((choice) => choice === word.trim());
+    if (!role) throw new InvalidArgumentError(`"${word}" is no role. Choose from ${READ_CHOICES.join(", ")}.`);
+    return role;
+  });
+  return [...earlier, ...given];
 }
 
 export function addBudgetFlags(command: Command, usd: string): Command {
@@ -55,6 +66,7 @@ export function addRunFlags(command: Command): Command {
     .option("--session <name>", "the name of the run's session")
     .option("--include <glob>", "read only these files; may be repeated", collect)
     .option("--exclude <glob>", "skip these files; may be repeated", collect)
+    .option("--read <roles>", "also read these: test, docs, data, asset, vendored, generated or all", roles)
     .option("--baseline <file>", "leave out the findings of this earlier JSON or SARIF report")
     .addOption(new Option("--fail-on <severity>", "exit with 1 for a finding at least this grave").choices(SEVERITIES));
   return addOutputFlags(addClusterFlag(command));

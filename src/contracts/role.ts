@@ -10,3 +10,7 @@ export const APPLICATION_ROLES: readonly Role[] = ["code", "template", "config"]
 export const READ_CHOICES = [...ROLES, "all"] as const;
 
 export type ReadChoice = (typeof READ_CHOICES)[number];
+
+export function rolesOf(choices: readonly ReadChoice[]): Role[] {
+  return ROLES.filter((role) => choices.includes(role) || choices.includes("all"));
+}

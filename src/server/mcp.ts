@@ -40,12 +40,13 @@ export interface McpOptions {
 
 type Call = RequestHandlerExtra<ServerRequest, ServerNotification>;
 
-const { include, exclude, fresh } = runRequestSchema.shape;
+const { include, exclude, read, fresh } = runRequestSchema.shape;
 const dir = z.string().min(1).default(".").describe("The folder. A relative path starts at the server's first root.");
 const runSchema = z.strictObject({
   dir,
   include,
   exclude,
+  read,
   fresh,
   budget: budgetSchema.optional().describe("Hard caps on this call, within what is left of the server's."),
 });

@@ -1,3 +1,6 @@
+import { FRAMEWORKS } from "./frameworks/index.js";
+import { type Signs, signsOf } from "./roles/signs.js";
+import { templateNamesIn } from "./roles/templates.js";
 import { messageOf } from "../contracts/errors.js";
 import { readParsed, writeParsed } from "./cache.js";
 import { grammarOf } from "./packs/index.js";
@@ -14,6 +17,9 @@ export interface Batch {
 export interface Inspected extends Omit<Content, "text">, Partial<Omit<Parsed, "flaw">> {
   path: string;
   cached?: boolean;
+  /** There for every file that was read as text. */
+  signs?: Signs;
+  templateNames?: string[];
 }
 
 /** Reads and parses files, on a worker. */
@@ -24,13 +30,19 @@ export async function inspect({ dir, paths, cache }: Batch): Promise<Inspected[]
 }
 
 async function inspectFile(dir: string, path: string, cache?: string): Promise<Inspected> {
-  const { text, ...content } = readContent(dir, path);
+  const { text, ...read } = readContent(dir, path);
+  if (text === undefined) return { path, ...read };
+  const signs = signsOf(path, text);
+  const content = { ...read, signs, templateNames: signs.minified ? [] : templateNamesIn(text) };
   const grammar = grammarOf(path);
-  if (text === undefined || !grammar) return { path, ...content };
-  const withState = (flaw: string): Inspected =>
-    content.state === "skipped"
-      ? { path, ...content }
-      : { path, ...content, state: flaw ? "partial" : "parsed", reason: flaw || undefined };
+  // Minified code is slow to parse, and is worth it only where it may declare routes.
+  if (!grammar || (signs.minified && !importsFramework(text))) return { path, ...content };
+  const withState = (flaw: string): Inspected => ({
+    path,
+    ...content,
+    state: flaw ? "partial" : "parsed",
+    reason: flaw || undefined,
+  });
   const key = `${content.hash}.${grammar.name}`;
   const cached = cache ? readParsed(cache, key) : undefined;
   try {
@@ -41,4 +53,9 @@ async function inspectFile(dir: string, path: string, cache?: string): Promise<I
   } catch (error) {
     return withState(`not parsed: ${messageOf(error)}`);
   }
+}
+
+function importsFramework(text: string): boolean {
+  const names = new Set(Array.from(text.matchAll(/(?:require\(|from ?)["'`]([^"'`]{1,100})/g), ([, name]) => name));
+  return FRAMEWORKS.some(({ packages }) => packages.some((name) => names.has(name)));
 }

@@ -2,22 +2,22 @@ import { MessageChannel } from "node:worker_threads";
 import { ignore } from "../contracts/async.js";
 import type { Inspected } from "./inspect.js";
 import type { Run } from "./pool.js";
-import type { SurveyOptions } from "./types.js";
-import { type Entry, FILES_PER_BATCH, NOT_INCLUDED, type WalkRequest } from "./walk.js";
+import { LEFT_OUT, type SurveyOptions } from "./types.js";
+import { type ListedFile, FILES_PER_BATCH, type WalkRequest } from "./walk.js";
 
 interface InventoryRequest extends SurveyOptions, Pick<WalkRequest, "dir" | "committed"> {
   cache?: string;
 }
 
 export interface Inventory {
-  entries: Entry[];
+  entries: ListedFile[];
   /** The entries that were read, in the same order. */
   inspected: Inspected[];
 }
 
 /** Walks the tree on one thread, while the others already read and parse what it has found. */
 export async function inventory(run: Run, request: InventoryRequest): Promise<Inventory> {
-  const { dir, cache, committed, include, exclude, onProgress } = request;
+  const { dir, cache, committed, include, exclude, ownFiles, base, onProgress } = request;
   const results = new Map<string, Inspected>();
   const started = new Set<string>();
   const batches: Promise<void>[] = [];
@@ -36,10 +36,11 @@ export async function inventory(run: Run, request: InventoryRequest): Promise<In
 
   const { port1, port2: port } = new MessageChannel();
   port1.on("message", inspect);
-  const entries = await run("walk", { dir, include, exclude, committed, port }, [port]).finally(() =>
+  const entries = await run("walk", { dir, include, exclude, ownFiles, base, committed, port }, [port]).finally(() =>
     port1.off("message", inspect).close(),
   );
-  const paths = entries.filter(({ state, reason }) => !state || reason === NOT_INCLUDED).map((entry) => entry.path);
+  // A file that `--include` left out is still read, as it may give a prefix to the routes of the others.
+  const paths = entries.filter(({ state, reason }) => !state || reason === LEFT_OUT.notIncluded).map((entry) => entry.path);
   total = paths.length;
   const rest = paths.filter((path) => !started.has(path));
   while (rest.length) inspect(rest.splice(0, FILES_PER_BATCH));

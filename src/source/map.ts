@@ -1,6 +1,5 @@
 import { approximateTokens, oneLine } from "../contracts/text.js";
 import { centrality } from "./graph.js";
-import { isTest } from "./paths.js";
 import { isReadable, type Route, type SourceFile, type Survey } from "./types.js";
 
 const SYMBOLS_PER_FILE = 12;
@@ -53,7 +52,7 @@ function routeRow({ method, path, file, line, guards, missingGuards }: Route): s
 }
 
 function byCentrality(files: readonly SourceFile[]): SourceFile[] {
-  const ranks = centrality(files.filter((file) => !isTest(file.path)));
+  const ranks = centrality(files.filter((file) => file.role !== "test"));
   const score = (file: SourceFile): number => (file.symbols.length ? (ranks.get(file.path) ?? 0) : 0);
   return files.toSorted((a, b) => score(b) - score(a));
 }

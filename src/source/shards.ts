@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { TroupeError } from "../contracts/errors.js";
 import { oneLine } from "../contracts/text.js";
-import { readContent } from "./read.js";
+import { numberedText } from "./numbered.js";
 import { isReadable, type Piece, type Shard, type SourceFile, type Survey } from "./types.js";
 
 export interface ShardOptions {
@@ -23,11 +23,16 @@ interface Unit {
 const PIECE_BYTES = 48;
 const MIN_PIECE_BYTES = 64;
 
+/** Puts every readable file in exactly one shard, or in several pieces if it is larger than one. Riskiest first. */
+export function shardsOf(survey: Survey, options: ShardOptions): Shard[] {
+  return shardsByFolder(survey, options);
+}
+
 /**
- * Puts every readable file in exactly one shard, or in several pieces if it is larger than one. Riskiest first.
- * Cuts are chosen by the hash of a name, so an edit moves none outside the shard that it overfills.
+ * Keeps folders together. Cuts are chosen by the hash of a name, so an edit moves none outside the shard that it
+ * overfills. Sessions of format 1 are resumed by this layout, so it must not change: give `shardsOf` another.
  */
-export function shardsOf(survey: Survey, { maxBytes, only }: ShardOptions): Shard[] {
+export function shardsByFolder(survey: Survey, { maxBytes, only }: ShardOptions): Shard[] {
   const wanted = only && new Set(only);
   const shards: Shard[] = [];
 
@@ -64,14 +69,23 @@ export function shardsOf(survey: Survey, { maxBytes, only }: ShardOptions): Shar
     else for (const shard of piecesOf(survey, file, maxBytes)) shards.push(shard);
   }
   divide("", whole);
-  return shards.sort((a, b) => b.risk - a.risk || a.id.localeCompare(b.id, "en", { numeric: true }));
+  return inOrder(shards);
+}
+
+export function inOrder<Each extends Shard>(shards: readonly Each[]): Each[] {
+  return shards.toSorted((a, b) => b.risk - a.risk || a.id.localeCompare(b.id, "en", { numeric: true }));
+}
+
+/** Whether one shard can hold these files whole. */
+export function fitsIn(files: SourceFile[], maxBytes: number): boolean {
+  return unitOf("", files).bytes <= maxBytes;
 }
 
 /** A shard's files under their names, with line numbers. Throws if one can no longer be read as it was surveyed. */
 export function shardText(survey: Survey, { files, piece }: Shard): string {
   const sections = files.map((path) => {
-    if (!piece) return heading(path) + numbered(survey, path);
-    const text = numbered(survey, path, survey.files.find((file) => file.path === path)?.hash);
+    const text = numberedText(survey, path);
+    if (!piece) return heading(path) + text;
     const lineStart = piece.start && text.lastIndexOf("\n", piece.start - 1) + 1;
     const number = lineStart < piece.start ? text.slice(lineStart, text.indexOf("\t", lineStart) + 1) : "";
     return heading(path, piece) + number + text.slice(piece.start, piece.end);
@@ -83,11 +97,13 @@ function piecesOf(survey: Survey, file: SourceFile, maxBytes: number): Shard[] {
   const overhead = Buffer.byteLength(heading(file.path)) + PIECE_BYTES;
   if (maxBytes - overhead < MIN_PIECE_BYTES)
     throw new TroupeError("config", `A shard of ${maxBytes} bytes is too small for any of ${oneLine(file.path)}.`);
-  const text = numbered(survey, file.path, file.hash);
+  const text = numberedText(survey, file.path);
   const room = new Uint8Array(maxBytes - overhead);
   const spans: { start: number; end: number; bytes: number }[] = [];
   for (let start = 0; start < text.length; ) {
-    const fits = text.slice(start, start + new TextEncoder().encodeInto(text.slice(start), room).read);
+    // No more characters than bytes can fit. One more keeps a pair of surrogates whole.
+    const ahead = text.slice(start, start + room.length + 1);
+    const fits = ahead.slice(0, new TextEncoder().encodeInto(ahead, room).read);
     // Only a line that is longer than a shard is cut inside.
     const part = fits.slice(0, fits.lastIndexOf("\n") + 1) || fits;
     spans.push({ start, end: start + part.length, bytes: overhead + Buffer.byteLength(part) });
@@ -106,15 +122,6 @@ function shardOf(files: readonly SourceFile[], bytes: number): Shard {
   while (folder !== "." && !paths.every((path) => path.startsWith(`${folder}/`))) folder = posix.dirname(folder);
   const risk = files.reduce((most, file) => Math.max(most, file.risk), 0);
   return { id: paths[0] ?? "", path: folder, files: paths, bytes, risk };
-}
-
-function numbered(survey: Survey, path: string, expectedHash?: string): string {
-  const { text, hash, reason } = readContent(survey.dir, path);
-  if (text === undefined || (expectedHash && hash !== expectedHash))
-    throw new TroupeError("config", `${oneLine(path)} changed during the run${reason ? ` (${reason})` : ""}.`);
-  const lines = text.split(/\r?\n/);
-  if (lines.at(-1) === "") lines.pop();
-  return lines.map((line, index) => `${index + 1}\t${line}\n`).join("");
 }
 
 function heading(path: string, piece?: Piece): string {

@@ -5,13 +5,14 @@ import { committedThoughIgnored, recentlyChanged } from "./history.js";
 import type { Inspected } from "./inspect.js";
 import { inventory } from "./inventory.js";
 import type { Linked } from "./link.js";
-import { languageOf } from "./paths.js";
+import { describeFile, encodingNotices } from "./describe.js";
 import { type Run, withPool } from "./pool.js";
 import { causeOf } from "./read.js";
 import { rankByRisk } from "./risk.js";
-import { roleByName } from "./roles/names.js";
+import { assignRoles } from "./roles/assign.js";
+import type { Guess } from "./roles/guess.js";
 import type { Outline } from "./syntax/ir.js";
-import type { SourceFile, Survey, SurveyOptions } from "./types.js";
+import type { Survey, SurveyOptions } from "./types.js";
 
 /** The static pass. It runs none of the folder's code, and a bad file ends in a named state instead of an error. */
 export async function survey(folder: string, options: SurveyOptions = {}): Promise<Survey> {
@@ -43,32 +44,22 @@ async function surveyOn(run: Run, dir: string, options: SurveyOptions): Promise<
   const { handlerFiles, ...linked } = await linking;
   const routes = linked.routes.filter(({ file }) => !leftOut.has(file));
   const imports = new Map(linked.imports);
-  const files = entries.map((entry): SourceFile => {
-    const {
-      path,
-      state = "failed",
-      reason,
-      hash,
-      bytes = 0,
-      lines = 0,
-    }: Partial<Inspected> & { path: string } = byPath.get(entry.path) ?? entry;
-    const [symbols, targets] = [outlines.get(path)?.symbols ?? [], imports.get(path) ?? []];
-    return {
-      path,
-      state,
-      reason,
-      ...roleByName(path),
-      language: languageOf(path),
-      hash,
-      bytes,
-      lines,
-      risk: 0,
-      riskReasons: [],
-      symbols,
-      imports: targets,
-    };
+  const found = entries.map((entry) => ({ ...entry, ...byPath.get(entry.path) }));
+  const routeFiles = [...routes.map(({ file }) => file), ...handlerFiles];
+  const roles = assignRoles(dir, found, { routeFiles, imports }, options.base);
+  const files = found.map((file) => {
+    const { path } = file;
+    const parts = { symbols: outlines.get(path)?.symbols ?? [], imports: imports.get(path) ?? [] };
+    return describeFile(file, roles.get(path) as Guess, parts, options);
   });
-  rankByRisk(files, { routes, handlerFiles, recent: await recent, sinksOf: (path) => outlines.get(path)?.sinks });
+  rankByRisk(files, {
+    routes,
+    handlerFiles,
+    recent: await recent,
+    sinksOf: (path) => outlines.get(path)?.sinks,
+    templateNamesIn: (path) => byPath.get(path)?.templateNames,
+  });
+  notices.push(...encodingNotices(files, (path) => byPath.get(path)?.garbled));
   const count = (cached: boolean): number => inspected.filter((file) => file.cached === cached).length;
   if (cache && count(false)) await trimCache(cache, new Set(inspected.map(({ hash }) => hash)));
   return {

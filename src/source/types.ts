@@ -105,6 +105,8 @@ export interface SurveyOptions {
   exclude?: readonly string[];
   /** The roles that go into shards. Default: all, but for lock files, minified files and others that a program wrote. */
   read?: readonly Role[];
+  /** Roles that go into shards as well, whatever `read` is. */
+  alsoRead?: readonly Role[];
   /** The paths of the run's own report and baseline. */
   ownFiles?: readonly string[];
   /** For a review. Whatever leaves a file out is then taken from here, so that the change has no say in it. */

@@ -1,3 +1,4 @@
+import { READ_CHOICES } from "../contracts/role.js";
 import { z } from "zod";
 import { budgetSchema } from "../config/settings.js";
 import type { JsonSchema } from "../contracts/message.js";
@@ -43,6 +44,12 @@ const planShape = {
     .array(text)
     .optional()
     .describe(`The tools of every task. Default: ${READ_TOOLS.join(", ")}.`),
+  read: z
+    .union([z.array(z.enum(READ_CHOICES)), z.literal("all")], {
+      error: `Expected "all", or a list of these: ${READ_CHOICES.join(", ")}`,
+    })
+    .optional()
+    .describe("Read code, templates, config and these roles. Without it: all text but what a program wrote."),
   phases: z.array(phaseSchema).min(1).max(MAX_PHASES),
 };
 

@@ -1,10 +1,11 @@
 import type { Dirent } from "node:fs";
+import { readdir as listFolder } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import glob from "fast-glob";
 import { z } from "zod";
 import { isInside } from "../contracts/paths.js";
 import { type Tool, type ToolContext, tool } from "../contracts/tool.js";
-import { Gitignore } from "./gitignore.js";
+import { IgnoreFiles, readRuleFile } from "../config/ignore-files.js";
 import { listing } from "./listing.js";
 import { READS_WORKSPACE } from "./security.js";
 import { locate, pathSchema, shownPath, unhidden } from "./workspace.js";
@@ -44,11 +45,16 @@ export async function findFiles(
   cwd: string,
   noIgnore: boolean,
 ): Promise<string[]> {
-  const gitignore = new Gitignore(noIgnore ? undefined : context.workdir);
+  const gitignore = new IgnoreFiles({
+    top: context.workdir,
+    patternsIn: (folder) => (noIgnore ? "" : readRuleFile(join(folder, ".gitignore"))),
+    // An ignored folder is only reached by naming it.
+    isNamed: () => true,
+  });
   const readdir = (folder: string, _options: unknown, done: (error: Error | null, entries: Dirent[]) => void): void => {
     if (context.signal.aborted) done(null, []);
     else
-      gitignore.entries(resolve(folder)).then(
+      entriesOf(resolve(folder), gitignore).then(
         (entries) => done(null, entries),
         (error: Error) => done(error, []),
       );
@@ -66,4 +72,9 @@ export async function findFiles(
   }
   context.signal.throwIfAborted();
   return (await unhidden(context, [...found])).map((file) => shownPath(context, file)).sort();
+}
+
+async function entriesOf(folder: string, gitignore: IgnoreFiles): Promise<Dirent[]> {
+  const entries = await listFolder(folder, { withFileTypes: true });
+  return entries.filter((entry) => entry.name !== ".git" && !gitignore.ignores(folder, entry.name, entry.isDirectory()));
 }

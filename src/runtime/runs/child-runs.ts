@@ -44,8 +44,8 @@ interface Child {
 }
 
 /** What a run's children take over from its request. */
-export function childRequest({ dir, exclude, baseline, fresh }: RunRequest, own: RunRequestInput): RunRequestInput {
-  return { ...own, dir, exclude, baseline, fresh, audit: false };
+export function childRequest({ dir, exclude, read, ownFiles, baseline, fresh }: RunRequest, own: RunRequestInput): RunRequestInput {
+  return { ...own, dir, exclude, read, ownFiles, baseline, fresh, audit: false };
 }
 
 /**

@@ -1,3 +1,5 @@
+import { KeptShards } from "../../analysis/kept-shards.js";
+import { APPLICATION_ROLES, type Role, rolesOf } from "../../contracts/role.js";
 import { withNotes } from "../../analysis/autopilot/preparation.js";
 import { droppedNotice } from "../../analysis/checked.js";
 import { RepositoryCorpus } from "../../analysis/corpus.js";
@@ -40,13 +42,15 @@ class PlanWork implements Work {
   readonly budget: Work["budget"];
   readonly job: Work["job"] = { skills: "all" };
   readonly #usesRepo: boolean;
+  readonly #roles?: Role[];
 
   constructor(
     private readonly request: RunRequest,
     readonly plan: string,
     private readonly planName: string,
   ) {
-    const { name, budget, phases } = this.#read(new Map());
+    const { name, budget, phases, written } = this.#read(new Map());
+    this.#roles = written.read && rolesOf([...APPLICATION_ROLES, ...[written.read].flat()]);
     this.name = name;
     this.budget = budget;
     this.models = phases.flatMap(({ model }) => model ?? []);
@@ -131,7 +135,7 @@ class PlanWork implements Work {
     // A question that takes nothing from the folder need not wait for a survey of it.
     if (request.kind === "query" && !this.#usesRepo)
       return { survey: { dir: request.dir, files: [], routes: [], notices: [], parses: { fresh: 0, cached: 0 } } };
-    return lookAtFor(request, context);
+    return lookAtFor(request, context, this.#roles);
   }
 
   /** Whether there is nothing to examine, which the user is then told. */
@@ -149,7 +153,7 @@ class PlanWork implements Work {
     const { shared } = job.scope;
     const models = await Promise.all([model, ...this.models].map((name) => shared.describe(name)));
     const window = Math.min(...models.map(({ contextWindow = Number.POSITIVE_INFINITY }) => contextWindow));
-    const corpus = new RepositoryCorpus(repository, window);
+    const corpus = new RepositoryCorpus(repository, window, await KeptShards.open(job.scope.session?.store));
     const plan = this.#read(corpus.digests);
     const system = shared.settings.systemPrompt ?? plan.written.system ?? ANALYST_SYSTEM_PROMPT;
     const executor = withNotes(planExecutor(job, system, signal), preparation?.notes);

@@ -45,13 +45,13 @@ export function staticWork(request: RunRequest): Work {
 }
 
 /** The static pass as a model may see it: without the files that the job's rules hide. A run's minutes limit it. */
-export async function lookAtFor(request: RunRequest, { job, signal, notice }: WorkContext): Promise<Repository> {
+export async function lookAtFor(request: RunRequest, { job, signal, notice }: WorkContext, read?: LookOptions["read"]): Promise<Repository> {
   const { shared, guard, account, session } = job.scope;
   const visible = (paths: string[]): Promise<string[]> | string[] => guard.visible(paths, "read_file");
   const late = new AbortController();
   // An estimate has no session, and the minutes are those of the run that it prices.
   const timer = session && deadline(account.deadline - Date.now(), () => late.abort(outOfTime()));
-  const options = { workers: shared.settings.workers, signal: AbortSignal.any([signal, late.signal]), visible };
+  const options = { read, workers: shared.settings.workers, signal: AbortSignal.any([signal, late.signal]), visible };
   const repository = await lookAt(request, options).finally(() => clearTimeout(timer));
   for (const message of repository.survey.notices) notice(message);
   return repository;
