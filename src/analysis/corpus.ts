@@ -1,8 +1,8 @@
-import type { KeptShards } from "./kept-shards.js";
 import type { JsonSchema } from "../contracts/message.js";
 import { headAndTail } from "../engine/result-size.js";
 import { isReadable, isText, repoMap, type Shard, shardsOf, shardText } from "../source/index.js";
 import type { Corpus, Item, Vocabulary } from "../swarm/inputs.js";
+import type { KeptShards } from "./kept-shards.js";
 import type { Repository } from "./repository.js";
 
 /** A shard's size and the map's, where the model's window does not call for less. */
@@ -37,7 +37,7 @@ export class RepositoryCorpus implements Corpus {
   constructor(
     private readonly repository: Repository,
     private readonly window: number,
-    private readonly kept: KeptShards,
+    private readonly kept?: KeptShards,
   ) {
     const texts = repository.survey.files.filter(isText);
     this.digests = new Map(texts.map(({ path, hash = "" }) => [path, hash.slice(0, DIGEST_LENGTH)]));
@@ -49,7 +49,11 @@ export class RepositoryCorpus implements Corpus {
   items(name: string): Item[] {
     const { survey, focus } = this.repository;
     const maxBytes = this.#shardBytes;
-    if (name === "shards") return this.kept.shardsOf(survey, { maxBytes, only: focus }).map((shard) => this.#shardItem(shard));
+    if (name === "shards") {
+      const options = { maxBytes, only: focus };
+      const shards = this.kept?.shardsOf(survey, options) ?? shardsOf(survey, options);
+      return shards.map((shard) => this.#shardItem(shard));
+    }
     if (name === "files") {
       return survey.files
         .filter((file) => isReadable(file) && focus?.has(file.path) !== false)

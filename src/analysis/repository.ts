@@ -1,10 +1,10 @@
-import { type Role, rolesOf } from "../contracts/role.js";
-import { roleByName } from "../source/roles/names.js";
 import { join } from "node:path";
 import { troupeHome } from "../config/home.js";
+import { type Role, rolesOf } from "../contracts/role.js";
 import { isPrivateKey, isSecretFile } from "../contracts/secrets.js";
 import { oneLine } from "../contracts/text.js";
 import { callersOf, isReadable, type SourceFile, type Survey, survey } from "../source/index.js";
+import { roleByName } from "../source/roles/names.js";
 import { matcher, walk } from "../source/walk.js";
 import type { FileReport } from "../swarm/types.js";
 import { type ChangeKind, changesSince, diffOf } from "./change.js";
@@ -29,7 +29,10 @@ export interface LookOptions {
 }
 
 /** Runs the static pass, and for a review measures the change. */
-export async function lookAt(request: RunRequest, { read, workers, signal, visible }: LookOptions): Promise<Repository> {
+export async function lookAt(
+  request: RunRequest,
+  { read, workers, signal, visible }: LookOptions,
+): Promise<Repository> {
   const { dir, include, exclude, ownFiles, base } = request;
   const scope = { include, exclude, ownFiles, read, alsoRead: rolesOf(request.read ?? []) };
   const seen = await survey(dir, { ...scope, workers, signal, cacheDir: join(troupeHome(), "cache") });
@@ -65,10 +68,17 @@ function unmatched(include: readonly string[] | undefined, { files }: Survey): s
 
 /** A file that a model may not read must not reach it through a shard or the map either. */
 function withhold(found: Survey, denied: (path: string) => boolean): Survey {
-  const hide = (file: SourceFile): SourceFile => ({ ...file, state: "skipped", reason: "denied by a permission rule", setAside: false });
+  const hide = (file: SourceFile): SourceFile => ({
+    ...file,
+    state: "skipped",
+    reason: "denied by a permission rule",
+    setAside: false,
+  });
   return {
     ...found,
-    files: found.files.map((file) => ((file.state !== "skipped" || file.setAside) && denied(file.path) ? hide(file) : file)),
+    files: found.files.map((file) =>
+      (file.state !== "skipped" || file.setAside) && denied(file.path) ? hide(file) : file,
+    ),
     routes: found.routes.filter((route) => !denied(route.file)),
   };
 }
@@ -88,7 +98,12 @@ export function surveyedFiles({ files }: Survey): FileReport[] {
 /** Each file's state when the time ran out before the static pass had ended. Nothing is read but the folders. */
 export function unsurveyedFiles({ dir, include, exclude }: RunRequest, why: string): FileReport[] {
   const entries = walk({ dir, include, exclude, committed: [] });
-  return entries.map(({ path, state, reason = why }) => ({ path, state: state ?? "pending", reason, ...roleByName(path) }));
+  return entries.map(({ path, state, reason = why }) => ({
+    path,
+    state: state ?? "pending",
+    reason,
+    ...roleByName(path),
+  }));
 }
 
 /** Each file's state after a plan. `covered` has those that tasks answered for; `sweeps`, whether any was meant to. */

@@ -1,11 +1,12 @@
-import { READ_CHOICES } from "../contracts/role.js";
-import { resolve } from "node:path";
+import { realpath } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { z } from "zod";
 import { existingFolder } from "../config/folder.js";
-import { budgetSchema, validated } from "../config/settings.js";
+import { budgetSchema, type Settings, validated } from "../config/settings.js";
 import { MAX_TEXT_FILE_BYTES } from "../config/text-file.js";
 import { TroupeError } from "../contracts/errors.js";
 import { isInside } from "../contracts/paths.js";
+import { READ_CHOICES } from "../contracts/role.js";
 import { SEVERITIES } from "../contracts/severity.js";
 import { forkPointOf } from "./change.js";
 
@@ -69,4 +70,21 @@ export async function checkRequest(input: RunRequestInput, roots?: readonly stri
     await existingFolder(roots ? assertInRoots(resolve(roots[0] ?? "", request.dir)) : request.dir),
   );
   return { ...request, dir, base: base === undefined ? undefined : await forkPointOf(dir, base) };
+}
+
+/** Adds the globs of the `exclude` setting to a request's own. */
+export function withExcludeSetting(input: RunRequestInput, { exclude }: Settings): RunRequestInput {
+  if (exclude === undefined) return input;
+  return { ...input, exclude: [...new Set([input.exclude ?? [], exclude].flat())] };
+}
+
+/** Those of the files, such as a run's report, that lie in `dir`, as paths from there. They need not exist yet. */
+export async function pathsWithin(dir: string, files: readonly (string | undefined)[]): Promise<string[]> {
+  const real = (path: string): Promise<string> => realpath(path).catch(() => resolve(path));
+  const top = await real(dir);
+  const named = files.filter((file): file is string => file !== undefined && file !== "-");
+  const paths = await Promise.all(named.map(async (file) => join(await real(dirname(file)), basename(file))));
+  return paths
+    .filter((path) => path !== top && isInside(top, path))
+    .map((path) => relative(top, path).replaceAll(sep, "/"));
 }

@@ -1,5 +1,5 @@
-import { READ_CHOICES, type ReadChoice } from "../contracts/role.js";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { READ_CHOICES, type ReadChoice } from "../contracts/role.js";
 import { SEVERITIES, type Severity } from "../contracts/severity.js";
 import type { Budget } from "../contracts/usage.js";
 import { collect, parseNumber } from "./flags.js";

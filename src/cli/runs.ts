@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { EMPTY, merge, Subject } from "rxjs";
 import { readBaseline } from "../analysis/baseline.js";
-import type { RunRequestInput } from "../analysis/request.js";
+import { pathsWithin, type RunRequestInput, withExcludeSetting } from "../analysis/request.js";
 import type { RunReport } from "../analysis/result.js";
 import { readRun } from "../analysis/stored.js";
 import type { TroupeEvent } from "../bus/events.js";
@@ -32,9 +32,22 @@ export async function runCommand(command: Command, own: RunRequestInput): Promis
   const flags = command.optsWithGlobals<RunFlags>();
   const { settings } = await settingsFor(command);
   const output = await openOutput(flags);
-  const { include, exclude, fresh, failOn, audit, session, var: vars } = flags;
+  const { include, exclude, read, fresh, failOn, audit, session, var: vars } = flags;
   const known = flags.baseline === undefined ? undefined : await readBaseline(flags.baseline);
-  const request = { include, exclude, fresh, failOn, audit, vars, budget: budgetOf(flags), ...known, ...own };
+  const ownFiles = await pathsWithin(own.dir ?? ".", [flags.output, flags.baseline]);
+  const request = {
+    include,
+    exclude,
+    read,
+    ownFiles,
+    fresh,
+    failOn,
+    audit,
+    vars,
+    budget: budgetOf(flags),
+    ...known,
+    ...own,
+  };
   if (request.static && (failOn || flags.estimate))
     throw new TroupeError(
       "config",
@@ -47,7 +60,11 @@ export async function runCommand(command: Command, own: RunRequestInput): Promis
   if (request.static || modelless) {
     const notices = modelless ? [`No model is set up, so only the static pass ran. ${NO_PROVIDER_ADVICE}`] : [];
     const progress = showProgress(EMPTY);
-    const report = staticRun(request, { workers: settings.workers, signal: interruption(), notices });
+    const report = staticRun(withExcludeSetting(request, settings), {
+      workers: settings.workers,
+      signal: interruption(),
+      notices,
+    });
     return finish(await report.finally(progress.stop), output);
   }
   const options = { ...optionsFor(command), skills: { calledFrom: process.cwd() } };
@@ -74,7 +91,8 @@ export async function resumeCommand(command: Command, id: string): Promise<void>
   const elsewhere = ![undefined, record.provider].includes(provider);
   const { settings } = await settingsFor(command, { underFlags: elsewhere ? {} : record.settings, quiet: true });
   await withSupervisor(settings, cluster, async (supervisor, runs) => {
-    const anew = { budget: budgetOf(flags), maxTurns, allow: flags.allow ?? record.allow };
+    const ownFiles = await pathsWithin(record.project, [flags.output]);
+    const anew = { ownFiles, budget: budgetOf(flags), maxTurns, allow: flags.allow ?? record.allow };
     const run = await runs.resumeRun(supervisor, record.id, { ...optionsFor(command), ...anew });
     await follow(run, supervisor, output);
   });

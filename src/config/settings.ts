@@ -153,6 +153,10 @@ export const settingsSchema = z.strictObject({
     .default({})
     .describe("Dollars a million tokens, by model: input, output, cache_read, cache_write."),
 
+  exclude: z
+    .union([text, z.array(text)], { error: "Expected a glob, or a list of globs" })
+    .optional()
+    .describe("Globs of files that every run leaves out, as --exclude does."),
   audit: z.boolean().default(false).describe("Run the analysis first, as preparation for autopilot or a swarm."),
   browser: z.boolean().default(false).describe("Let web_fetch render pages with the agent-browser program."),
   mcpServers: mcpServersSchema

@@ -15,6 +15,12 @@ export function formatTokens(tokens: number): string {
   return tokens.toLocaleString("en-US", { notation: "compact", maximumFractionDigits: 1 }).replace("K", "k");
 }
 
+/** `512 B`, `48 kB`, `5.1 MB`. */
+export function formatBytes(bytes: number): string {
+  if (bytes < 1000) return `${bytes} B`;
+  return bytes < 999_500 ? `${Math.round(bytes / 1000)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
 /** `0.4s`, `12s`, `3m 05s`, `1h 02m`. */
 export function formatDuration(ms: number): string {
   if (ms < 9950) return `${(ms / 1000).toFixed(1)}s`;

@@ -1,11 +1,11 @@
-import { FRAMEWORKS } from "./frameworks/index.js";
-import { type Signs, signsOf } from "./roles/signs.js";
-import { templateNamesIn } from "./roles/templates.js";
 import { messageOf } from "../contracts/errors.js";
 import { readParsed, writeParsed } from "./cache.js";
+import { FRAMEWORKS } from "./frameworks/index.js";
 import { grammarOf } from "./packs/index.js";
 import { isTest } from "./paths.js";
 import { type Content, readContent } from "./read.js";
+import { type Signs, signsOf } from "./roles/signs.js";
+import { templateNamesIn } from "./roles/templates.js";
 import { type Parsed, parse } from "./syntax/parse.js";
 
 export interface Batch {

@@ -3,7 +3,7 @@ import { ignore } from "../contracts/async.js";
 import type { Inspected } from "./inspect.js";
 import type { Run } from "./pool.js";
 import { LEFT_OUT, type SurveyOptions } from "./types.js";
-import { type ListedFile, FILES_PER_BATCH, type WalkRequest } from "./walk.js";
+import { FILES_PER_BATCH, type ListedFile, type WalkRequest } from "./walk.js";
 
 interface InventoryRequest extends SurveyOptions, Pick<WalkRequest, "dir" | "committed"> {
   cache?: string;
@@ -40,7 +40,9 @@ export async function inventory(run: Run, request: InventoryRequest): Promise<In
     port1.off("message", inspect).close(),
   );
   // A file that `--include` left out is still read, as it may give a prefix to the routes of the others.
-  const paths = entries.filter(({ state, reason }) => !state || reason === LEFT_OUT.notIncluded).map((entry) => entry.path);
+  const paths = entries
+    .filter(({ state, reason }) => !state || reason === LEFT_OUT.notIncluded)
+    .map((entry) => entry.path);
   total = paths.length;
   const rest = paths.filter((path) => !started.has(path));
   while (rest.length) inspect(rest.splice(0, FILES_PER_BATCH));

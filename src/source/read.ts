@@ -34,7 +34,8 @@ export function readContent(dir: string, path: string): Content {
     // Bytes that are not UTF-8 grow when they are replaced, and shards are sized by the text.
     const known = { hash, bytes: Math.max(bytes, Buffer.byteLength(text)), lines: countLines(text) };
     // A script still runs with a key's first line above it.
-    if (isPrivateKey(text) && !isCode(languageOf(path))) return { state: "skipped", reason: LEFT_OUT.secrets, ...known };
+    if (isPrivateKey(text) && !isCode(languageOf(path)))
+      return { state: "skipped", reason: LEFT_OUT.secrets, ...known };
     const garbled = text.includes("\uFFFD") && !isUtf8(data);
     return { state: "text", ...known, text, ...(garbled && { garbled }) };
   } catch (error) {

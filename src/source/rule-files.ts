@@ -26,7 +26,9 @@ export class RuleFiles {
   gitignore(): IgnoreFiles {
     // It is the user's own, and no commit can change it.
     const personal = readRuleFile(join(this.top, ".git/info/exclude"));
-    return this.#ignoreFiles((folder) => (folder === this.top ? `${personal}\n` : "") + this.text(folder, ".gitignore"));
+    return this.#ignoreFiles(
+      (folder) => (folder === this.top ? `${personal}\n` : "") + this.text(folder, ".gitignore"),
+    );
   }
 
   troupeignore(): IgnoreFiles {

@@ -1,11 +1,11 @@
 import { realpath, stat } from "node:fs/promises";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
 import { openCache, remembered, trimCache } from "./cache.js";
+import { describeFile, encodingNotices } from "./describe.js";
 import { committedThoughIgnored, recentlyChanged } from "./history.js";
 import type { Inspected } from "./inspect.js";
 import { inventory } from "./inventory.js";
 import type { Linked } from "./link.js";
-import { describeFile, encodingNotices } from "./describe.js";
 import { type Run, withPool } from "./pool.js";
 import { causeOf } from "./read.js";
 import { rankByRisk } from "./risk.js";

@@ -1,7 +1,7 @@
-import { READ_CHOICES } from "../contracts/role.js";
 import { z } from "zod";
 import { budgetSchema } from "../config/settings.js";
 import type { JsonSchema } from "../contracts/message.js";
+import { READ_CHOICES } from "../contracts/role.js";
 import { READ_TOOLS } from "../tools/names.js";
 import { answerSchema } from "./answer-schema.js";
 

@@ -3,9 +3,9 @@ import { readdir as listFolder } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import glob from "fast-glob";
 import { z } from "zod";
+import { IgnoreFiles, readRuleFile } from "../config/ignore-files.js";
 import { isInside } from "../contracts/paths.js";
 import { type Tool, type ToolContext, tool } from "../contracts/tool.js";
-import { IgnoreFiles, readRuleFile } from "../config/ignore-files.js";
 import { listing } from "./listing.js";
 import { READS_WORKSPACE } from "./security.js";
 import { locate, pathSchema, shownPath, unhidden } from "./workspace.js";
@@ -76,5 +76,7 @@ export async function findFiles(
 
 async function entriesOf(folder: string, gitignore: IgnoreFiles): Promise<Dirent[]> {
   const entries = await listFolder(folder, { withFileTypes: true });
-  return entries.filter((entry) => entry.name !== ".git" && !gitignore.ignores(folder, entry.name, entry.isDirectory()));
+  return entries.filter(
+    (entry) => entry.name !== ".git" && !gitignore.ignores(folder, entry.name, entry.isDirectory()),
+  );
 }

@@ -44,7 +44,10 @@ interface Child {
 }
 
 /** What a run's children take over from its request. */
-export function childRequest({ dir, exclude, read, ownFiles, baseline, fresh }: RunRequest, own: RunRequestInput): RunRequestInput {
+export function childRequest(
+  { dir, exclude, read, ownFiles, baseline, fresh }: RunRequest,
+  own: RunRequestInput,
+): RunRequestInput {
   return { ...own, dir, exclude, read, ownFiles, baseline, fresh, audit: false };
 }
 

@@ -2,7 +2,13 @@
 import { existsSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Observable } from "rxjs";
-import { canBePrepared, checkRequest, type RunRequest, type RunRequestInput } from "../../analysis/request.js";
+import {
+  canBePrepared,
+  checkRequest,
+  type RunRequest,
+  type RunRequestInput,
+  withExcludeSetting,
+} from "../../analysis/request.js";
 import type { Estimate, RunRecord, RunReport } from "../../analysis/result.js";
 import { newRunId, readRun, saveRunRecord } from "../../analysis/stored.js";
 import type { TroupeEvent } from "../../bus/events.js";
@@ -81,7 +87,7 @@ export async function startRun(
 export async function resumeRun(
   supervisor: Supervisor,
   id: string,
-  options: RunOptions & { budget?: Budget; maxTurns?: number } = {},
+  options: RunOptions & { budget?: Budget; maxTurns?: number; ownFiles?: readonly string[] } = {},
 ): Promise<Run> {
   const { settings, service } = supervisor;
   const { record } = await readRun(settings.sessionsDir, id);
@@ -90,7 +96,8 @@ export async function resumeRun(
     throw new TroupeError("config", `The base_url of ${record.id} may hold a key, and was not stored. Give it again.`);
   const budget = mergeBudgets(record.request.budget, options.budget);
   const maxTurns = record.request.kind === "autopilot" ? (options.maxTurns ?? record.request.maxTurns) : undefined;
-  const request = await checkRequest({ ...record.request, budget, maxTurns }, options.roots);
+  const ownFiles = [...new Set([...(record.request.ownFiles ?? []), ...(options.ownFiles ?? [])])];
+  const request = await checkRequest({ ...record.request, budget, maxTurns, ownFiles }, options.roots);
   const model = settings.model ?? (record.provider === service.name ? record.model : service.defaultModel);
   return sit(supervisor, { ...record, request, model, endedAt: undefined }, options);
 }
@@ -115,7 +122,7 @@ export async function estimateRun(
 
 /** The settings `audit` and `maxTurns` are read once, here, so that a resume does as the start did. */
 async function newRequest(input: RunRequestInput, settings: Settings, { roots }: RunOptions): Promise<RunRequest> {
-  const request = await checkRequest(input, roots);
+  const request = await checkRequest(withExcludeSetting(input, settings), roots);
   if (request.kind === "autopilot") request.maxTurns ??= settings.maxTurns;
   return settings.audit && canBePrepared(request.kind) ? { ...request, audit: request.audit ?? true } : request;
 }

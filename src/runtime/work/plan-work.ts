@@ -1,9 +1,8 @@
-import { KeptShards } from "../../analysis/kept-shards.js";
-import { APPLICATION_ROLES, type Role, rolesOf } from "../../contracts/role.js";
 import { withNotes } from "../../analysis/autopilot/preparation.js";
 import { droppedNotice } from "../../analysis/checked.js";
 import { RepositoryCorpus } from "../../analysis/corpus.js";
 import { FindingList } from "../../analysis/finding-list.js";
+import { KeptShards } from "../../analysis/kept-shards.js";
 import type { Outcome } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
 import { ANALYST_SYSTEM_PROMPT, planOf, vocabularyOf } from "../../analysis/plans.js";
@@ -12,6 +11,7 @@ import type { RunRequest } from "../../analysis/request.js";
 import type { Pricing } from "../../analysis/result.js";
 import { ignore } from "../../contracts/async.js";
 import { messageOf, TroupeError } from "../../contracts/errors.js";
+import { APPLICATION_ROLES, type Role, rolesOf } from "../../contracts/role.js";
 import { isReadable } from "../../source/index.js";
 import { coverageOf } from "../../swarm/coverage.js";
 import { estimatePlan } from "../../swarm/estimate.js";

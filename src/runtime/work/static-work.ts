@@ -45,7 +45,11 @@ export function staticWork(request: RunRequest): Work {
 }
 
 /** The static pass as a model may see it: without the files that the job's rules hide. A run's minutes limit it. */
-export async function lookAtFor(request: RunRequest, { job, signal, notice }: WorkContext, read?: LookOptions["read"]): Promise<Repository> {
+export async function lookAtFor(
+  request: RunRequest,
+  { job, signal, notice }: WorkContext,
+  read?: LookOptions["read"],
+): Promise<Repository> {
   const { shared, guard, account, session } = job.scope;
   const visible = (paths: string[]): Promise<string[]> | string[] => guard.visible(paths, "read_file");
   const late = new AbortController();

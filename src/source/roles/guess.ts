@@ -4,7 +4,7 @@ import { isCode, languageOf } from "../paths.js";
 import type { DeclaredRoles } from "./attributes.js";
 import { linguistLists } from "./linguist.js";
 import { type Manifests, SERVED_FOLDER } from "./manifests.js";
-import { type FileRole, roleByName } from "./names.js";
+import { type FileRole, PAGE, roleByName, TEMPLATE_FOLDER } from "./names.js";
 import type { Signs } from "./signs.js";
 
 /** Nobody keeps settings in a JSON file larger than this. */
@@ -16,10 +16,11 @@ const SOURCE_MAP = /\.(js|css)\.map$/;
 const COMPILER_OUTPUT = /\.pb(\.gw)?\.go$|_pb2(_grpc)?\.pyi?$/;
 const MINIFIED_NAME = /[.-]min\.([cm]?js|css|svg)$/;
 const BUILD_FOLDER = /(^|\/)(dist|__generated__|htmlcov|\.next|\.nuxt)\//;
+const DOCS_FOLDER = /(^|\/)(docs?|documentation)\//i;
 const RELEASE_NUMBER = /\bv\d+\.\d+|\b\d+\.\d+\.\d+/;
 /** The marks by which a minifier is told to keep a banner. */
 const KEPT_BANNER = /^\/\*!|@license|@preserve/;
-/** Applications have a `docs` folder of views, or a `vendor` folder of a shop's sellers. */
+/** Inside one of these, a folder named `vendor` is about a shop's sellers, or holds templates that were adapted. */
 const APPLICATION_FOLDER = /(^|\/)(app|src|views|templates|controllers|models|pages)\/(.*\/)?vendor\//i;
 
 /** A file's role as far as the file itself shows it. Evidence that it runs may still overturn it. */
@@ -54,6 +55,8 @@ export function guessRole(clues: Clues): Guess {
     if (declared[role]) return as(role, "marked so in .gitattributes");
   const copied = declared.vendored === false ? undefined : whyVendored(clues);
   if (copied) return as("vendored", copied);
+  if (clues.signs.dynamic && !written && named.role !== "test" && TEMPLATE_FOLDER.test(path))
+    return as("template", "it has template tags, in a folder of templates");
   if (named.role === "asset" || named.role === "test") return as(named.role, named.roleReason);
   if (written) return written;
   if (declared.generated !== false && BUILD_FOLDER.test(path)) return as("generated", "in a folder that a build fills");
@@ -87,14 +90,21 @@ function isOwnVendorFolder(path: string): boolean {
 
 function byContent({ path, bytes, signs, declared }: Clues, named: FileRole): Guess {
   if (signs.onlyStrings) return { role: "data", roleReason: "a translation", firm: true };
-  if (signs.runnable && named.role !== "template") return { role: "code", roleReason: "it opens as a script does" };
+  if (signs.runnable) return named.role === "template" || named.role === "code" ? named : { role: "code", roleReason: "it opens as a script does" };
+  if (declared.docs !== false && PAGE.test(path) && !signs.dynamic && DOCS_FOLDER.test(path))
+    return { role: "docs", roleReason: "a fixed page in a folder of documents" };
   // Linguist also lists folders of examples. What runs there may be deployed, or be copied by those who read it.
   const runs = isCode(languageOf(path)) || named.role === "template";
   if (declared.docs !== false && !runs && named.role !== "config" && linguistLists().documentation.test(path))
     return { role: "docs", roleReason: "on Linguist's list of documentation" };
   if (declared.docs === false && named.role === "docs")
     return { role: "code", roleReason: "marked as no documentation in .gitattributes" };
-  if (posix.extname(path) === ".json" && named.role === "config" && bytes > MAX_CONFIG_JSON_BYTES && !signs.infrastructure)
+  if (
+    posix.extname(path) === ".json" &&
+    named.role === "config" &&
+    bytes > MAX_CONFIG_JSON_BYTES &&
+    !signs.infrastructure
+  )
     return { role: "data", roleReason: "too large a JSON file to be settings" };
   return named;
 }

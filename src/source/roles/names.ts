@@ -22,6 +22,8 @@ function folders(list: string): RegExp {
 export const MEDIA = endings(`
   png jpe?g gif webp avif ico icns bmp tiff? psd ai eps pdf woff2? ttf otf eot
   mp[34] webm ogg wav flac mov avi swf zip gz tgz bz2 xz 7z tar`);
+/** What may be a template, or a page that is only read. */
+export const PAGE = endings("x?html?(-\\w+)? mdx? svg");
 const STYLE_OR_DRAWING = endings("css scss sass less styl pcss svg drawio excalidraw");
 const TEMPLATE = endings(`
   x?html? ejs pug jade hbs handlebars mustache njk nunjucks liquid twig jinja2? j2 erb haml slim blade\\.php phtml
@@ -42,7 +44,7 @@ const DOCUMENT_NAME =
 const INSTRUCTIONS = /(^|\/)(prompts?\/|SKILL\.md$)/;
 const COLLECTION = /\.postman_(collection|environment)\.json$/;
 
-const TEMPLATE_FOLDER = folders("templates? views? layouts? partials?");
+export const TEMPLATE_FOLDER = folders("templates? views? layouts? partials?");
 const DATA_FOLDER = folders("fixtures? __fixtures__ __snapshots__ seeds? datasets? samples? mocks?");
 const TRANSLATION_FOLDER = folders("langs? languages? locales? i18n l10n intl translations? messages");
 /** A folder or a file that is named for a language: `de`, `pt_BR`, `zh-Hans`, `messages_fr`, `devise.en`. */

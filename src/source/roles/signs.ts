@@ -1,4 +1,4 @@
-import { isAmongTranslations } from "./names.js";
+import { isAmongTranslations, PAGE } from "./names.js";
 
 /** A script or style sheet whose lines are longer than this on average was not written by hand. */
 const MINIFIED_LINE_BYTES = 300;
@@ -17,9 +17,10 @@ const GENERATED_BANNER = new RegExp(
 const OPENING_COMMENT = /^\s*(\/\*[\s\S]*?\*\/|(\/\/.*\n)+)/;
 const LICENCE_WORD = /licen[cs]e|copyright|\(c\)|©/i;
 
+const DYNAMIC = /\{\{|\{%|<%|<\?php|<script|\sth:\w/i;
+
 const QUOTED = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?|`[^`]*`?/g;
-const TEXT_OR_COMMENT =
-  /"[^"\\]*(?:\\[\s\S][^"\\]*)*"?|'[^'\\]*(?:\\[\s\S][^'\\]*)*'?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
+const TEXT_OR_COMMENT = /"[^"\\]*(?:\\[\s\S][^"\\]*)*"?|'[^'\\]*(?:\\[\s\S][^'\\]*)*'?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
 const LOGIC = /(?<!\barray\s?)\(|[$`]|\b(include|require|import|echo|print|from)/;
 
 /** What a file's content suggests about its role. */
@@ -33,6 +34,8 @@ export interface Signs {
   onlyStrings?: boolean;
   /** It opens with `#!` or `<?php`. */
   runnable?: boolean;
+  /** It holds a script, or the tags of a template language. Without them a page shows everyone the same. */
+  dynamic?: boolean;
   /** It describes cloud resources. */
   infrastructure?: boolean;
 }
@@ -46,6 +49,7 @@ export function signsOf(path: string, text: string): Signs {
   if (opening && LICENCE_WORD.test(opening)) signs.licenceBanner = opening;
   if (isAmongTranslations(path) && /\.(php|[cm]?[jt]s)$/.test(path) && !LOGIC.test(text.replace(TEXT_OR_COMMENT, "")))
     signs.onlyStrings = true;
+  if (PAGE.test(path) && DYNAMIC.test(text)) signs.dynamic = true;
   if (/^(#!|<\?php)/.test(head)) signs.runnable = true;
   if (path.endsWith(".json") && /AWSTemplateFormatVersion|"AWS::|deploymentTemplate\.json/.test(text))
     signs.infrastructure = true;

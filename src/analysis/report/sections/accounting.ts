@@ -10,6 +10,7 @@ import {
 import { promptTokens, type Usage } from "../../../contracts/usage.js";
 import type { FileReport, FileState, PhaseReport, RunReport } from "../../result.js";
 import { type Block, type Cell, numberColumns, prose, type Section, type Tone, table } from "../outline.js";
+import { isSkippedForRole, skippedByRole } from "./roles.js";
 
 /** Names listed for one reason. The JSON and HTML reports have them all. */
 const NAMED_FILES = { failed: 20, pending: 5, skipped: 2 } as const;
@@ -41,7 +42,7 @@ function someOf(names: string[], most: number): string {
 export function coverageSection({ files }: RunReport): Section {
   const items = (["failed", "pending", "skipped"] as const).flatMap((state) => {
     const reasons = groupBy(
-      files.filter((file) => file.state === state),
+      files.filter((file) => file.state === state && !isSkippedForRole(file)),
       ({ reason }) => reason,
     );
     return [...reasons].map(([reason, group]) => ({
@@ -53,7 +54,8 @@ export function coverageSection({ files }: RunReport): Section {
     }));
   });
   const note = countsByState(files).map(([state, count]) => `${formatCount(count)} ${state}`);
-  return { title: "Files", note: note.join(", ") || "none", blocks: items.length > 0 ? [{ kind: "list", items }] : [] };
+  const reasons: Block[] = items.length > 0 ? [{ kind: "list", items }] : [];
+  return { title: "Files", note: note.join(", ") || "none", blocks: [...reasons, ...skippedByRole(files)] };
 }
 
 /** A task can fail without any file failing, as a verifier or one of analyze's branches does. */
