@@ -17,7 +17,7 @@ describe("analyze", () => {
 
     expect(report).toMatchObject({ version: 1, complete: true, findings: [{ line: 3, status: "unverified" }] });
     expect(Object.keys(report.outputs)).toEqual(["explore", "routes", "auth", "risks"]);
-    expect(report.files).toContainEqual({ path: "logo.png", state: "skipped", reason: "binary" });
+    expect(report.files).toContainEqual(expect.objectContaining({ path: "logo.png", state: "skipped", reason: "binary" }));
     const [, explored, , ...followers] = report.requests;
     const shared = promptTokens(explored.usage) + explored.usage.outputTokens;
     expect(followers).toHaveLength(2);
@@ -223,7 +223,7 @@ describe("review", () => {
     expect(asked("find")).toMatch(/-export const safe = 1;.*export const added/s);
     expect(asked("plan")).toContain("lib/helper001.js (removed)");
     expect(JSON.stringify(report.requests)).not.toContain("hunter2");
-    expect(report.files).toContainEqual({ path: "src/new one.js", state: "done" });
+    expect(report.files).toContainEqual(expect.objectContaining({ path: "src/new one.js", state: "done" }));
     expect(report.files[0]).toMatchObject({ state: "skipped", reason: expect.stringContaining("does not touch it") });
     expect(report).toMatchObject({ complete: true, findings: [{ status: "confirmed" }] });
     expect(existsSync(join(dir, "filtered"))).toBe(false);

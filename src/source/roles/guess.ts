@@ -90,7 +90,10 @@ function isOwnVendorFolder(path: string): boolean {
 
 function byContent({ path, bytes, signs, declared }: Clues, named: FileRole): Guess {
   if (signs.onlyStrings) return { role: "data", roleReason: "a translation", firm: true };
-  if (signs.runnable) return named.role === "template" || named.role === "code" ? named : { role: "code", roleReason: "it opens as a script does" };
+  if (signs.runnable)
+    return named.role === "template" || named.role === "code"
+      ? named
+      : { role: "code", roleReason: "it opens as a script does" };
   if (declared.docs !== false && PAGE.test(path) && !signs.dynamic && DOCS_FOLDER.test(path))
     return { role: "docs", roleReason: "a fixed page in a folder of documents" };
   // Linguist also lists folders of examples. What runs there may be deployed, or be copied by those who read it.
