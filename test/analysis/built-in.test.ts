@@ -17,7 +17,9 @@ describe("analyze", () => {
 
     expect(report).toMatchObject({ version: 1, complete: true, findings: [{ line: 3, status: "unverified" }] });
     expect(Object.keys(report.outputs)).toEqual(["explore", "routes", "auth", "risks"]);
-    expect(report.files).toContainEqual(expect.objectContaining({ path: "logo.png", state: "skipped", reason: "binary" }));
+    expect(report.files).toContainEqual(
+      expect.objectContaining({ path: "logo.png", state: "skipped", reason: "binary" }),
+    );
     const [, explored, , ...followers] = report.requests;
     const shared = promptTokens(explored.usage) + explored.usage.outputTokens;
     expect(followers).toHaveLength(2);
