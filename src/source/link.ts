@@ -6,8 +6,10 @@ import { importGraph, type Resolve, resolverOf } from "./imports/edges.js";
 import { type Source, Tree } from "./imports/tree.js";
 import { PACKS, packOf } from "./packs/index.js";
 import type { Pack } from "./packs/pack.js";
+import { markAccess } from "./routes/access.js";
 import { markMissingGuards } from "./routes/siblings.js";
 import { MAX_ROUTES, routeTable } from "./routes/table.js";
+import { unservedFrameworks } from "./routes/unserved.js";
 import type { Route } from "./types.js";
 
 export interface LinkRequest {
@@ -35,14 +37,13 @@ export function link({ dir, sources }: LinkRequest): Linked {
     [...abandoned].map(([place, why]) => `Routes may be missing: ${place} was not followed to its end (${why}).`),
   );
   if (found.length >= MAX_ROUTES) notices.push(`Only the first ${MAX_ROUTES} routes are listed.`);
-  const routes = found
-    .slice(0, MAX_ROUTES)
-    .map(({ route }) => route)
-    .sort(byPath);
+  const routes = found.slice(0, MAX_ROUTES).sort(byPath);
+  notices.push(...unservedFrameworks(tree, routes));
+  markAccess(routes, tree);
   markMissingGuards(routes);
   return {
     routes,
-    handlerFiles: [...new Set(found.flatMap(({ handlerFile }) => handlerFile ?? []))],
+    handlerFiles: [...new Set(routes.flatMap(({ handledAt }) => handledAt?.file ?? []))],
     imports,
     notices,
   };

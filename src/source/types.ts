@@ -63,17 +63,31 @@ export interface Route {
   path: string;
   /** The handler's name, or `(inline)`. */
   handler: string;
+  /** Where the handler's function, or else its class, begins. Absent if it is not in the repository. */
+  handledAt?: { file: string; line: number };
   /** Where the route is declared. */
   file: string;
   line: number;
   framework: string;
   /** The middleware, decorators, dependencies and annotations in front of it, outermost first. */
   guards: string[];
+  /** Those of its guards that decide who may pass. */
+  accessChecks: string[];
+  access: RouteAccess;
   /** Guards that most of its siblings have and it lacks. */
   missingGuards: string[];
   /** Present when the path is not known in full: why not. */
   unresolved?: string;
+  /** Present in a report when a model listed the route and the static pass did not. */
+  source?: "model";
 }
+
+/**
+ * - `guarded`: a check of access stands in front of the handler.
+ * - `open`: it is declared open, or nothing in front of it checks access though other routes of its application have that.
+ * - `unknown`: a guard could not be judged, or no check was seen in the whole application.
+ */
+export type RouteAccess = "guarded" | "open" | "unknown";
 
 /** Files that one task reads together. */
 export interface Shard {

@@ -1,6 +1,6 @@
 import { type Expr, isKind, type SetExpr } from "../syntax/ir.js";
 import { byType } from "./members.js";
-import { core, force, is, isMarked, item, listOf, routerOf, UNKNOWN } from "./read.js";
+import { core, force, is, isMarked, item, listOf, routerOf, UNKNOWN, withRivals } from "./read.js";
 import type { Evaluator, Frame, Item, Thing, Value } from "./values.js";
 
 export function evaluateSet(evaluator: Evaluator, { target, value, mode, type }: SetExpr, frame: Frame): Value {
@@ -57,7 +57,9 @@ function replaced(old: Item, next: Item, maybe: boolean): Item {
   const [before, after] = [old.value, next.value];
   if (routerOf(before) && !routerOf(after)) return maybe || is(after, "unknown") ? old : next;
   if (!maybe || is(before, "unknown")) return next;
-  if (typeof before !== "string" || typeof after !== "string") return is(after, "unknown") ? old : next;
+  if (is(after, "unknown")) return old;
+  if (typeof before !== "string" || typeof after !== "string")
+    return routerOf(after) ? next : { ...next, value: withRivals([before, after]) };
   if (isMarked(after) || (before !== "" && after.includes(before))) return old;
   return before === "" || isMarked(before) ? next : item(UNKNOWN, next.expr);
 }

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import picomatch from "picomatch";
 import { foldersAbove } from "../imports/tree.js";
 import {
+  anyEntry,
   argument,
   entriesOf,
   is,
@@ -19,7 +20,7 @@ import {
   thing,
   UNKNOWN,
 } from "./read.js";
-import type { Call, Item, List, Thing, Unknown, Value } from "./values.js";
+import type { Call, Item, List, Program, Thing, Unknown, Value } from "./values.js";
 
 type Builtin<Subject> = (subject: Subject, call: Call) => Value;
 
@@ -99,7 +100,11 @@ const RECORD: Record<string, Builtin<Thing>> = {
   items: pairs,
   values,
   keys,
-  get: (record, { args, program }) => program.member(record, textOf(args[0]))?.value ?? args[1]?.value ?? UNKNOWN,
+  get: (record, { args: [key, fallback], program }) => {
+    const found = program.member(record, textOf(key))?.value;
+    const picked = isMarked(textOf(key)) ? anyEntry(values(record).items.map(({ value }) => value)) : UNKNOWN;
+    return found ?? (picked === UNKNOWN ? fallback?.value : picked) ?? UNKNOWN;
+  },
 };
 
 export function builtinMethod(subject: string | List | Thing, name: string): Item | undefined {
@@ -157,6 +162,15 @@ function visitFolder(call: Call): Value {
   return UNKNOWN;
 }
 
+/** A name with unknown parts, such as `<?env>Config`, picks any class that fits it. */
+export function memberNamed(program: Program, of: Value, name: string): Value | undefined {
+  if (!isMarked(name) || !is(of, "thing")) return program.member(of, name)?.value;
+  const [start, end] = [name.replace(/<\?.*/s, ""), name.replace(/.*>/s, "")];
+  const fitting = [...of.fields].filter(([own]) => own.startsWith(start) && own.endsWith(end));
+  const classes = fitting.map(([, slot]) => slot.item?.value).filter((value) => is(value, "class"));
+  return classes.length ? anyEntry(classes) : undefined;
+}
+
 const FUNCTIONS: Record<string, (call: Call) => Value> = {
   "<entries>": (call) => (is(first(call), "unknown") ? UNKNOWN : pairs(first(call))),
   "Object.entries": (call) => pairs(first(call)),
@@ -186,7 +200,7 @@ const FUNCTIONS: Record<string, (call: Call) => Value> = {
   require: (call) => call.program.import(textOf(call.args[0]), call.file),
   import: (call) => call.program.import(textOf(call.args[0]), call.file),
   "importlib.import_module": (call) => call.program.import(textOf(call.args[0]), call.file),
-  getattr: (call) => call.program.member(first(call), textOf(call.args[1]))?.value ?? call.args[2]?.value ?? UNKNOWN,
+  getattr: (call) => memberNamed(call.program, first(call), textOf(call.args[1])) ?? call.args[2]?.value ?? UNKNOWN,
   "fmt.Sprintf": ({ args }) => percent(textOf(args[0]), args.slice(1)),
   "strings.TrimSuffix": onText(STRING.removesuffix as Builtin<string>),
   "strings.TrimRight": onText(stripping("right")),

@@ -51,6 +51,9 @@ export function invoke(evaluator: Evaluator, callee: Value, call: Call): Value {
   if (is(target, "class")) {
     const instance = instanceOf(target);
     construct(evaluator, target, instance, call, new Set());
+    instance.rivals = target.rivals?.map((rival) =>
+      invoke(evaluator, { ...(rival as Class), rivals: undefined }, call),
+    );
     target.sample = instance;
     return instance;
   }

@@ -3,6 +3,7 @@ import { assign, evaluateSet } from "./assign.js";
 import { evaluateCall, evaluateItems } from "./calls.js";
 import { lookUp, slotOf } from "./members.js";
 import {
+  anyEntry,
   core,
   entriesOf,
   force,
@@ -10,6 +11,7 @@ import {
   item,
   itemsOf,
   listOf,
+  MAX_RIVALS,
   merge,
   NULL,
   textOf,
@@ -64,7 +66,8 @@ export function evaluateExpression(
       evaluator.value(expr.value, frame);
       return UNKNOWN;
     case "if":
-      return evaluateMaybe(evaluator, [expr.test, expr.yes, expr.no], { ...frame, branch: expr });
+      evaluateMaybe(evaluator, [expr.test, expr.yes], { ...frame, branch: expr });
+      return evaluateMaybe(evaluator, [expr.no], { ...frame, branch: expr.no });
     case "operation":
       return evaluateMaybe(evaluator, expr.operands, { ...frame, branch: expr });
     case "each":
@@ -99,11 +102,18 @@ function evaluateMember(evaluator: Evaluator, expr: Node<"member">, frame: Frame
   const key = evaluator.value(expr.key, frame);
   if (is(of, "router") && typeof key !== "string") return evaluator.member(of, UNKNOWN_METHOD)?.value ?? UNKNOWN;
   // `Base[T]` is still the class.
-  if (typeof key !== "string") return isClass(core(of)) ? of : UNKNOWN;
+  if (typeof key !== "string") return isClass(core(of)) ? of : anyEntry(isPlain(of) ? valuesOf(of) : []);
   const found = evaluator.member(of, key)?.value;
   // A CommonJS module is its own default export.
   return found ?? (key === "default" ? of : { kind: "unknown", name: key, owner: of });
 }
+
+/** A small record, as a table of settings is. */
+function isPlain(value: Value): value is Thing {
+  return is(value, "thing") && !value.class && !value.outer && value.fields.size <= MAX_RIVALS;
+}
+
+const valuesOf = (record: Thing): Value[] => [...record.fields.values()].map((slot) => slot.item?.value ?? UNKNOWN);
 
 /** One from outside is known by its name. */
 function isClass(value: Value): boolean {

@@ -6,7 +6,7 @@ import { packOf } from "../packs/index.js";
 import { type ClassExpr, type Expr, type FunctionExpr, isKind } from "../syntax/ir.js";
 import { invoke } from "./calls.js";
 import { evaluateExpression, evaluateItem } from "./expressions.js";
-import { frameIn, memberOf } from "./members.js";
+import { frameIn, isWithin, memberOf } from "./members.js";
 import { core, force, is, item, thing, UNKNOWN } from "./read.js";
 import { Trials } from "./trials.js";
 import type {
@@ -129,17 +129,16 @@ export class Machine implements Evaluator {
   }
 
   import(specifier: string, from: string): Value {
-    const [file] = this.resolve(specifier, from);
     const pack = packOf(from);
+    // A package that is merely named like a framework does not hide it.
+    const isFramework = this.frameworks.some(({ packages }) => packages.some((root) => isWithin(specifier, root)));
+    if (pack?.packageFile && isFramework) return { kind: "unknown", package: specifier, name: "default" };
+    const [file] = this.resolve(specifier, from);
     if (file) {
       const module = this.module(file);
       return pack?.modules === "class" ? (this.member(module, posix.parse(file).name)?.value ?? UNKNOWN) : module;
     }
-    // A folder that is merely named like a framework does not hide it.
-    const isFolder =
-      pack?.packageFile &&
-      !this.frameworks.some(({ packages }) => packages.includes(specifier)) &&
-      this.resolve(`${specifier}.*`, from).length > 0;
+    const isFolder = pack?.packageFile && this.resolve(`${specifier}.*`, from).length > 0;
     if (pack?.modules === "class" || isFolder) return this.#namespace(thing(), specifier, from);
     return { kind: "unknown", package: pack?.packageName?.(specifier) ?? specifier, name: "default" };
   }
@@ -253,6 +252,10 @@ export class Machine implements Evaluator {
 
   text(path: string): string | undefined {
     return this.tree.text(path);
+  }
+
+  code(path: string): Expr {
+    return this.tree.code(path);
   }
 
   mentioning(word: string): string[] {

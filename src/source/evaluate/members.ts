@@ -1,6 +1,6 @@
 import type { Expr } from "../syntax/ir.js";
 import { builtinMethod } from "./builtins.js";
-import { core, force, is, item, NULL, native, own, routerOf, thing, UNKNOWN } from "./read.js";
+import { core, force, is, item, merge, NULL, native, own, routerOf, thing, UNKNOWN } from "./read.js";
 import { schemaDefault } from "./settings.js";
 import type { Class, Evaluator, Frame, Framework, Item, Router, Slot, Thing, Unknown, Value } from "./values.js";
 
@@ -79,14 +79,31 @@ export function memberOf(
     case "router":
       return routerMember(of, name);
     case "class":
-      return bound(classMember(evaluator, of, name, seen), of);
+      return agreed(evaluator, of, name, bound(classMember(evaluator, of, name, seen), of));
     case "thing":
-      return got(evaluator, thingMember(evaluator, of, name, seen)) ?? builtinMethod(of, name);
+      return (
+        agreed(evaluator, of, name, got(evaluator, thingMember(evaluator, of, name, seen))) ?? builtinMethod(of, name)
+      );
     case "closure":
       return name === "bind" ? item(native(({ args }) => ({ ...of, self: args[0]?.value }))) : undefined;
     default:
       return undefined;
   }
+}
+
+/** A member of something that has rivals is known as far as they agree on it. */
+function agreed(
+  evaluator: Evaluator,
+  { rivals }: Thing | Class,
+  name: string,
+  found: Item | undefined,
+): Item | undefined {
+  if (!rivals || (found && typeof found.value !== "string" && !is(found.value, "thing"))) return found;
+  const theirs = rivals.flatMap(
+    (rival) => memberOf(evaluator, { ...(rival as Thing | Class), rivals: undefined }, name) ?? [],
+  );
+  const all = [...theirs, ...(found ? [found] : [])];
+  return all.length ? item(merge(all.map(({ value }) => value)), all.at(-1)?.expr) : undefined;
 }
 
 /** A getter is run when it is read. */

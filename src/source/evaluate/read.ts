@@ -128,5 +128,27 @@ export function merge(values: readonly Value[]): Value {
   const known = values.filter((value) => !is(value, "unknown"));
   const texts = new Set(known.filter((value) => typeof value === "string"));
   if (texts.size > 1) return UNKNOWN;
-  return known.find(routerOf) ?? known.at(-1) ?? values.findLast((value) => value !== NULL) ?? values[0] ?? UNKNOWN;
+  if (known.length === 0) return values.findLast((value) => value !== NULL) ?? values[0] ?? UNKNOWN;
+  return known.find(routerOf) ?? withRivals(known);
+}
+
+/** More possible values than this are not compared. */
+export const MAX_RIVALS = 16;
+
+/** The last of several records, instances or classes, with the others as its rivals. */
+export function withRivals(values: readonly Value[]): Value {
+  const last = values.at(-1) ?? UNKNOWN;
+  if (!is(last, "thing") && !is(last, "class")) return last;
+  const others = values.filter((value) => value !== last && is(value, last.kind));
+  if (others.length === 0) return last;
+  const theirs = values.flatMap((value) => (is(value, last.kind) ? (value.rivals ?? []) : []));
+  return { ...last, rivals: [...new Set([...others, ...theirs])].slice(0, MAX_RIVALS) };
+}
+
+/** What an unknown key picks from a table of settings. It is unknown unless all entries are settings of one kind. */
+export function anyEntry(entries: readonly Value[]): Value {
+  const [first] = entries;
+  if (entries.length > MAX_RIVALS || entries.some(routerOf)) return UNKNOWN;
+  const kind = is(first, "class") ? "class" : "thing";
+  return entries.every((entry) => is(entry, kind)) ? withRivals(entries) : UNKNOWN;
 }

@@ -43,6 +43,8 @@ export interface Thing {
   outer?: Thing;
   /** Of an instance. */
   class?: Class;
+  /** What it may be instead. Text on which they disagree is unknown. */
+  rivals?: Value[];
 }
 
 export interface Slot {
@@ -74,6 +76,8 @@ export interface Class {
   bases?: Value[];
   /** Its latest instance, which stands for one whose origin is not known. */
   sample?: Thing;
+  /** As for a `Thing`. */
+  rivals?: Value[];
 }
 
 export interface Native {
@@ -101,14 +105,18 @@ export interface Router {
   mounts: (Mount & Stamp)[];
   uses: (Use & Stamp)[];
   properties: Thing;
+  /** Changes each path below it, after prefixes are joined. */
+  rewrite?(path: string): string;
 }
 
 export interface Declaration {
   methods: string[];
   path: string;
   handler: string;
-  handlerFile?: string;
+  handledAt?: { file: string; line: number };
   guards: string[];
+  /** Picks the guards of the routers above it that do not apply. */
+  skips?(guard: string): boolean;
   file: string;
   line: number;
 }
@@ -119,6 +127,8 @@ export interface Mount {
   guards: string[];
   /** The prefix stands in place of the child's own. */
   replaces?: boolean;
+  /** As for a `Declaration`. */
+  skips?(guard: string): boolean;
 }
 
 export interface Use {
@@ -192,6 +202,8 @@ export interface Program {
   stamp(): Stamp;
   /** The text of a small configuration file. */
   text(path: string): string | undefined;
+  /** A file as it was lowered, for rules that read what is written without running it. */
+  code(path: string): Expr;
   /** What a file exports. */
   module(path: string): Value;
   import(specifier: string, from: string): Value;

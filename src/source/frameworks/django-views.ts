@@ -117,7 +117,8 @@ export function declareView(site: Site, target: Router, path: string, handler: I
     : (verbs.length ? verbs : ["any"]).map((verb) => [verb])) {
     const guards = [...outer, ...classGuards(site, view, method, made?.named.get("permission_classes"))];
     const name = verb === "any" ? view.expr.name : `${view.expr.name}.${method}`;
-    route(site, target, { methods: verb, path, handler: item(view, { kind: "name", name }), guards });
+    const handledBy = site.program.member(view, method)?.value;
+    route(site, target, { methods: verb, path, handler: item(view, { kind: "name", name }), handledBy, guards });
   }
 }
 
@@ -135,6 +136,7 @@ export function declareViewSet(site: Site, target: Router, view: Class, pathOf: 
         methods: verb,
         path: pathOf(...parts),
         handler,
+        handledBy: site.program.member(view, method)?.value,
         guards: classGuards(site, view, method, permissions),
       });
   };

@@ -14,6 +14,7 @@ import {
   textOf,
   thing,
   UNKNOWN,
+  withRivals,
 } from "../evaluate/read.js";
 import type { Framework, FrameworkCall, Item, Router, Site, Value } from "../evaluate/values.js";
 import { application, mount, route, router, use } from "../routes/declare.js";
@@ -99,6 +100,12 @@ function nestedRouter(call: FrameworkCall): Router {
 
 const settingsFiles = ({ program }: Site): string[] => program.mentioning("ROOT_URLCONF");
 
+/** The environment picks one of the settings modules, so they count as far as they agree. */
+function settingsOf(site: Site): Value | undefined {
+  const modules = settingsFiles(site).map((file) => site.program.module(file));
+  return modules.length ? withRivals(modules.reverse()) : undefined;
+}
+
 export const django: Framework = {
   name: "django",
   language: "python",
@@ -121,7 +128,7 @@ export const django: Framework = {
     NestedDefaultRouter: nestedRouter,
   },
   extension: { packages: /rest_framework|drf/, create: (call) => restRouter(call) },
-  values: { settings: (site) => settingsFiles(site).map((file) => site.program.module(file))[0] },
+  values: { settings: (site) => settingsOf(site) },
   aliases: ["urls"],
   methods: {
     get_urls: (self) => self,

@@ -1,7 +1,7 @@
 import { argument, callOf, core, is, itemsOf, native, routerOf, textOf, UNKNOWN } from "../evaluate/read.js";
 import type { Framework, FrameworkCall, Item, Method, Router, Site, Value } from "../evaluate/values.js";
+import { namesACheck } from "../routes/access.js";
 import { application, forVerbs, labels, methodsOf, mount, route, router, use, VERBS } from "../routes/declare.js";
-import { controlsAccess } from "../routes/siblings.js";
 import type { Expr } from "../syntax/ir.js";
 
 /** The `f` of `Depends(f)` or `Security(f)`, also inside `Annotated[…]`, and any check of access behind it. */
@@ -16,7 +16,7 @@ function dependencies(site: Site, values: Value[], seen: Set<Expr> = new Set()):
       );
     const needed = made?.name === "Depends" || made?.name === "Security" ? argument(made, 0, "dependency") : undefined;
     const own = labels(needed);
-    return own.some(controlsAccess) ? own : [...injected(site, needed, seen).filter(controlsAccess), ...own];
+    return own.some(namesACheck) ? own : [...injected(site, needed, seen).filter(namesACheck), ...own];
   });
 }
 

@@ -1,3 +1,4 @@
+import { memberNamed } from "../evaluate/builtins.js";
 import {
   argument,
   callOf,
@@ -12,7 +13,7 @@ import {
   thing,
   UNKNOWN,
 } from "../evaluate/read.js";
-import type { Class, Framework, FrameworkCall, Item, Method, Router, Value } from "../evaluate/values.js";
+import type { Class, Framework, FrameworkCall, Item, Method, Router, Site, Value } from "../evaluate/values.js";
 import {
   application,
   forVerbs,
@@ -55,7 +56,13 @@ function declare(call: FrameworkCall, self: Router, path: string, view: Item | u
     const method = program.member(subject, verb);
     if (!method && own.length) continue;
     const guards = [...shared, ...(method ? unwrap(method).guards : [])];
-    route(call, self, { methods: verb, path, handler: `${subject.expr.name}.${verb}`, guards });
+    route(call, self, {
+      methods: verb,
+      path,
+      handler: `${subject.expr.name}.${verb}`,
+      handledBy: method?.value ?? subject,
+      guards,
+    });
   }
 }
 
@@ -71,13 +78,14 @@ const decorator =
     });
 
 /** A module, or something in one, by its dotted name. */
-function imported({ program, file }: FrameworkCall, name: string): Value {
-  const [, module = name, inner = ""] = /^(.*)[.:](\w+)$/.exec(name) ?? [];
-  const whole = program.import(name, file);
-  return is(whole, "thing") ? whole : (program.member(program.import(module, file), inner)?.value ?? UNKNOWN);
+export function imported(site: Site, name: string): Value {
+  const whole = site.program.import(name, site.file);
+  const [, outer, inner = ""] = /^([\w.]+)[.:](.+)$/.exec(name) ?? [];
+  if (is(whole, "thing") || !outer) return whole;
+  return memberNamed(site.program, imported(site, outer), inner) ?? UNKNOWN;
 }
 
-function newApp(call: FrameworkCall): Router {
+export function newApp(call: FrameworkCall): Router {
   const app = application(call);
   const config = thing();
   const load = native(({ args: [source] }) => {

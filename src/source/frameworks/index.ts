@@ -1,6 +1,9 @@
 import type { Framework } from "../evaluate/values.js";
+import { aiohttp } from "./aiohttp.js";
 import { chi } from "./chi.js";
+import { connexion } from "./connexion.js";
 import { django } from "./django.js";
+import { djangoNinja } from "./django-ninja.js";
 import { echo } from "./echo.js";
 import { express } from "./express.js";
 import { fastapi } from "./fastapi.js";
@@ -24,6 +27,9 @@ export const FRAMEWORKS: readonly Framework[] = [
   flask,
   fastapi,
   django,
+  djangoNinja,
+  connexion,
+  aiohttp,
   netHttp,
   gin,
   echo,

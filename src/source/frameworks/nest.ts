@@ -1,17 +1,21 @@
-import { callOf, core, entriesOf, is, item, itemsOf, nameOf, option, textOf, UNKNOWN } from "../evaluate/read.js";
+import {
+  callOf,
+  core,
+  entriesOf,
+  is,
+  item,
+  itemsOf,
+  listOf,
+  nameOf,
+  option,
+  textOf,
+  UNKNOWN,
+} from "../evaluate/read.js";
 import type { Class, Framework, Item, Router, Site, Value } from "../evaluate/values.js";
 import { nearest } from "../imports/tree.js";
-import {
-  type Annotation,
-  annotationsOf,
-  application,
-  labels,
-  lineage,
-  methodsIn,
-  route,
-  use,
-} from "../routes/declare.js";
+import { type Annotation, annotationsOf, application, labels, lineage, methodsIn, route } from "../routes/declare.js";
 import { joinPath } from "../routes/table.js";
+import { type AppliedMiddleware, middlewareFor, middlewareOf } from "./nest-middleware.js";
 
 const MAPPING = /^(Get|Post|Put|Patch|Delete|Head|Options|All|Search|Sse)$/;
 const DESCRIPTIVE =
@@ -22,6 +26,11 @@ const remember = (app: Router, name: string, value: Item | undefined): void =>
   void app.properties.fields.set(name, { item: value });
 const named = (annotations: Annotation[], name: string): Item | undefined =>
   annotations.find((found) => found.name === name)?.args[0];
+
+/** They run after all middleware, so they are not among the router's own. */
+function addGlobalGuards(app: Router, guards: string[]): void {
+  remember(app, "guards", item(listOf([...itemsOf(setting(app, "guards")), ...guards.map((guard) => item(guard))])));
+}
 
 function guardsIn(annotations: Annotation[]): string[] {
   return annotations.flatMap(({ name, label, args }) => {
@@ -97,12 +106,19 @@ function isExcluded(app: Router, verb: string, path: string): boolean {
   });
 }
 
-function declareController(site: Site, controller: Class, app: Router, modulePrefix: string): void {
+function declareController(
+  site: Site,
+  controller: Class,
+  app: Router,
+  modulePrefix: string,
+  middleware: AppliedMiddleware[],
+): void {
   const outer = annotationsOf(site, controller);
   const options = named(outer, "Controller");
   const orEmpty = (paths: Item | undefined): string[] => (paths ? itemsOf(paths).map(textOf) : [""]);
   const bases = orEmpty(is(options?.value, "thing") ? option(options, "path") : options);
   const seen = new Set<string | undefined>();
+  const global = itemsOf(setting(app, "guards")).map(textOf);
   for (const method of lineage(site, controller).flatMap((owner) => (is(owner, "class") ? methodsIn(owner) : []))) {
     const annotations = seen.has(method.expr.name) ? [] : annotationsOf(site, method);
     seen.add(method.expr.name);
@@ -118,7 +134,13 @@ function declareController(site: Site, controller: Class, app: Router, modulePre
           methods: verb,
           path: joinPath(isExcluded(app, verb, path) ? "" : textOf(setting(app, "prefix")), joinPath(version, path)),
           handler: `${controller.expr.name}.${method.expr.name}`,
-          guards: [...guardsIn(outer), ...guardsIn(annotations)],
+          handledBy: method,
+          guards: [
+            ...middlewareFor(middleware, { controller, verb, path }),
+            ...global,
+            ...guardsIn(outer),
+            ...guardsIn(annotations),
+          ],
         });
   }
 }
@@ -141,7 +163,7 @@ export const nest: Framework = {
       remember(app, "exclude", option(args[1], "exclude"));
     },
     enableVersioning: (app, { args }) => remember(app, "versioning", args[0] ?? item(UNKNOWN)),
-    useGlobalGuards: (app, call) => use(call, app, labels(...call.args)),
+    useGlobalGuards: (app, { args }) => addGlobalGuards(app, labels(...args)),
   },
   finish(site) {
     const { program, framework } = site;
@@ -157,9 +179,14 @@ export const nest: Framework = {
     };
     for (const app of apps) remember(app, "prefix", configured(site, setting(app, "prefix")));
     const { prefixes, guards } = readModules(site);
-    for (const [file, guard] of guards) use(site, appFor(file), [guard]);
-    for (const subject of [...program.classes])
-      if (annotationsOf(site, subject).some(({ name }) => name === "Controller"))
-        declareController(site, subject, appFor(subject.file), prefixes.get(subject) ?? "");
+    for (const [file, guard] of guards) addGlobalGuards(appFor(file), [guard]);
+    const annotated = (wanted: string): Class[] =>
+      [...program.classes].filter((subject) => annotationsOf(site, subject).some(({ name }) => name === wanted));
+    const middleware = annotated("Module").flatMap((module) => middlewareOf(site, module));
+    for (const controller of annotated("Controller")) {
+      const app = appFor(controller.file);
+      const own = middleware.filter(({ file }) => appFor(file) === app);
+      declareController(site, controller, app, prefixes.get(controller) ?? "", own);
+    }
   },
 };

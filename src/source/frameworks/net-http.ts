@@ -33,7 +33,10 @@ export function handle(
   if (child) {
     const prefix = stripping?.name === "StripPrefix" ? textOf(stripping.args[0]) : "";
     mount(call, self, child, { prefix, guards: guards.filter((guard) => !guard.endsWith("StripPrefix")) });
-  } else if (!names.some((name) => name?.startsWith("FileServer"))) route(call, self, { methods, path, handler });
+  } else if (!names.some((name) => name?.startsWith("FileServer"))) {
+    const handledBy = is(value, "thing") ? call.program.member(value, "ServeHTTP")?.value : undefined;
+    route(call, self, { methods, path, handler, handledBy });
+  }
 }
 
 export const handlePattern: Method = (self, call) => {

@@ -1,17 +1,10 @@
 import { item, textOf } from "../evaluate/read.js";
 import type { Closure, Router, Site } from "../evaluate/values.js";
 import { group, route } from "../routes/declare.js";
+import { calleeName, chainOf } from "../routes/written.js";
 import { type CallExpr, describe, type Expr, isKind } from "../syntax/ir.js";
 
 const VERB = /^(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)$/;
-
-const calleeName = ({ callee }: CallExpr): string => (isKind(callee, "member") ? String(callee.key) : describe(callee));
-
-/** The calls of `a().b().c()`, first to last. */
-function chainOf(expr: Expr | undefined): CallExpr[] {
-  if (!isKind(expr, "call")) return [];
-  return [...chainOf(isKind(expr.callee, "member") ? expr.callee.of : null), expr];
-}
 
 /** The routes of a method that returns a `RouterFunction`, whose builder and predicates are read as they are written. */
 export function declareFunctional(site: Site, app: Router, method: Closure): void {

@@ -77,6 +77,7 @@ function declareController(site: Site, app: Router, controller: Class, fill: (pa
             methods: verbs.length ? verbs : "any",
             path: joinPath(fill(base), fill(path), "trailing"),
             handler: `${controller.expr.name}.${method.expr.name}`,
+            handledBy: overrides[0] ?? method,
             guards: [...guardsIn(outer), ...guardsIn(annotations)],
           });
     }

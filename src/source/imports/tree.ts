@@ -53,6 +53,13 @@ export class Tree {
     return [...this.#code].filter(([, code]) => code.includes(quoted)).map(([path]) => path);
   }
 
+  /** The files whose lowered code, as JSON, fits a pattern and holds one of these names. */
+  matching(pattern: RegExp, names: Iterable<string>): string[] {
+    const quoted = [...names].map((name) => JSON.stringify(name));
+    const fits = (code: string): boolean => pattern.test(code) && quoted.some((name) => code.includes(name));
+    return [...this.#code].filter(([, code]) => fits(code)).map(([path]) => path);
+  }
+
   text(path: string): string | undefined {
     return this.has(path) ? readContent(this.dir, path).text : undefined;
   }

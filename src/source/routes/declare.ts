@@ -1,6 +1,18 @@
 import { createRouter } from "../evaluate/members.js";
-import { callOf, core, is, itemsOf, nameOf, routerOf, textOf, UNKNOWN_METHOD } from "../evaluate/read.js";
-import type { Arguments, Class, Closure, Item, Method, Mount, Router, Site, Use, Value } from "../evaluate/values.js";
+import { callOf, core, is, item, itemsOf, nameOf, routerOf, textOf, UNKNOWN_METHOD } from "../evaluate/read.js";
+import type {
+  Arguments,
+  Class,
+  Closure,
+  Declaration,
+  Item,
+  Method,
+  Mount,
+  Router,
+  Site,
+  Use,
+  Value,
+} from "../evaluate/values.js";
 import { describe, type Expr, isKind } from "../syntax/ir.js";
 
 export const VERBS = ["get", "post", "put", "patch", "delete", "head", "options"];
@@ -43,10 +55,20 @@ export interface RouteRule {
   path: string;
   /** What wraps the handler is added to the guards. */
   handler: Item | string | undefined;
+  /** The function or class that handles it, where `handler` is only its name. */
+  handledBy?: Value;
   guards?: readonly string[];
+  skips?(guard: string): boolean;
 }
 
-export function route(site: Site, target: Router, { methods, path, handler, guards = [] }: RouteRule): void {
+/** Where a function or class begins, whatever is wrapped round it. */
+function beginningOf(value: Value | undefined): Declaration["handledAt"] {
+  const inner = value && unwrap(item(value)).value;
+  return is(inner, "closure") || is(inner, "class") ? { file: inner.file, line: inner.expr.line } : undefined;
+}
+
+export function route(site: Site, target: Router, rule: RouteRule): void {
+  const { methods, path, handler, handledBy, guards = [], skips } = rule;
   const found = typeof handler === "object" ? unwrap(handler) : undefined;
   const verbs = [methods]
     .flat()
@@ -55,7 +77,8 @@ export function route(site: Site, target: Router, { methods, path, handler, guar
     methods: [...new Set(verbs)],
     path,
     handler: found?.name ?? (typeof handler === "string" ? handler : "(inline)"),
-    handlerFile: is(found?.value, "closure") || is(found?.value, "class") ? found.value.file : undefined,
+    handledAt: beginningOf(handledBy) ?? beginningOf(found?.value),
+    skips,
     guards: [...guards, ...(found?.guards ?? [])],
     file: site.file,
     line: site.line,

@@ -1,17 +1,16 @@
 import { groupBy } from "../../contracts/data.js";
 import type { Route } from "../types.js";
+import { byApplication, kindOf } from "./access.js";
 import { NOT_MOUNTED } from "./table.js";
 
-const CONTROLS_ACCESS =
-  /auth(?!or(?!i[sz]))|log(ged|in)|sign(ed)?_?in|jwt|token|session|passport|permi|role|admin|staff|owner|guard|secur|protect|acl\b|access(?!_?log)|polic|scope|current\w*user|superuser|require_?user|\bcan[A-Z_(]|verif|api_?key|csrf(?!_exempt)|public|anonymous|allowany/i;
+/** It checks no caller, but a route that lacks it is as much worth a look. */
+const FORGERY_CHECK = /csrf(?!_exempt)/i;
 /** A route that says it is open, or that must be, has not forgotten anything. */
-const OPEN_GUARD = /public|anonymous|allow_?any|permit_?all|optional|no_?auth|skip_?auth|\(false\)|required=false/i;
+const OPEN_GUARD =
+  /public|anonymous|allow_?(any|unauth)|permit_?all|optional|no_?auth|skip_?auth|auth=None|\(false\)|required=false/i;
 const SIGNS_IN = /log-?_?in|sign-?_?(in|up)|register/i;
 const OPEN_PATH =
   /forgot|reset|recover|confirm|verify|refresh|callback|health|favicon|robots\.txt|\/(ping|token|log-?out|public|static)\b/i;
-
-/** A guard without its arguments. */
-const kindOf = (guard: string): string => guard.replace(/\(.*/s, "");
 
 /** How many of a route's siblings must have a guard, and what share of them. A file may mix several resources. */
 const BY_RESOURCE = { count: 2, share: 0.51 };
@@ -22,9 +21,7 @@ const BY_FILE = { count: 3, share: 0.75 };
  * It lacks a guard that most of them have, unless it has another in that guard's place.
  */
 export function markMissingGuards(routes: readonly Route[]): void {
-  // The parts of a monorepo are different applications.
-  const applications = groupBy(routes, ({ framework, file }) => `${framework} ${file.split("/", 2).slice(0, -1)}`);
-  for (const application of applications.values()) {
+  for (const application of byApplication(routes)) {
     const base = commonBase(application);
     const resourceOf = ({ path }: Route): string =>
       /^(\/(api|rest|v\d+)(?=\/))*\/?[^/]*/.exec(path.slice(base.length))?.[0] ?? "";
@@ -78,10 +75,5 @@ function commonBase(routes: readonly Route[]): string {
 }
 
 function accessGuards(route: Route): string[] {
-  return route.guards.filter(controlsAccess);
-}
-
-/** Whether a guard's name says that it decides who may pass. */
-export function controlsAccess(guard: string): boolean {
-  return CONTROLS_ACCESS.test(kindOf(guard));
+  return route.guards.filter((guard) => route.accessChecks.includes(guard) || FORGERY_CHECK.test(kindOf(guard)));
 }

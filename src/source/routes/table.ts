@@ -6,18 +6,18 @@ import type { Route } from "../types.js";
 export const MAX_ROUTES = 20_000;
 export const NOT_MOUNTED = marked("prefix");
 
-export interface Found {
-  route: Route;
-  handlerFile?: string;
-}
-
 /** A declaration as seen from some router above it. */
 interface Placed {
   declaration: Declaration;
   framework: Framework;
   path: string;
   guards: string[];
+  /** Those of the declaration and of the mounts on the way. */
+  skips: ((guard: string) => boolean)[];
 }
+
+const kept = (guards: string[], skips: Placed["skips"]): string[] =>
+  guards.filter((guard) => !skips.some((skipped) => skipped(guard)));
 
 const live = <T extends Stamp>(entries: readonly T[]): T[] => entries.filter(({ trial }) => !isDropped(trial));
 
@@ -28,7 +28,7 @@ export function joinPath(prefix: string, path: string, joins: Framework["joins"]
 }
 
 /** Every route with its full path and guards, from the routers that nothing mounts. */
-export function routeTable(routers: readonly Router[]): Found[] {
+export function routeTable(routers: readonly Router[]): Route[] {
   const mounted = new Set(
     routers.flatMap((router) => live(router.mounts).flatMap(({ child }) => (child === router ? [] : child))),
   );
@@ -45,14 +45,18 @@ export function routeTable(routers: readonly Router[]): Found[] {
       uses.filter((use) => (use.always || use.order < order) && covers(use.path, path)).map((use) => use.guard);
     const placed = live(router.routes).map((declaration): Placed => {
       const { path, order, guards } = declaration;
-      return { declaration, framework, path, guards: [...inFront(path, order), ...guards] };
+      const skips = declaration.skips ? [declaration.skips] : [];
+      return { declaration, framework, path, skips, guards: [...kept(inFront(path, order), skips), ...guards] };
     });
-    for (const { child, prefix, guards, replaces, order } of live(router.mounts))
+    for (const { child, prefix, guards, replaces, order, skips: skipped } of live(router.mounts))
       for (const inner of below(child).slice(0, Math.max(0, MAX_ROUTES - placed.length))) {
         const own = joinPath(replaces ? "" : child.prefix, inner.path, child.framework.joins);
         const path = joinPath(prefix, own, framework.joins);
-        placed.push({ ...inner, path, guards: [...inFront(path, order), ...guards, ...inner.guards] });
+        const skips = skipped ? [...inner.skips, skipped] : inner.skips;
+        const outer = [...kept(inFront(path, order), skips), ...kept(guards, inner.skips)];
+        placed.push({ ...inner, path, skips, guards: [...outer, ...inner.guards] });
       }
+    if (router.rewrite) for (const inner of placed) inner.path = router.rewrite(inner.path);
     known.set(router, placed);
     return placed;
   }
@@ -69,27 +73,31 @@ export function routeTable(routers: readonly Router[]): Found[] {
     .flatMap(under)
     .filter((inner) => !servedAt.has(place(inner)));
 
-  const table = new Map<string, Found>();
+  const table = new Map<string, Route>();
   for (const inner of [...served, ...loose.map((inner) => ({ ...inner, path: joinPath(NOT_MOUNTED, inner.path) }))])
     for (const method of inner.declaration.methods) {
       const route = routeOf(inner, method);
       const key = `${method} ${route.path} ${place(inner)}`;
-      if (!table.has(key)) table.set(key, { route, handlerFile: inner.declaration.handlerFile });
+      if (!table.has(key)) table.set(key, route);
     }
   // Code that adds a prefix only if one is configured has declared its routes both ways.
   const unprefixed = (key: string): string => key.replace(/ <\?[^>]*>\//, " /");
   return [...table].flatMap(([key, found]) => (unprefixed(key) !== key && table.has(unprefixed(key)) ? [] : found));
 }
 
-function routeOf({ declaration: { handler, file, line }, framework, path, guards }: Placed, method: string): Route {
+function routeOf({ declaration, framework, path, guards }: Placed, method: string): Route {
+  const { handler, handledAt, file, line } = declaration;
   const route: Route = {
     method: isMarked(method) ? "ANY" : method,
     path: path.startsWith("/") || path.startsWith("<?") ? path : `/${path}`,
     handler,
+    handledAt,
     file,
     line,
     framework: framework.name,
     guards: [...new Set(guards)],
+    accessChecks: [],
+    access: "unknown",
     missingGuards: [],
   };
   const unknown = [...`${method}${path}`.matchAll(/<\?([^>]*)>/g)].map(([whole, label]) =>

@@ -1,0 +1,34 @@
+import { type CallExpr, describe, type Expr, isKind } from "../syntax/ir.js";
+
+export type Node = Extract<Expr, object>;
+
+/** An expression and all that is inside it, outermost first and in the order of the source. */
+export function nodesIn(expr: Expr | readonly Expr[]): Node[] {
+  const found: Node[] = [];
+  const visit = (part: unknown): void => {
+    if (typeof part !== "object" || part === null) return;
+    if ("kind" in part) found.push(part as Node);
+    for (const inner of Object.values(part)) visit(inner);
+  };
+  visit(expr);
+  return found;
+}
+
+export function callsIn(expr: Expr | readonly Expr[]): CallExpr[] {
+  return nodesIn(expr).filter((node) => node.kind === "call");
+}
+
+/** The `c` of `a.b.c`, or the name itself. */
+export function lastName(expr: Expr | undefined): string {
+  return isKind(expr, "member") && typeof expr.key === "string" ? expr.key : describe(expr ?? null);
+}
+
+export function calleeName({ callee }: CallExpr): string {
+  return lastName(callee);
+}
+
+/** The calls of `a().b().c()`, first to last. */
+export function chainOf(expr: Expr | undefined): CallExpr[] {
+  if (!isKind(expr, "call")) return [];
+  return [...chainOf(isKind(expr.callee, "member") ? expr.callee.of : null), expr];
+}
