@@ -3,6 +3,7 @@ import { counted } from "../contracts/format.js";
 import { shellWord } from "../contracts/text.js";
 import { type Budget, NO_USAGE } from "../contracts/usage.js";
 import type { Totals } from "../supervisor/account.js";
+import { withModelRoutes } from "./described-routes.js";
 import { reaches, sortFindings } from "./findings.js";
 import type { RunRequest } from "./request.js";
 import type { Finding, RunReport, TaskError } from "./result.js";
@@ -54,7 +55,7 @@ export function reportOf(outcome: Outcome, { request, plan, startedAt, notices, 
     reuseSavedUsd,
     notices: [...new Set(notices)],
     files,
-    routes,
+    routes: withModelRoutes(routes, outputs),
     source: outcome.source,
     findings,
     baselined: (outcome.findings?.length ?? 0) - findings.length,

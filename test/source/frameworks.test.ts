@@ -50,6 +50,18 @@ test.each([
   ["django", "GET /api/polls/", "Polls.list", "polls/urls.py:7", ["IsAuthenticated"]],
   ["django", "POST /api/polls/<slug>/close-now/", "Polls.close", "polls/urls.py:7", ["IsAdminUser"]],
   ["django", "ANY /archive/<year>/", "views.archive", "project/urls.py:9", ["login_required"]],
+  ["connexion", "DELETE /v1/pets/{pet_id}", "kennel.pets.remove", "specs/pets.yml:21", ["auth=bearer"]],
+  ["connexion", "GET /v1/pets", "kennel.pets.search", "specs/pets.yml:13", ["auth=None"]],
+  ["aiohttp", "PATCH /admin/users", "echo", "board.py:40", ["require_login"]],
+  ["django-ninja", "GET /api/events/", "events", "venue/events.py:9", ["auth=django_auth"]],
+  ["django-ninja", "GET /api/version", "version", "venue/urls.py:9", ["auth=None"]],
+  [
+    "django-ninja",
+    "POST /api/events/{event_id}/seats",
+    "reserve",
+    "venue/events.py:19",
+    ["auth=django_auth_superuser"],
+  ],
   ["net-http", "PUT /api/notes/{id}", "s.show", "server.go:13", ["logged", "requireUser"]],
   ["gin", "GET /v1/ping", "(inline)", "app.go:11", []],
   ["gin", "DELETE /v1/members/:id", "h.show", "members/members.go:21", ["members.RequireToken()", "adminOnly"]],
@@ -81,4 +93,18 @@ test.each([
       missingGuards.map((guard) => `${method} ${path} lacks ${guard}`),
     ),
   ).toEqual(expected);
+});
+
+test.each([
+  ["express", "PUT /api/v2/books/:id", "routes/books.js", "save"],
+  ["nestjs", "DELETE /api/v1/pets/cats/:id", "controllers.ts", "remove"],
+  ["flask", "PUT /basket", "shop/items.py", "def put"],
+  ["django", "POST /api/polls/<slug>/close-now/", "polls/views.py", "def close"],
+  ["connexion", "GET /v1/pets/{pet_id}", "kennel/pets.py", "def get"],
+  ["aiohttp", "DELETE /notes/{id}", "board.py", "def delete"],
+])("%s: %s says where its function begins", async (name, wanted, file, text) => {
+  const { routes, table } = await linked(join(FIXTURES, name));
+  const { handledAt } = routes[table.indexOf(wanted)];
+  expect(handledAt.file).toBe(file);
+  expect(readFileSync(join(FIXTURES, name, file), "utf8").split("\n")[handledAt.line - 1]).toContain(text);
 });

@@ -14,7 +14,7 @@ export function usage(inputTokens = 1000, costUsd: number | null = 0.05) {
 
 export function route(method: string, path: string, rest = {}) {
   const defaults = { handler: "(inline)", file: "src/users.ts", line: 1, framework: "Express" };
-  return { method, path, ...defaults, guards: [], missingGuards: [], ...rest };
+  return { method, path, ...defaults, guards: [], accessChecks: [], access: "unknown", missingGuards: [], ...rest };
 }
 
 export function finding(rest = {}) {

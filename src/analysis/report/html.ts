@@ -8,7 +8,7 @@ import { costSections, countsByState, coverageSection, failureSections, filesRea
 import { findingSections, seeksFindings } from "./sections/findings.js";
 import { outputSections } from "./sections/outputs.js";
 import { headOf, verdictOf } from "./sections/run.js";
-import { sourceSections, unguarded } from "./sections/source.js";
+import { accessCounts, accessSummary, sourceSections } from "./sections/source.js";
 import { blockView, sectionView } from "./views/blocks.js";
 import { costChart, coverageMap, timelineChart } from "./views/charts.js";
 import { type Content, Html, html } from "./views/html.js";
@@ -37,17 +37,17 @@ ${body}</main></body></html>
 function tilesOf(report: RunReport): Html {
   const { files, routes, model, usage } = report;
   const read = filesRead(files);
-  const lacking = unguarded(report).length;
+  const access = accessCounts(report);
   const guarded = meter(
     [
-      ["done", routes.length - lacking],
-      ["pending", lacking],
+      ["done", access.guarded],
+      ["pending", access.open],
     ],
     routes.length,
   );
   return html`<dl class="tiles">${[
     seeksFindings(report) && findingsTile(report.findings, report.complete),
-    report.kind === "analyze" && tile("Routes", routes.length, `${lacking || "none"} missing a guard`, guarded),
+    report.kind === "analyze" && tile("Routes", routes.length, accessSummary(report), guarded),
     tile("Read", formatCount(read), `of ${counted(files.length, "file")}`, meter(countsByState(files), files.length)),
     model !== null && [spendTile(usage, report.budget), cacheTile(usage, report.cacheSavedUsd)],
   ]}</dl>`;

@@ -11,7 +11,7 @@ const PARAMETER = new RegExp(
   [
     String.raw`<\?(?<unresolved>[^>]*)>`,
     String.raw`<(?:(?<converter>\w+)(?:\([^)]*\))?:)?(?<angled>\w+)>`,
-    String.raw`\{\*?(?<braced>\w+)(?:\.\.\.)?(?::(?<pattern>(?:[^{}]|\{[^{}]*\})*))?\}`,
+    String.raw`\{\*{0,2}(?<braced>\w+)(?:\.\.\.|\?|=[^{}]*)?(?::(?<pattern>(?:[^{}]|\{[^{}]*\})*))?\}`,
     String.raw`\[\[?(?:\.\.\.)?(?<bracketed>[\w-]+)\]\]?`,
     String.raw`:(?<colon>[A-Za-z_]\w*)(?:\([^)]*\)|\{(?:[^{}]|\{[^{}]*\})*\})?[?*+]?`,
     String.raw`\*+(?<starred>\w*)`,
@@ -29,7 +29,12 @@ interface Parameter {
 function templateOf(route: Route): { path: string; parameters: Parameter[] } {
   const parameters: Parameter[] = [];
   // Go's `{$}` ends a path, and Express's `{/:id}` is an optional part.
-  const plain = route.path.replace("{$}", "").replace(/\{([/.][^{}]*)\}/g, "$1");
+  const plain = route.path
+    .replace("{$}", "")
+    .replace(/\{([/.][^{}]*)\}/g, "$1")
+    // Django Ninja puts a converter first, and Rails has its optional parts in brackets.
+    .replace(/\{(int|str|slug|uuid|path):(\w+)\}/g, "<$1:$2>")
+    .replace(/[()]/g, (bracket) => (route.framework === "rails" ? "" : bracket));
   const path = plain.replace(PARAMETER, (...match: unknown[]) => {
     const groups = match.at(-1) as Record<string, string | undefined>;
     const { unresolved, angled, braced, bracketed, colon, starred, converter, pattern } = groups;
@@ -44,18 +49,18 @@ function templateOf(route: Route): { path: string; parameters: Parameter[] } {
 }
 
 function operationOf(route: Route, parameters: Parameter[]): object {
-  const { handler, framework, guards, missingGuards, unresolved } = route;
+  const { handler, framework, guards, access, missingGuards, unresolved } = route;
   return {
     summary: handler === "(inline)" ? undefined : handler,
     parameters: parameters.length > 0 ? parameters : undefined,
     responses: { default: { description: "Not known from the route's declaration." } },
-    "x-troupe": { source: placeOf(route), path: route.path, framework, guards, missingGuards, unresolved },
+    "x-troupe": { source: placeOf(route), path: route.path, framework, guards, access, missingGuards, unresolved },
   };
 }
 
 /**
  * The routes as OpenAPI 3.1. A route for any method fills the methods that no other route has. One that OpenAPI has
- * no place for, such as a WebSocket or a second route of the same method and path, goes under `x-troupe-other-routes`.
+ * no place for, such as a server action or a second route of the same method and path, goes under `x-troupe-other-routes`.
  */
 export function openApiOf({ project, routes }: RunReport): object {
   const paths: Record<string, Record<string, object>> = {};
@@ -70,7 +75,10 @@ export function openApiOf({ project, routes }: RunReport): object {
     const free = METHODS.filter(
       (method) => (route.method === "ANY" || route.method.toLowerCase() === method) && !paths[template.path]?.[method],
     );
-    if (free.length === 0) others.push(route);
+    if (free.length === 0 || route.path.includes("#")) {
+      others.push(route);
+      continue;
+    }
     const operation = operationOf(route, template.parameters);
     for (const method of free) paths[template.path] = { ...paths[template.path], [method]: operation };
   }

@@ -107,6 +107,8 @@ export interface Router {
   properties: Thing;
   /** Changes each path below it, after prefixes are joined. */
   rewrite?(path: string): string;
+  /** Of an application: the guards that its configuration gives a route, by the path below its prefix. */
+  guardsAt?(method: string, path: string): string[];
 }
 
 export interface Declaration {

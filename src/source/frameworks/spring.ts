@@ -10,7 +10,10 @@ import {
   route,
 } from "../routes/declare.js";
 import { joinPath } from "../routes/table.js";
+import { describe } from "../syntax/ir.js";
 import { declareFunctional } from "./spring-functional.js";
+import { pathPrefixes } from "./spring-prefixes.js";
+import { readSecurity } from "./spring-security.js";
 import { placeholderFiller } from "./spring-settings.js";
 
 const MAPPING = /^(Get|Post|Put|Patch|Delete|Request)(?:Mapping|Exchange)$/;
@@ -52,8 +55,14 @@ function verbsIn(mapping: Annotation | undefined): string[] {
   return verb && verb !== "Request" ? [verb] : methodsOf(mapping?.named.get("method"));
 }
 
+/** What the application's configuration says of one controller. */
+interface Configured {
+  fill(path: string): string;
+  prefix: string;
+}
+
 /** Mappings are inherited from base classes and interfaces, and the nearest one counts. */
-function declareController(site: Site, app: Router, controller: Class, fill: (path: string) => string): void {
+function declareController(site: Site, app: Router, controller: Class, { fill, prefix }: Configured): void {
   const owners = lineage(site, controller).filter((owner) => is(owner, "class"));
   const outer = owners.flatMap((owner) => allAnnotations(site, owner));
   const methods = owners.map(methodsIn);
@@ -71,15 +80,15 @@ function declareController(site: Site, app: Router, controller: Class, fill: (pa
       const annotations = [...overrides, method].flatMap((subject) => allAnnotations(site, subject));
       const mapping = mappingIn(annotations);
       const verbs = [...verbsIn(mappingIn(outer)), ...verbsIn(mapping)];
-      for (const base of pathsIn(mappingIn(outer)))
-        for (const path of pathsIn(mapping))
-          route({ ...site, file: method.file, line: mapping?.line ?? 1 }, app, {
-            methods: verbs.length ? verbs : "any",
-            path: joinPath(fill(base), fill(path), "trailing"),
-            handler: `${controller.expr.name}.${method.expr.name}`,
-            handledBy: overrides[0] ?? method,
-            guards: [...guardsIn(outer), ...guardsIn(annotations)],
-          });
+      const bases = pathsIn(mappingIn(outer)).map((base) => joinPath(prefix, fill(base), "trailing"));
+      for (const path of bases.flatMap((base) => pathsIn(mapping).map((own) => joinPath(base, fill(own), "trailing"))))
+        route({ ...site, file: method.file, line: mapping?.line ?? 1 }, app, {
+          methods: verbs.length ? verbs : "any",
+          path,
+          handler: `${controller.expr.name}.${method.expr.name}`,
+          handledBy: overrides[0] ?? method,
+          guards: [...guardsIn(outer), ...guardsIn(annotations)],
+        });
     }
   }
 }
@@ -90,22 +99,36 @@ export const spring: Framework = {
   packages: [
     "org.springframework.web.bind.annotation",
     "org.springframework.stereotype.Controller",
+    "org.springframework.security.config",
+    "org.springframework.web.servlet.config",
+    "org.springframework.web.reactive.config",
     "org.springframework.web.servlet.function",
     "org.springframework.web.reactive.function.server",
   ],
   joins: "trailing",
   finish(site) {
     const filler = placeholderFiller(site.program);
+    const security = readSecurity(site, filler);
+    const prefixOf = pathPrefixes(site);
     for (const subject of site.program.classes) {
       const fill = (text: string): string => filler(text, subject.file);
-      const app = (): Router => application(site, fill(BASE_PATH).replace(/\/+/g, "/"));
+      const app = (): Router => {
+        const made = application(site, fill(BASE_PATH).replace(/\/+/g, "/"));
+        made.guardsAt = (method, path) => security(subject.file, method, path);
+        return made;
+      };
       for (const method of methodsIn(subject))
-        if (method.expr.body.length) declareFunctional({ ...site, file: subject.file }, app(), method);
+        if (describe(method.expr.returns ?? null) === "RouterFunction")
+          declareFunctional({ ...site, file: subject.file }, app(), method);
       if (subject.expr.abstract) continue;
       const annotations = lineage(site, subject).flatMap((owner) =>
         is(owner, "class") ? allAnnotations(site, owner) : [],
       );
-      if (annotations.some(({ name }) => CONTROLLER.test(name))) declareController(site, app(), subject, fill);
+      if (!annotations.some(({ name }) => CONTROLLER.test(name))) continue;
+      const written = annotationsOf(site, subject);
+      const names = [...written, ...annotations].map(({ name }) => name);
+      const prefix = fill(prefixOf({ controller: subject, annotations: names }));
+      declareController(site, app(), subject, { fill, prefix });
     }
   },
 };

@@ -43,8 +43,14 @@ function wordsOf(guard: string): string {
     .trim();
 }
 
+/** `<?a or b>` says that one of the two applies. */
+function isEitherCheck(guard: string): boolean {
+  const options = guard.slice("<?".length, -1).split(" or ");
+  return options.length > 1 && options.every(namesACheck);
+}
+
 function roleOf(guard: string, method: string, refuses: (name: string) => boolean): GuardRole {
-  if (isMarked(guard)) return "unclear";
+  if (isMarked(guard)) return isEitherCheck(guard) ? "checks" : "unclear";
   const name = wordsOf(guard);
   if (OPENS.test(name) || /^auth=None$|^\w+\("(permitAll(\(\))?|PUBLIC_ACCESS)"\)$/.test(guard)) return "opens";
   if (name.endsWith("or read only") && READS.includes(method)) return "passes";

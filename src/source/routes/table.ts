@@ -12,6 +12,8 @@ interface Placed {
   framework: Framework;
   path: string;
   guards: string[];
+  /** The guards that the application's configuration puts in front of those. */
+  configured?(method: string): string[];
   /** Those of the declaration and of the mounts on the way. */
   skips: ((guard: string) => boolean)[];
 }
@@ -63,7 +65,11 @@ export function routeTable(routers: readonly Router[]): Route[] {
 
   const tops = routers.filter((router) => !mounted.has(router));
   const under = (router: Router): Placed[] =>
-    below(router).map((inner) => ({ ...inner, path: joinPath(router.prefix, inner.path, router.framework.joins) }));
+    below(router).map((inner) => ({
+      ...inner,
+      path: joinPath(router.prefix, inner.path, router.framework.joins),
+      configured: (method) => router.guardsAt?.(method, inner.path) ?? [],
+    }));
   const served = tops.filter((router) => router.app).flatMap(under);
   // A function that is called with a known router and with an unknown one has declared its routes twice.
   const place = ({ declaration: { file, line } }: Placed): string => `${line} ${file}`;
@@ -85,7 +91,7 @@ export function routeTable(routers: readonly Router[]): Route[] {
   return [...table].flatMap(([key, found]) => (unprefixed(key) !== key && table.has(unprefixed(key)) ? [] : found));
 }
 
-function routeOf({ declaration, framework, path, guards }: Placed, method: string): Route {
+function routeOf({ declaration, framework, path, guards, configured }: Placed, method: string): Route {
   const { handler, handledAt, file, line } = declaration;
   const route: Route = {
     method: isMarked(method) ? "ANY" : method,
@@ -95,7 +101,7 @@ function routeOf({ declaration, framework, path, guards }: Placed, method: strin
     file,
     line,
     framework: framework.name,
-    guards: [...new Set(guards)],
+    guards: [...new Set([...(configured?.(method) ?? []), ...guards])],
     accessChecks: [],
     access: "unknown",
     missingGuards: [],

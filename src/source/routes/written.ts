@@ -2,13 +2,13 @@ import { type CallExpr, describe, type Expr, isKind } from "../syntax/ir.js";
 
 export type Node = Extract<Expr, object>;
 
-/** An expression and all that is inside it, outermost first and in the order of the source. */
+/** An expression and all that is inside it, in the order in which it runs: a call comes after its receiver. */
 export function nodesIn(expr: Expr | readonly Expr[]): Node[] {
   const found: Node[] = [];
   const visit = (part: unknown): void => {
     if (typeof part !== "object" || part === null) return;
-    if ("kind" in part) found.push(part as Node);
     for (const inner of Object.values(part)) visit(inner);
+    if ("kind" in part) found.push(part as Node);
   };
   visit(expr);
   return found;
@@ -16,6 +16,17 @@ export function nodesIn(expr: Expr | readonly Expr[]): Node[] {
 
 export function callsIn(expr: Expr | readonly Expr[]): CallExpr[] {
   return nodesIn(expr).filter((node) => node.kind === "call");
+}
+
+/** The calls that run only under a condition. */
+export function conditionalCallsIn(expr: Expr | readonly Expr[]): Set<CallExpr> {
+  const branches = nodesIn(expr).filter((node) => node.kind === "if" || (node.kind === "block" && node.maybe));
+  return new Set(branches.flatMap((branch) => callsIn(branch)));
+}
+
+/** The call on whose result a method is called. */
+export function receiverCall({ callee }: CallExpr): CallExpr | undefined {
+  return isKind(callee, "member") && isKind(callee.of, "call") ? callee.of : undefined;
 }
 
 /** The `c` of `a.b.c`, or the name itself. */

@@ -64,6 +64,8 @@ describe("text", () => {
 
         In front of every route: cors.
 
+        Access: no check of access seen. Checks inside a handler are not counted.
+
       Missing guards  1
         DELETE /users/:id  src/users.ts:120
           Its siblings have auth.

@@ -1,7 +1,7 @@
-import { z } from "zod";
 import { groupBy } from "../../../contracts/data.js";
 import { counted, formatCount } from "../../../contracts/format.js";
-import type { Route } from "../../../source/types.js";
+import type { Route, RouteAccess } from "../../../source/types.js";
+import { describedRoutes } from "../../described-routes.js";
 import type { RunReport } from "../../result.js";
 import { type Block, type Cell, groupedTable, numberColumns, placeOf, prose, type Section, table } from "../outline.js";
 
@@ -12,19 +12,21 @@ const LONGEST_GUARD = 44;
 /** With this many guards in common, a file's routes name them once. Fewer read better on each row. */
 const GUARDS_WORTH_SHARING = 3;
 
-/** The output of analyze's `routes` phase. */
-const describedSchema = z.object({
-  routes: z.array(
-    z.object({
-      method: z.string(),
-      path: z.string(),
-      purpose: z.string().default(""),
-      auth: z.string().default(""),
-      file: z.string(),
-      line: z.number(),
-    }),
-  ),
-});
+/** How many routes have each kind of access. A report that an older release stored has none, which is `unknown`. */
+export function accessCounts({ routes }: RunReport): Record<RouteAccess, number> {
+  const counts = { guarded: 0, open: 0, unknown: 0 };
+  for (const { access } of routes) counts[access ?? "unknown"]++;
+  return counts;
+}
+
+/** Such as `12 guarded, 3 open`. */
+export function accessSummary(report: RunReport): string {
+  const counts = accessCounts(report);
+  if (counts.guarded === 0) return "no check of access seen";
+  return Object.entries(counts)
+    .flatMap(([access, count]) => (count ? `${formatCount(count)} ${access}` : []))
+    .join(", ");
+}
 
 export function unguarded({ routes }: RunReport): Route[] {
   return routes.filter(({ missingGuards }) => missingGuards.length > 0);
@@ -44,7 +46,7 @@ function sharedGuards(routes: Route[]): string[] {
 }
 
 /** `named` are the guards that stand above or below the row already. */
-function rowOf(route: Route, named: string[]): Cell[] {
+function rowOf(route: Route, named: string[], withAccess: boolean): Cell[] {
   const { method, path, line, handler, missingGuards, unresolved } = route;
   const guards = listed(route.guards.filter((guard) => !named.includes(guard)));
   const lacks = `lacks ${missingGuards.join(", ")}`;
@@ -52,22 +54,25 @@ function rowOf(route: Route, named: string[]): Cell[] {
     { text: method, tone: ["GET", "HEAD", "OPTIONS"].includes(method) ? "good" : "accent" },
     unresolved ? { text: path, tone: "warn" } : path,
     { text: String(line), tone: "muted" },
-    { text: handler === "(inline)" ? "" : handler, tone: "muted" },
+    { text: route.source ? "(from the model)" : handler.replace("(inline)", ""), tone: "muted" },
+    { text: withAccess ? route.access : "", tone: route.access === "open" ? "warn" : "muted" },
     missingGuards.length > 0 ? { text: guards ? `${guards} (${lacks})` : `(${lacks})`, tone: "warn" } : guards,
   ];
 }
 
-function routesSection({ routes }: RunReport): Section {
+function routesSection(report: RunReport): Section {
+  const { routes } = report;
   if (routes.length === 0) {
     return { title: "Routes", note: "none", blocks: [prose("No route of a framework that Troupe knows.", "muted")] };
   }
+  const withAccess = accessCounts(report).unknown < routes.length;
   const everywhere = sharedGuards(routes);
   const inOrder = routes.toSorted((a, b) => a.file.localeCompare(b.file, "en") || a.line - b.line);
   const groups = [...groupBy(inOrder, ({ file }) => file)].map(([title, group]) => {
     const shared = sharedGuards(group).filter((guard) => !everywhere.includes(guard));
     const common = shared.length >= GUARDS_WORTH_SHARING ? shared : [];
     const note = common.length > 0 ? `In front of each: ${listed(common)}.` : undefined;
-    return { title, note, rows: group.map((route) => rowOf(route, [...everywhere, ...common])) };
+    return { title, note, rows: group.map((route) => rowOf(route, [...everywhere, ...common], withAccess)) };
   });
   const blocks: Block[] = [
     groupedTable(
@@ -76,13 +81,15 @@ function routesSection({ routes }: RunReport): Section {
         { title: "Path", type: "code" },
         { title: "Line", type: "number" },
         { title: "Handler", type: "code" },
+        { title: "Access" },
         { title: "Guards" },
       ],
       groups,
     ),
   ];
   if (everywhere.length > 0) blocks.push(prose(`In front of every route: ${listed(everywhere)}.`, "muted"));
-  const frameworks = [...new Set(routes.map(({ framework }) => framework))];
+  blocks.push(prose(`Access: ${accessSummary(report)}. Checks inside a handler are not counted.`, "muted"));
+  const frameworks = [...new Set(routes.map(({ framework, source }) => (source ? "from the model" : framework)))];
   return { title: "Routes", note: `${formatCount(routes.length)}, ${frameworks.join(", ")}`, blocks };
 }
 
@@ -96,8 +103,8 @@ function remarks(title: string, routes: Route[], remark: (route: Route) => strin
 }
 
 function describedSections(report: RunReport): Section[] {
-  const described = describedSchema.safeParse(report.outputs.routes).data?.routes ?? [];
-  const known = new Set(report.routes.map(nameOf));
+  const described = describedRoutes(report.outputs);
+  const known = new Set(report.routes.filter(({ source }) => !source).map(nameOf));
   const items = described.map((route) => ({
     title: known.has(nameOf(route)) ? nameOf(route) : `${nameOf(route)} (from the model alone)`,
     place: placeOf(route),

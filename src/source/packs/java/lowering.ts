@@ -40,15 +40,26 @@ const annotation: Rule = (node, lower) => {
   };
 };
 
-/** Only an annotated method can declare a route, or one that returns a functional router, whose body alone is kept. */
+/** The heads of methods that build routes, or that configure their paths and guards. */
+const CONFIGURES = /RouterFunction|Security|PathMatchConfigurer|InterceptorRegistry|HttpServletRequest/;
+
+/** Only an annotated method can declare a route, or one that configures routes, whose body alone is kept. */
 function methodOf(node: Node, lower: Lowering): Member[] {
   const own = textOf(node, "name") ?? "";
   lower.symbol(own, "function", node);
-  const routes = textOf(node, "type")?.startsWith("RouterFunction");
+  const configures = CONFIGURES.test(`${textOf(node, "type")} ${textOf(node, "parameters")}`);
   const annotations = annotationsOf(node, lower).filter((found) => !/^(Override|Test)\(/.test(describe(found)));
-  if (!routes && annotations.length === 0) return [];
-  const body = routes ? lower.inside(null, () => lower.statements(node.childForFieldName("body"))) : [];
-  return [{ name: own, value: { kind: "function", name: own, line: lineOf(node), parameters: [], annotations, body } }];
+  if (!configures && annotations.length === 0) return [];
+  const body = configures ? lower.inside(null, () => lower.statements(node.childForFieldName("body"))) : [];
+  const returns = lower.field(node, "type") ?? undefined;
+  const line = lineOf(node);
+  return [{ name: own, value: { kind: "function", name: own, line, parameters: [], returns, annotations, body } }];
+}
+
+/** A field with `@Value("${key}")` holds that placeholder. */
+function injectedValue(field: Node, lower: Lowering): Expr {
+  const found = annotationsOf(field, lower).find((expr) => isKind(expr, "call") && describe(expr.callee) === "Value");
+  return isKind(found, "call") ? (found.args[0] ?? null) : null;
 }
 
 function membersOf(node: Node, lower: Lowering): Member[] {
@@ -59,7 +70,7 @@ function membersOf(node: Node, lower: Lowering): Member[] {
     if (!textOf(node, "type")?.startsWith("String")) return [];
     return fieldsOf(node, "declarator").map((field) => ({
       name: textOf(field, "name") ?? "",
-      value: lower.field(field, "value"),
+      value: injectedValue(node, lower) ?? lower.field(field, "value"),
     }));
   }
   const nested = CLASS_TYPES.includes(type) ? lower.expr(node) : null;
@@ -128,6 +139,13 @@ export const rules: Rules = {
     const callee = object ? member(lower.expr(object), own?.text ?? "") : lower.expr(own);
     return { kind: "call", callee, args: lower.each(node.childForFieldName("arguments")), line: lineOf(own ?? node) };
   },
+  object_creation_expression: (node, lower) => ({
+    kind: "call",
+    callee: lower.field(node, "type"),
+    args: lower.each(node.childForFieldName("arguments")),
+    line: lineOf(node),
+  }),
+  array_creation_expression: (node, lower) => lower.field(node, "value"),
   lambda_expression: (node, lower) => ({
     kind: "function",
     line: lineOf(node),

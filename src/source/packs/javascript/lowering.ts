@@ -237,12 +237,24 @@ const enumeration: Rule = (node, lower) => {
   return set(lower.field(node, "name"), { kind: "record", fields }, "local");
 };
 
+const USE_SERVER = "use server";
+
+/** React's directive makes functions callable from outside, so it is kept, as a call of that name. */
+const statement: Rule = (node, lower) => {
+  const expr = firstChild(node, lower);
+  return expr === USE_SERVER ? { kind: "call", callee: name(USE_SERVER), args: [], line: lineOf(node) } : expr;
+};
+
+const markup: Rule = (node, lower) => (node.text.includes(USE_SERVER) ? block(lower.statements(node)) : null);
+
 /** JavaScript, and the TypeScript that adds to it. */
 export const rules: Rules = {
   ...forTypes("identifier type_identifier this super true false shorthand_property_identifier_pattern", identifier),
-  ...forTypes("jsx_element jsx_self_closing_element type_arguments type_parameters ambient_declaration", nothing),
+  ...forTypes("jsx_element jsx_self_closing_element", markup),
+  ...forTypes("type_arguments type_parameters ambient_declaration", nothing),
   ...forTypes("object_type function_type literal_type array_type tuple_type function_signature decorator", nothing),
-  ...forTypes("expression_statement parenthesized_expression await_expression as_expression", firstChild),
+  expression_statement: statement,
+  ...forTypes("parenthesized_expression await_expression as_expression", firstChild),
   ...forTypes("satisfies_expression non_null_expression computed_property_name template_substitution", firstChild),
   ...forTypes("type_annotation generic_type union_type instantiation_expression", firstChild),
   ...forTypes("arrow_function function_expression generator_function", functionOf),

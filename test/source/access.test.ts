@@ -1,0 +1,97 @@
+import { expect, test } from "vitest";
+import { linked } from "./link.js";
+
+const accessOf = async (files) =>
+  (await linked(files)).routes.map(({ method, path, access, accessChecks }) =>
+    [method, path, access, ...accessChecks].join(" "),
+  );
+
+const nest = (configure) => ({
+  "app.ts": `import { Controller, Get, Patch, Module, RequestMethod } from "@nestjs/common";
+    @Controller("orders") class Orders { @Get() list() {} @Get(":key") show() {} @Patch(":key") change() {} }
+    @Controller("up") class Up { @Get() up() {} }
+    @Module({}) class Main { configure(consumer) { consumer${configure}; } }`,
+});
+
+test.each([
+  ['.apply(Auth).forRoutes({ path: "orders/:id", method: RequestMethod.PATCH })', ["open", "open", "guarded", "open"]],
+  [
+    '.apply(Auth).exclude({ path: "orders", method: RequestMethod.GET }).forRoutes(Orders)',
+    ["open", "guarded", "guarded", "open"],
+  ],
+  ['.apply(Logger).forRoutes("*").apply(Auth).forRoutes("orders")', ["guarded", "guarded", "guarded", "open"]],
+  ["\n.apply(Auth).forRoutes(computed())", ["unknown", "unknown", "unknown", "unknown"]],
+])("NestJS middleware: %s", async (configure, expected) => {
+  expect((await linked(nest(configure))).routes.map(({ access }) => access)).toEqual(expected);
+});
+
+const spring = (methods) => ({
+  "src/main/java/Shop.java": `import org.springframework.web.bind.annotation.*;
+    @RestController class Shop {
+      @GetMapping("/admin/users/{id}") void a() {}
+      @GetMapping("/items") void b() {}
+      @PostMapping("/items") void c() {}
+      @PreAuthorize("hasRole('A')") @GetMapping("/open/secret") void d() {}
+    }`,
+  "src/main/java/Rules.java": `import org.springframework.security.config.annotation.web.builders.HttpSecurity;
+    class Rules { static final String[] OPEN = {"/open/**"}; ${methods} }`,
+});
+const SECRET = `GET /open/secret guarded PreAuthorize("hasRole('A')")`;
+
+test.each([
+  [
+    "the first rule that matches",
+    `@Bean SecurityFilterChain one(HttpSecurity http) { return http.authorizeHttpRequests(rules -> rules
+       .requestMatchers(PathRequest.toH2Console()).permitAll().requestMatchers(OPEN).permitAll()
+       .requestMatchers(antMatcher("/admin/*/{x}")).hasRole("ADMIN")
+       .requestMatchers(HttpMethod.GET, "/items").permitAll().anyRequest().authenticated()).build(); }`,
+    [
+      'GET /admin/users/{id} guarded hasRole("ADMIN")',
+      "GET /items open",
+      "POST /items guarded authenticated()",
+      SECRET,
+    ],
+  ],
+  [
+    "chains in their order, and the older style",
+    `@Bean @Order(2) SecurityFilterChain rest(HttpSecurity http) { http.authorizeRequests().antMatchers("/**").permitAll(); }
+     @Bean @Order(1) SecurityFilterChain admin(HttpSecurity http) {
+       http.securityMatcher("/admin/**").authorizeRequests().anyRequest().denyAll(); }`,
+    ["GET /admin/users/{id} guarded denyAll()", "GET /items open", "POST /items open", SECRET],
+  ],
+  [
+    "a matcher that cannot be read",
+    `@Bean SecurityFilterChain one(HttpSecurity http) { http.authorizeHttpRequests(rules -> {
+       rules.requestMatchers("/admin/**").hasRole("ADMIN"); rules.requestMatchers(settings.open()).permitAll();
+       rules.anyRequest().authenticated(); }); }`,
+    ['GET /admin/users/{id} guarded hasRole("ADMIN")', "GET /items unknown", "POST /items unknown", SECRET],
+  ],
+  [
+    "an interceptor",
+    `public void addInterceptors(InterceptorRegistry registry) {
+       registry.addInterceptor(loginCheck).addPathPatterns("/**").excludePathPatterns("/items", "/open/**"); }`,
+    ["GET /admin/users/{id} guarded loginCheck", "GET /items open", "POST /items open", SECRET],
+  ],
+])("Spring Security: %s", async (_, methods, expected) => {
+  expect(await accessOf(spring(methods))).toEqual(expected);
+});
+
+const fastapi = (...dependencies) => ({
+  "app.py": `from fastapi import *\napp = FastAPI()\ndef get_db(): pass\ndef get_session(): pass\ndef gizmo(): elsewhere()
+def load_order(id):\n  if other: raise HTTPException(status_code=403)
+${dependencies.map((name) => `@app.get("/${name}")\ndef f(x = Depends(${name})): pass`).join("\n")}`,
+});
+
+test("a dependency is a guard by its name or by refusing callers", async () => {
+  expect(await accessOf(fastapi("get_current_user", "get_db", "get_session", "gizmo", "load_order"))).toEqual([
+    "GET /get_current_user guarded get_current_user",
+    "GET /get_db open",
+    "GET /get_session open",
+    "GET /gizmo unknown",
+    "GET /load_order guarded load_order",
+  ]);
+});
+
+test("where no check was seen at all, no route is called open or guarded", async () => {
+  expect(await accessOf(fastapi("get_db"))).toEqual(["GET /get_db unknown"]);
+});

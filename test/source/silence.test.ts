@@ -1,0 +1,160 @@
+import { expect, test } from "vitest";
+import { withModelRoutes } from "../../src/analysis/described-routes.js";
+import { linked } from "./link.js";
+
+const JAVA = "src/main/java/shop";
+const RESOURCES = "src/main/resources";
+const orders = (mapping = '"/orders"') => ({
+  [`${JAVA}/web/Orders.java`]: `package shop.web; import org.springframework.web.bind.annotation.*;
+    @RestController class Orders { @GetMapping(${mapping}) void list() {} }`,
+});
+const prefixed = (prefix, predicate) => ({
+  ...orders(),
+  [`${JAVA}/Web.java`]: `package shop; import org.springframework.web.servlet.config.annotation.*;
+    class Web implements WebMvcConfigurer { @Value("\${base:/v2}") String base;
+      @Override public void configurePathMatch(PathMatchConfigurer c) { c.addPathPrefix(${prefix}, ${predicate}); } }`,
+});
+const settings = (prod, pick) => ({
+  "config.py": `class Dev:\n  PREFIX = "/api"\nclass Prod:\n  PREFIX = "${prod}"\ntable = {"dev": Dev, "prod": Prod}`,
+  "app.py": `import os, config\nfrom config import *\nfrom flask import Flask\napp = Flask(__name__)\nenv = os.environ["ENV"]
+${pick}\n@app.get(s.PREFIX + "/a")\ndef a(): pass`,
+});
+const PICKS = [
+  "s = table[env]",
+  "s = table.get(env, Dev)()",
+  'if env == "x":\n  s = Dev()\nelse:\n  s = Prod()',
+  "def pick():\n  if env:\n    return Dev()\n  return Prod()\ns = pick()",
+  "s = Dev if env else Prod",
+  "s = getattr(config, env)",
+];
+const PAGE = "export default function Page() {}";
+
+test.each([
+  [
+    "Next.js with pageExtensions",
+    {
+      "next.config.js": 'module.exports = plugin({ pageExtensions: ["page.tsx", "api.ts"] });',
+      "pages/index.page.tsx": PAGE,
+      "pages/_app.page.tsx": PAGE,
+      "pages/cart/Row.tsx": PAGE,
+      "pages/api/pay.api.ts": PAGE,
+      "app/shop/page.page.tsx": PAGE,
+      "app/hidden/page.tsx": PAGE,
+    },
+    ["GET /", "ANY /api/pay", "GET /shop"],
+  ],
+  [
+    "Next.js with pageExtensions that are computed",
+    { "next.config.js": "module.exports = { pageExtensions: compute() };", "pages/a.tsx": PAGE },
+    ["GET /a<?pageExtensions>"],
+  ],
+  [
+    "addPathPrefix",
+    prefixed('"/api"', "HandlerTypePredicate.forAnnotation(RestController.class)"),
+    ["GET /api/orders"],
+  ],
+  [
+    "addPathPrefix from a setting",
+    prefixed("base", 'c -> c.getPackageName().startsWith("shop.web")'),
+    ["GET /v2/orders"],
+  ],
+  ["addPathPrefix for others", prefixed('"/api"', 'HandlerTypePredicate.forBasePackage("shop.we")'), ["GET /orders"]],
+  ["addPathPrefix by a test of its own", prefixed('"/api"', "this::isApi"), ['GET <?addPathPrefix("/api")>/orders']],
+  [
+    "a context path in the active profile's file",
+    {
+      ...orders(),
+      [`${RESOURCES}/application.properties`]: `spring.profiles.active=\${PROFILE:live}`,
+      [`${RESOURCES}/application-live.yml`]: "server.servlet:\n  context-path: /store",
+      [`${RESOURCES}/application-other.yml`]: "server.servlet:\n  context-path: /other",
+    },
+    ["GET /store/orders"],
+  ],
+  [
+    "a context path in the active profile's document",
+    {
+      ...orders(),
+      [`${RESOURCES}/application.yml`]:
+        "spring.profiles.active: a\n---\nspring.config.activate.on-profile: a\nserver.servlet.context-path: /store",
+    },
+    ["GET /store/orders"],
+  ],
+  [
+    "a context path in a profile that the build picks",
+    {
+      ...orders(),
+      [`${RESOURCES}/application.yml`]: "spring.profiles.active: @profile@",
+      [`${RESOURCES}/application-live.yml`]: "server.servlet.context-path: /store",
+    },
+    ["GET <?server.servlet.contextpath of the active profile>/orders"],
+  ],
+  ["a placeholder whose default has braces", orders(`"\${shop.item:/items/{id}}"`), ["GET /items/{id}"]],
+  ["an expression of Spring's", orders('"/a/#{paths.b}"'), ["GET /a/<?paths.b>"]],
+  ...PICKS.map((pick) => [`settings that agree: ${pick}`, settings("/api", pick), ["GET /api/a"]]),
+  ...PICKS.map((pick) => [`settings that differ: ${pick}`, settings("/v2", pick), ["GET <?s.PREFIX>/a"]]),
+  [
+    "a Flask application in a package named flask",
+    {
+      "flask/__init__.py": "",
+      "flask/app.py": 'from flask import Flask\napp = Flask(__name__)\n@app.get("/a")\ndef a(): pass',
+    },
+    ["GET /a"],
+  ],
+])("%s", async (_, files, expected) => {
+  expect((await linked(files)).table).toEqual(expected);
+});
+
+test.each([
+  [
+    { "package.json": '{"dependencies": {"@hapi/hapi": "21"}}' },
+    ["package.json depends on hapi, whose routes are not read"],
+  ],
+  [{ "requirements.txt": "Flask==3.0" }, ["requirements.txt depends on Flask, but no route of it was found"]],
+  [{ "a.py": "import tornado.web" }, ["a.py depends on Tornado, whose routes are not read"]],
+  [{ "Cargo.toml": '[dependencies]\naxum = "0.8"' }, ["Cargo.toml depends on axum, whose routes are not read"]],
+  [
+    {
+      "package.json": '{"devDependencies": {"express": "5"}}',
+      "go.mod": "require github.com/go-chi/chi/v5 v5.0.0 // indirect",
+    },
+    [],
+  ],
+])("a framework that gives no route is named: %j", async (files, expected) => {
+  expect((await linked(files)).notices).toEqual(expected.map((text) => `Routes may be missing: ${text}.`));
+});
+
+test("Next.js server actions are routes, with their wrappers as guards", async () => {
+  const { routes } = await linked({
+    "next.config.js": "",
+    "lib/actions.ts": `"use server";
+      export async function save(form) {}
+      export const remove = withAuth(async (id) => {});
+      async function helper() {}
+      export type Shape = {};`,
+    "lib/plain.ts": "export async function other() {}",
+    "app/cart/page.tsx": `export default function Page() {
+      const add = async () => { "use server"; };
+      return <form action={async function clear() { "use server"; }} />; }`,
+  });
+  expect(
+    routes.map(({ method, path, handledAt, guards }) => [method, path, handledAt.line, ...guards].join(" ")),
+  ).toEqual([
+    "GET /cart 1",
+    "POST /cart#add 2",
+    "POST /cart#clear 3",
+    "POST <?page>#remove 3 withAuth",
+    "POST <?page>#save 2",
+  ]);
+});
+
+test("a model's routes join the list, marked as its own, where the static pass saw none", () => {
+  const own = { method: "GET", path: "/a/<id>", file: "a.py" };
+  const routes = [
+    { method: "GET", path: "/a/:id", file: "a.py", line: 1 },
+    { method: "post", path: "/b", file: "b.ex", line: 2 },
+  ];
+  expect(withModelRoutes([own], { routes: { routes } })).toMatchObject([
+    own,
+    { method: "POST", path: "/b", file: "b.ex", source: "model", access: "unknown" },
+  ]);
+});
