@@ -1,5 +1,5 @@
 import { messageOf, TroupeError } from "../contracts/errors.js";
-import { printable } from "../contracts/text.js";
+import { printable, withoutCiCommands } from "../contracts/text.js";
 
 export const EXIT = { done: 0, findings: 1, usage: 2, incomplete: 3, interrupted: 130 } as const;
 
@@ -34,7 +34,7 @@ export function exitCodeOf(error: unknown): number {
 
 /** One line of progress or warning, on stderr. */
 export function note(text: string): void {
-  process.stderr.write(`${printable(text)}\n`);
+  process.stderr.write(`${withoutCiCommands(printable(text))}\n`);
 }
 
 /** The cause and the cure, with a stack trace only under `TROUPE_DEBUG`. */

@@ -4,7 +4,7 @@ import { formatTasks } from "../analysis/report/sections/accounting.js";
 import { paint, type Screen } from "../analysis/report/terminal.js";
 import type { TroupeEvent } from "../bus/events.js";
 import { counted, formatBudget, formatDuration, formatSpend, spinnerAt } from "../contracts/format.js";
-import { oneLine } from "../contracts/text.js";
+import { oneLine, withoutCiCommands } from "../contracts/text.js";
 import { screenOf } from "./output.js";
 
 const REDRAW_MS = 125;
@@ -74,7 +74,7 @@ function plainProgress(events$: Observable<TroupeEvent>, stream: NodeJS.WriteStr
   const progress = new RunProgress();
   const newsOf = newsReader();
   let lastLineAt = Date.now();
-  const say = (line: string | undefined): unknown => line && stream.write(`${oneLine(line)}\n`);
+  const say = (line: string | undefined): unknown => line && stream.write(`${withoutCiCommands(oneLine(line))}\n`);
   const subscription = events$.subscribe((event) => {
     progress.apply(event);
     say(newsOf(event));

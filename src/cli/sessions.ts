@@ -9,6 +9,7 @@ import type { RunRecord, RunState } from "../analysis/result.js";
 import { removeSession, stateOf } from "../analysis/sessions.js";
 import { listSessions, readRun, resolveSession, type SessionEntry } from "../analysis/stored.js";
 import { formatUsd } from "../contracts/format.js";
+import { withoutCiCommands } from "../contracts/text.js";
 import { readLog } from "../runtime/runs/log.js";
 import { sessionDir } from "../store/session.js";
 import { note } from "./exit.js";
@@ -82,7 +83,7 @@ export async function printSession(sessionsDir: string, idOrLast: string, option
 
   process.stdout.write("\n");
   const wanted = { full: options.full, follow: options.tail && state === "running" };
-  await readLog(sessionsDir, record.id, wanted, (text) => process.stdout.write(visible(text)));
+  await readLog(sessionsDir, record.id, wanted, (text) => process.stdout.write(withoutCiCommands(visible(text))));
 }
 
 /** Removes nothing if one of the names is wrong. */

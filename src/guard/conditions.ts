@@ -58,9 +58,23 @@ function spelt({ kind, is, aliases, whole }: Spellings, test: TextTest, written:
       case "regex":
         return compiled("regex", operand).test(text);
       default:
+        if (kind === "path")
+          return pathGlobs(operand, wary, written.startsWith("./")).some((glob) => compiled(kind, glob).test(text));
         return compiled(kind === "url" && wary ? "command" : kind, operand).test(text);
     }
   });
+}
+
+/**
+ * What a path's glob stands for. `private/` is a folder with all that it holds. In a rule that stops a call, as in
+ * `.gitignore`, so is any folder that the glob matches, and a plain name matches at every depth unless it is `atTop`.
+ */
+function pathGlobs(glob: string, wary: boolean, atTop: boolean): string[] {
+  const name = glob.replace(/(?<=.)\/+$/, "");
+  // The folders that a negation matches hold the very files that it spares.
+  if (glob.includes("!") || (name === glob && !wary) || name === ".") return [glob];
+  const anchored = wary && !atTop && /^[^/*?[{]+$/.test(name) ? `**/${name}` : name;
+  return [name, anchored, `${anchored}/**`];
 }
 
 /** `https://example.com` is the start of `https://example.com.evil.test/`, but does not mean it. */

@@ -1,3 +1,4 @@
+import { withoutCiCommands } from "../../contracts/text.js";
 import type { Estimate, RunReport } from "../result.js";
 import type { Format } from "./formats.js";
 import { renderHtml, renderOutlineHtml } from "./html.js";
@@ -13,7 +14,7 @@ import { jsonText, visible } from "./visible.js";
 /** A query's text is its answer alone, so that a script can use it. */
 function bareAnswer({ kind, complete, outputs: { answer } }: RunReport): string | undefined {
   if (kind !== "query" || !complete || answer === undefined) return undefined;
-  return typeof answer === "string" ? `${visible(answer).trimEnd()}\n` : jsonText(answer);
+  return typeof answer === "string" ? `${withoutCiCommands(visible(answer).trimEnd())}\n` : jsonText(answer);
 }
 
 export function renderReport(report: RunReport, format: Format, screen: Screen = PLAIN): string {
@@ -23,11 +24,11 @@ export function renderReport(report: RunReport, format: Format, screen: Screen =
     case "json":
       return jsonText(report);
     case "markdown":
-      return renderMarkdown(runOutline(report));
+      return withoutCiCommands(renderMarkdown(runOutline(report)));
     case "sarif":
       return jsonText(sarifOf(report));
     case "html":
-      return renderHtml(report);
+      return withoutCiCommands(renderHtml(report), (mark) => `&#${mark.charCodeAt(0)};`);
     case "openapi":
       return jsonText(openApiOf(report));
   }

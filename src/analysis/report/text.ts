@@ -1,3 +1,4 @@
+import { withoutCiCommands } from "../../contracts/text.js";
 import type { Finding, Severity } from "../result.js";
 import { excerptOf, traitsOf } from "./finding-parts.js";
 import { type Block, type Item, type Outline, placeOf, type Tone, textOfCell, toneOfCell } from "./outline.js";
@@ -82,5 +83,5 @@ export function renderText({ title, facts, sections, verdict }: Outline, screen:
     ]),
     verdict.flatMap((block) => blockLines(block, screen)),
   ];
-  return `${spaced(parts).join("\n")}\n`;
+  return withoutCiCommands(`${spaced(parts).join("\n")}\n`);
 }

@@ -1,3 +1,5 @@
+import { withoutCiCommands } from "../../contracts/text.js";
+
 /** What a terminal obeys or what reorders a line. Tabs and newlines are not among them. */
 const HIDDEN = /[^\P{Cc}\t\n]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
@@ -18,5 +20,5 @@ export function visibleLine(text: string): string {
 
 /** JSON that is safe to print, and parses to the same value. */
 export function jsonText(value: unknown): string {
-  return `${JSON.stringify(value, null, 2).replace(HIDDEN, escaped)}\n`;
+  return `${withoutCiCommands(JSON.stringify(value, null, 2).replace(HIDDEN, escaped), escaped)}\n`;
 }

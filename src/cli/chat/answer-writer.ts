@@ -1,3 +1,4 @@
+import { withoutCiCommands } from "../../contracts/text.js";
 import { StreamText } from "./stream-text.js";
 
 interface Streams {
@@ -25,7 +26,7 @@ export class AnswerWriter {
   ) {}
 
   push(delta: string): void {
-    this.#text += this.#cleaner.push(delta);
+    this.#text = withoutCiCommands(this.#text + this.#cleaner.push(delta));
     if (this.#flowing || this.holdMs === 0) this.#flush();
     else if (Number.isFinite(this.holdMs))
       this.#hold ??= setTimeout(() => {
@@ -45,7 +46,7 @@ export class AnswerWriter {
 
   /** Writes the rest of the turn, and ends its line. */
   endTurn(): void {
-    this.#text += this.#cleaner.end();
+    this.#text = withoutCiCommands(this.#text + this.#cleaner.end());
     if (this.#text && !this.#text.startsWith(this.#written)) this.#startOver();
     this.#flush();
     this.#endLine();

@@ -4,7 +4,7 @@ import type { Settings } from "../../config/settings.js";
 import { ignore } from "../../contracts/async.js";
 import { asTroupeError, TroupeError } from "../../contracts/errors.js";
 import { formatTokens } from "../../contracts/format.js";
-import { oneLine } from "../../contracts/text.js";
+import { oneLine, withoutCiCommands } from "../../contracts/text.js";
 import { serviceLine } from "../../providers/service.js";
 import { Chat, type ChatOptions } from "../../runtime/chat/chat.js";
 import type { ChatEvent } from "../../runtime/chat/events.js";
@@ -71,6 +71,8 @@ class Printer {
   readonly #thinking = new StreamText();
   readonly #labels = new Map<string, string>();
   #thinkingOpen = false;
+  /** What has been written of the last line of thinking. */
+  #thoughtLine = "";
 
   constructor(private readonly answer: AnswerWriter) {}
 
@@ -86,11 +88,14 @@ class Printer {
   #speak(event: ChatEvent): void {
     if (event.type === "thinking-delta") {
       this.#thinkingOpen = true;
-      process.stderr.write(this.#thinking.push(event.delta));
+      const line = withoutCiCommands(this.#thoughtLine + this.#thinking.push(event.delta));
+      process.stderr.write(line.slice(this.#thoughtLine.length));
+      this.#thoughtLine = line.slice(line.lastIndexOf("\n") + 1);
       return;
     }
     if (this.#thinkingOpen) note(this.#thinking.end());
     this.#thinkingOpen = false;
+    this.#thoughtLine = "";
     if (event.type === "text-delta") this.answer.push(event.delta);
     // What had come by Ctrl-C is kept. A reply that failed is never an answer.
     if (event.type === "turn-retry" || (event.type === "error" && event.kind !== "cancelled")) this.answer.discard();
