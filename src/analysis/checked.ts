@@ -4,8 +4,10 @@ import { z } from "zod";
 import { valueAt } from "../contracts/data.js";
 import { messageOf } from "../contracts/errors.js";
 import { counted } from "../contracts/format.js";
+import { gravity, SEVERITIES, type Severity } from "../contracts/severity.js";
 import { oneLine } from "../contracts/text.js";
 import { droppedFrom, type Task } from "../swarm/board.js";
+import type { TaskError } from "../swarm/types.js";
 
 const NAMED_IN_NOTICE = 5;
 const NAME_WIDTH = 80;
@@ -67,8 +69,35 @@ function withoutEntries(answer: Lists, issues: readonly z.core.$ZodIssue[]): { l
 
 /** Nothing if no task's answer lost an entry. */
 export function droppedNotice(tasks: readonly Task[]): string | undefined {
-  const dropped = tasks.flatMap(({ phase, ending }) => (droppedFrom(phase, ending?.output) ?? []) as Dropped[]);
+  const dropped = droppedBy(tasks);
   if (dropped.length === 0) return undefined;
+  const lead = `Left out ${counted(dropped.length, "claim")} with a wrong field, quotation or line`;
+  return `${lead}: ${namesOf(dropped)}. The JSON report has each, under "dropped" in its task's output.`;
+}
+
+/** Of an answer's dropped entries, the findings that could have failed the run. One with no valid severity could. */
+export function droppedAtOrAbove(dropped: unknown, failOn: Severity | undefined): Dropped[] {
+  if (failOn === undefined) return [];
+  return ((dropped ?? []) as Dropped[]).filter(({ entry }) => {
+    const isFinding = ["title", "severity", "evidence"].some((field) => valueAt(entry, [field]) !== undefined);
+    const severity = SEVERITIES.find((known) => known === valueAt(entry, ["severity"])) ?? failOn;
+    return isFinding && gravity(severity) <= gravity(failOn);
+  });
+}
+
+/** Why `--fail-on` cannot call the run clean, if a finding that it would have counted was dropped. */
+export function droppedStop(tasks: readonly Task[], failOn: Severity | undefined): TaskError | undefined {
+  const dropped = droppedAtOrAbove(droppedBy(tasks), failOn);
+  if (dropped.length === 0) return undefined;
+  const lead = `${counted(dropped.length, "finding")} that --fail-on ${failOn} would count could not be checked against the files`;
+  return { kind: "invalid-output", message: `${lead}: ${namesOf(dropped)}. Going on asks the model again.` };
+}
+
+function droppedBy(tasks: readonly Task[]): Dropped[] {
+  return tasks.flatMap(({ phase, ending }) => (droppedFrom(phase, ending?.output) ?? []) as Dropped[]);
+}
+
+function namesOf(dropped: readonly Dropped[]): string {
   const names = dropped.slice(0, NAMED_IN_NOTICE).map(({ entry }) => {
     const [file, line, title = ""] = ["file", "line", "title"].map((field) => {
       const value = valueAt(entry, [field]);
@@ -76,6 +105,5 @@ export function droppedNotice(tasks: readonly Task[]): string | undefined {
     });
     return oneLine(`${file ?? "?"}:${line ?? "?"} ${title}`, NAME_WIDTH).trim();
   });
-  const lead = `Left out ${counted(dropped.length, "claim")} with a wrong field, quotation or line`;
-  return `${lead}: ${names.join("; ")}. The JSON report has each, under "dropped" in its task's output.`;
+  return names.join("; ");
 }

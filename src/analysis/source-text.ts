@@ -16,6 +16,7 @@ export class SourceText {
   constructor(
     private readonly dir: string,
     paths: Iterable<string>,
+    private readonly textOf: (path: string) => string | undefined = (path) => readContent(dir, path).text,
   ) {
     this.#paths = new Set(paths);
   }
@@ -23,18 +24,19 @@ export class SourceText {
   /** Throws what the model should be told. */
   read(cited: string): { path: string; text: string; lines: string[] } {
     const path = this.#paths.has(cited) ? cited : posix.relative(this.dir, posix.resolve(this.dir, cited));
-    const text = this.#paths.has(path) ? readContent(this.dir, path).text : undefined;
+    const text = this.#paths.has(path) ? this.textOf(path) : undefined;
     if (text === undefined)
       throw new Error(`${JSON.stringify(cited)} is not among the files examined. Give a path from the top folder.`);
     return { path, text, lines: text.replace(/\r?\n$/, "").split(/\r?\n/) };
   }
 }
 
-/** Finds a quotation, whatever its spacing and with or without line numbers, as near to `line` as it occurs. */
+/** Finds a quotation, whatever its spacing and with or without line numbers or the marks of a diff, as near to `line` as it occurs. */
 export function findQuotation(text: string, quoted: string, line: number): Quotation | undefined {
   const squeeze = (words: string): string => words.replace(/\s+/g, "");
   const squeezed = squeeze(text);
-  const wanted = [quoted, quoted.replace(/^ *\d+[\t:|]/gm, "")].map(squeeze).find((each) => squeezed.includes(each));
+  const spellings = [quoted, quoted.replace(/^ *\d+[\t:|]/gm, ""), quoted.replace(/^\+/gm, ""), quoted.replace(/^-/gm, "")];
+  const wanted = spellings.map(squeeze).find((each) => squeezed.includes(each));
   if (!wanted) return undefined;
   let best: { from: number; line: number } | undefined;
   const starts = new Cursor(text);

@@ -10,7 +10,7 @@ import { messageOf, TroupeError } from "../contracts/errors.js";
 import { counted } from "../contracts/format.js";
 import type { PermissionRule } from "./rules.js";
 
-const PROJECT_FILE = ".troupe/permissions.json";
+export const PROJECT_RULES_FILE = ".troupe/permissions.json";
 
 export interface PermissionStatus {
   /** The files that rules are read from now. */
@@ -29,6 +29,11 @@ interface Layer {
   named: boolean;
 }
 
+/** The project's rules as a commit has them, to be used in place of its file. No `text` means no rules. */
+export interface PinnedRules {
+  text?: string;
+}
+
 export class Layers {
   /** A new list after each change. */
   rules: readonly PermissionRule[] = [];
@@ -44,6 +49,7 @@ export class Layers {
   private constructor(
     private readonly workdir: string,
     { managed = process.env.TROUPE_MANAGED_PERMISSIONS, user, project }: Settings["permissionFiles"],
+    private readonly pinned?: PinnedRules,
   ) {
     const layer = (name: Layer["name"], given: string | false | undefined, usual?: string): Layer[] => {
       if (given) return [{ name, file: resolve(given), named: true }];
@@ -52,7 +58,7 @@ export class Layers {
     this.#layers = [
       ...layer("managed", managed),
       ...layer("user", user, join(troupeHome(), "permissions.json")),
-      ...layer("project", project && resolve(workdir, project), join(workdir, PROJECT_FILE)),
+      ...layer("project", project && resolve(workdir, project), join(workdir, PROJECT_RULES_FILE)),
     ];
     this.#trustRecord = trustRecordFile(workdir);
   }
@@ -62,8 +68,9 @@ export class Layers {
     workdir: string,
     sources: Settings["permissionFiles"],
     granted: readonly PermissionRule[],
+    pinned?: PinnedRules,
   ): Promise<Layers> {
-    const layers = new Layers(workdir, sources);
+    const layers = new Layers(workdir, sources, pinned);
     const inline = sources.inlineRules ? (await import("./rules.js")).parseInlineRules(sources.inlineRules) : [];
     layers.#fixed = [...labelled(inline, "inline"), ...granted];
     await layers.refresh();
@@ -121,15 +128,20 @@ export class Layers {
   }
 
   async #readLayer({ name, file, named }: Layer): Promise<PermissionRule[] | undefined> {
-    const text = named || markOf(file) ? await readTextFile(file) : undefined;
+    const isFound = name === "project" && !named;
+    const pinned = isFound ? this.pinned : undefined;
+    const onDisk = async (): Promise<string | undefined> => (named || markOf(file) ? readTextFile(file) : undefined);
+    const text = pinned ? pinned.text : await onDisk();
     if (text === undefined && named) throw new Error(`The ${name} permission file ${file} does not exist.`);
     if (text === undefined) return undefined;
-    const rules = labelled((await import("./rules.js")).parseRuleFile(text, file), name);
+    const shownName = pinned ? `the base commit's ${PROJECT_RULES_FILE}` : file;
+    const rules = labelled((await import("./rules.js")).parseRuleFile(text, shownName), name);
     const kept = rules.filter(({ effect }) => effect !== "allow");
-    if (name !== "project" || named || kept.length === rules.length || (await isTrusted(this.workdir, PROJECT_FILE)))
-      return rules;
+    if (!isFound || kept.length === rules.length) return rules;
+    // Trust is given to the file on disk, so it covers a commit's text only while the two are the same.
+    if ((await isTrusted(this.workdir, PROJECT_RULES_FILE)) && (!pinned || text === (await onDisk()))) return rules;
     const ignored = counted(rules.length - kept.length, "allow rule");
-    const message = `Ignored ${ignored} in ${file}, which is not trusted. Read it, then run "troupe trust".`;
+    const message = `Ignored ${ignored} in ${shownName}, which is not trusted. Read it, then run "troupe trust".`;
     this.warnings.push({ type: "notice", message });
     return kept;
   }

@@ -4,7 +4,7 @@ import type { Tool } from "../contracts/tool.js";
 import { leavesMachine } from "./declared.js";
 import type { GuardedCall } from "./guard.js";
 import type { Judge, Verdict } from "./judge.js";
-import { Layers } from "./layers.js";
+import { Layers, type PinnedRules } from "./layers.js";
 import { OwnFiles } from "./own-files.js";
 
 /** What strict mode lets an agent do without a rule. */
@@ -20,6 +20,8 @@ export interface Policy {
   allow?: readonly string[];
   /** A tool that uses the network may go only to a host that an allow rule spells out. */
   namedHostsOnly?: boolean;
+  /** For a review, whose change must not write the rules that it is read under. */
+  projectRules?: PinnedRules;
 }
 
 type Args = Record<string, unknown>;
@@ -39,7 +41,7 @@ export class Permissions {
 
   static async open(settings: Settings, workdir: string, policy: Policy = {}): Promise<Permissions> {
     const granted = (policy.allow ?? []).map((tool) => ({ id: `--allow ${tool}`, tool, effect: "allow" as const }));
-    const layers = await Layers.open(workdir, settings.permissionFiles, granted);
+    const layers = await Layers.open(workdir, settings.permissionFiles, granted, policy.projectRules);
     const ownFiles = new OwnFiles(workdir, settings, layers.files);
     return new Permissions(layers, ownFiles, { workdir, policy, strict: settings.strict });
   }

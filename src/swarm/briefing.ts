@@ -3,7 +3,7 @@ import { digest } from "../contracts/hash.js";
 import type { Message } from "../contracts/message.js";
 import { oneLine } from "../contracts/text.js";
 import { bytesOf } from "../conversation/step.js";
-import type { Conversation } from "./inputs.js";
+import type { Conversation, Observation } from "./inputs.js";
 
 const MAX_NAMED_FILES = 200;
 
@@ -13,20 +13,24 @@ export interface Briefing {
   id: string;
   /** As it was, then a message that names the files which have changed since. */
   conversation: Conversation;
+  /** The tool calls that it made. */
+  observations: readonly Observation[];
   /** A digest of what its prompts and tool calls would show today. */
   view(): Promise<string>;
 }
 
 export function briefingOf(
-  { messages, tokens }: Conversation,
+  { conversation, observations }: Pick<Briefing, "conversation" | "observations">,
   changed: readonly string[],
   look: () => Promise<unknown>,
 ): Briefing {
+  const { messages, tokens } = conversation;
   const id = digest(JSON.stringify(messages));
   let view: Promise<string> | undefined;
   const note = changed.length > 0 ? changeNote(changed) : undefined;
   return {
     id,
+    observations,
     conversation: note
       ? { messages: [...messages, note], tokens: tokens && tokens + bytesOf(note) }
       : { messages, tokens },

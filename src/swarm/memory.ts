@@ -1,4 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
+import { valueAt } from "../contracts/data.js";
+import { messageOf } from "../contracts/errors.js";
 import { digest } from "../contracts/hash.js";
 import { NO_USAGE } from "../contracts/usage.js";
 import { readAnswer } from "../engine/structured.js";
@@ -10,8 +12,11 @@ import type { Phase } from "./plan.js";
 import type { Prompts } from "./prompts.js";
 import type { Reference } from "./references.js";
 import { changedFiles, type Manifest, type ReuseStore } from "./reuse.js";
+import type { SeenFile, Snapshot } from "./snapshot.js";
 
 const TASK_KIND = "task";
+/** The ids of tasks whose conversations must not be taken up again. */
+const DISCARDED_KIND = "discarded";
 
 /** A task with its prompt written and its keys worked out. */
 export interface Prepared {
@@ -23,17 +28,27 @@ export interface Prepared {
   key: string;
   /** Its key in the session. */
   slot: string;
+  /** The files that its prompt stands on, and when they were found to be as surveyed. */
+  files: readonly string[];
+  checkedAtMs: number;
 }
+
+/** A briefing's conversation, with what it rests on. `seen` may be missing from one that an earlier release stored. */
+type KeptBriefing = Required<Pick<Answer, "conversation" | "observations">> & {
+  manifest: Manifest;
+  seen?: readonly SeenFile[];
+};
 
 /** A success as a session keeps it. */
 interface Kept {
   id: string;
   ending: Ending;
-  briefing?: Required<Pick<Answer, "conversation" | "observations">> & { manifest: Manifest };
+  briefing?: KeptBriefing;
 }
 
 export interface MemoryOptions {
   corpus: Corpus;
+  snapshot: Snapshot;
   executor: Executor;
   /** The model of phases that name none. */
   model: string;
@@ -41,11 +56,14 @@ export interface MemoryOptions {
   reuse?: ReuseStore;
   /** Writes to the reuse store, but takes nothing from it. */
   fresh?: boolean;
+  /** Whether an answer that lost these entries is worth nothing to this run, so that its task is asked again. */
+  mustAskAgain?(dropped: unknown): boolean;
 }
 
 /** Knows what has been paid for already, in this session or in any run that shares the reuse store. */
 export class Memory {
   readonly #briefings = new Map<string, Briefing>();
+  #discarded: Promise<Set<string>> | undefined;
 
   constructor(
     private readonly options: MemoryOptions,
@@ -65,12 +83,15 @@ export class Memory {
     return phase === undefined ? undefined : this.#briefings.get(phase);
   }
 
-  /** For a task whose phase has all that it waits for. Throws if its item can no longer be read. */
+  /** For a task whose phase has all that it waits for. Throws if its files are no longer as they were surveyed. */
   async prepare(task: Task): Promise<Prepared> {
     const { phase, item } = task;
     const { model, identity } = await this.profileOf(phase);
     const from = this.briefing(phase.fork);
+    const checkedAtMs = Date.now();
     const value = item.load();
+    const files = item.files ?? [String(valueAt(value, ["file"]) ?? "")];
+    this.options.snapshot.assertUnchanged(files);
     const prompt = this.prompts.render(phase, model, value);
     const fromRepo = phase.each?.root === "repo";
     // An entry's basis stands for the entry, and a briefing outlives changes to its background.
@@ -88,59 +109,115 @@ export class Memory {
     const key = digest(JSON.stringify([identity, written, phase.tools, shape, keyed, ground]));
     const slot = digest(`${key} ${item.place}`);
     task.id = `${phase.id}-${digest(`${slot} ${from?.id} ${prompt}`).slice(0, 12)}`;
-    return { task, setup: this.setupOf(phase), prompt, from, key, slot };
+    await this.#skipDiscardedIds(task);
+    return { task, setup: this.setupOf(phase), prompt, from, key, slot, files, checkedAtMs };
   }
 
   /** The task's ending, if it need not run. */
   async recall(prepared: Prepared): Promise<Ending | undefined> {
     const { session, reuse, fresh } = this.options;
     const kept = await session?.get<Kept>(TASK_KIND, prepared.slot);
-    if (kept) return this.#adopt(prepared, kept);
+    if (kept && (await this.#stillHolds(prepared, kept))) return this.#adopt(prepared, kept);
+    if (kept) await this.#discard(prepared.task, kept.id);
     const found = reuse && !fresh ? await this.#reusable(prepared, reuse) : undefined;
     if (!found) return undefined;
     const { text, output, usage } = found.answer;
     const ending: Ending = { state: "reused", usage: NO_USAGE, text, output, savedUsd: usage.costUsd };
-    return this.#record(prepared, ending, found.answer, found.manifest);
+    return this.#record(prepared, ending, found.briefing);
   }
 
-  /** Stores a success. */
-  keep(prepared: Prepared, answer: Answer, startedAt: number): Ending {
-    const { reuse, corpus } = this.options;
-    const { text, output, usage } = answer;
-    const manifest = prepared.task.phase.briefs ? [...corpus.digests] : undefined;
-    const { output: _, ...rest } = answer;
-    const stored = { ...rest, dropped: droppedFrom(prepared.task.phase, output) };
-    if (manifest) reuse?.keepBriefing(prepared.key, stored, manifest);
-    else reuse?.keep(prepared.key, stored);
-    const ending: Ending = { state: "done", usage, text, output, startedAt, endedAt: Date.now() };
-    return this.#record(prepared, ending, answer, manifest);
+  /** Stores a success. If a file changed under the task, it has failed instead, and nothing is stored. */
+  async keep(prepared: Prepared, answer: Answer, startedAt: number): Promise<Ending> {
+    const { reuse, corpus, snapshot } = this.options;
+    const { task, key, files, from, checkedAtMs } = prepared;
+    const { output, ...rest } = answer;
+    const { text, usage, conversation, observations } = answer;
+    const times = { startedAt, endedAt: Date.now() };
+    try {
+      // A fork with no files of its own answers from what its briefing read.
+      const calls = [...observations, ...(task.phase.each ? [] : (from?.observations ?? []))];
+      const named = snapshot.surveyedIn([text, ...calls.map(({ args }) => args)].join("\n"));
+      snapshot.assertUnchanged([...files, ...named], checkedAtMs);
+    } catch (error) {
+      this.options.session?.put(DISCARDED_KIND, task.id, true);
+      return { state: "failed", usage, error: { kind: "storage", message: messageOf(error) }, ...times };
+    }
+    const ending: Ending = { state: "done", usage, text, output, ...times };
+    const stored = { ...rest, dropped: droppedFrom(task.phase, output) };
+    if (!task.phase.briefs || !conversation) {
+      reuse?.keep(key, stored);
+      return this.#record(prepared, ending);
+    }
+    const manifest = [...corpus.digests];
+    const seen = await snapshot.seenIn(JSON.stringify(conversation.messages));
+    reuse?.keepBriefing(key, { ...stored, seen }, manifest);
+    return this.#record(prepared, ending, { conversation, observations, manifest, seen });
+  }
+
+  async #stillHolds({ task, setup }: Prepared, { ending, briefing }: Kept): Promise<boolean> {
+    if (this.options.mustAskAgain?.(droppedFrom(task.phase, ending.output))) return false;
+    return !briefing || this.#mayReplay(setup, briefing);
+  }
+
+  /** Whether every file that a briefing saw is present, in scope and allowed now. */
+  async #mayReplay(setup: Setup, { conversation, observations, manifest, seen }: KeptBriefing): Promise<boolean> {
+    const { corpus, snapshot } = this.options;
+    if (seen) return snapshot.mayShow(seen);
+    // Without that list, the files are those of its manifest that it names, and the others that it opened.
+    const text = JSON.stringify(conversation.messages);
+    const lost = manifest.filter(([path]) => !corpus.digests.has(path) && text.includes(path));
+    if (!(await snapshot.mayShow(lost.map(([path]) => [path, true])))) return false;
+    const opensAnother = ({ name, args }: Observation): boolean =>
+      name === "read_file" && !manifest.some(([path]) => args.includes(path));
+    return this.#giveTheSame(setup, observations.filter(opensAnother));
   }
 
   async #reusable(
     { task, key, setup }: Prepared,
     reuse: ReuseStore,
-  ): Promise<{ answer: Answer; manifest?: Manifest } | undefined> {
+  ): Promise<{ answer: Answer; briefing?: KeptBriefing } | undefined> {
     const { briefs, output } = task.phase;
-    const briefing = briefs ? await reuse.briefing(key, this.options.corpus.digests) : undefined;
-    const stored = briefs ? briefing?.answer : await reuse.answer(key);
-    if (!stored) return undefined;
-    if (!briefs) {
-      const now = await this.#observe(setup, stored.observations);
-      if (stored.observations.some((then, index) => then.digest !== now[index])) return undefined;
-    }
+    const found = briefs ? await reuse.briefing(key, this.options.corpus.digests) : undefined;
+    const stored = briefs ? found?.answer : await reuse.answer(key);
+    if (!stored || this.options.mustAskAgain?.(stored.dropped)) return undefined;
+    const { conversation, observations, seen } = stored;
+    const briefing = found && conversation && { conversation, observations, manifest: found.manifest, seen };
+    if (!(await (briefing ? this.#mayReplay(setup, briefing) : this.#giveTheSame(setup, observations)))) return undefined;
     const schema = output?.lastResort ?? output?.schema;
     const reading = schema ? await readAnswer(stored.text, schema) : { ok: true, output: stored.text };
     // An entry that the files bore out then, and no longer do, is a reason to ask again.
     if (!reading.ok || !isDeepStrictEqual(droppedFrom(task.phase, reading.output), stored.dropped)) return undefined;
-    return { answer: { ...stored, output: reading.output }, manifest: briefing?.manifest };
+    return { answer: { ...stored, output: reading.output }, briefing };
+  }
+
+  /** The journal would answer a task with this id from its old conversation, so the task gets another. */
+  async #discard(task: Task, id: string): Promise<void> {
+    (await this.#discardedIds()).add(id);
+    this.options.session?.put(DISCARDED_KIND, id, true);
+    await this.#skipDiscardedIds(task);
+  }
+
+  async #skipDiscardedIds(task: Task): Promise<void> {
+    const discarded = await this.#discardedIds();
+    while (discarded.has(task.id)) task.id = `${task.phase.id}-${digest(task.id).slice(0, 12)}`;
+  }
+
+  #discardedIds(): Promise<Set<string>> {
+    const listing = async (): Promise<{ key: string }[]> => (await this.options.session?.list(DISCARDED_KIND)) ?? [];
+    this.#discarded ??= listing().then((rows) => new Set(rows.map(({ key }) => key)));
+    return this.#discarded;
+  }
+
+  async #giveTheSame(setup: Setup, calls: readonly Observation[]): Promise<boolean> {
+    const now = await this.#observe(setup, calls);
+    return calls.every((then, index) => then.digest === now[index]);
   }
 
   #observe(setup: Setup, calls: readonly Observation[]): Promise<string[]> {
     return Promise.all(calls.map((call) => this.options.executor.observe(setup, call)));
   }
 
-  #record(prepared: Prepared, ending: Ending, { conversation, observations }: Answer, manifest?: Manifest): Ending {
-    const briefing = conversation && manifest && { conversation, observations, manifest };
+  #record(prepared: Prepared, ending: Ending, briefing?: KeptBriefing): Ending {
     const kept: Kept = { id: prepared.task.id, ending, briefing };
     this.options.session?.put(TASK_KIND, prepared.slot, kept);
     return this.#adopt(prepared, kept);
@@ -155,7 +232,7 @@ export class Memory {
       prompt,
       await this.#observe(setup, briefing.observations),
     ];
-    this.#briefings.set(task.phase.id, briefingOf(briefing.conversation, changed, look));
+    this.#briefings.set(task.phase.id, briefingOf(briefing, changed, look));
     return ending;
   }
 }

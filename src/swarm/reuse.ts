@@ -5,6 +5,7 @@ import { messageOf, TroupeError } from "../contracts/errors.js";
 import { digest } from "../contracts/hash.js";
 import { Store } from "../store/store.js";
 import type { Answer } from "./inputs.js";
+import type { SeenFile } from "./snapshot.js";
 
 /** The version of the records below, which is part of the file's name so that releases can share one folder. */
 const REUSE_FORMAT = 1;
@@ -22,7 +23,7 @@ const DAY_MS = 86_400_000;
 export type Manifest = readonly (readonly [path: string, digest: string])[];
 
 /** The validated output is left out: it is read from the text again, against the files as they are then. */
-export type StoredAnswer = Omit<Answer, "output"> & { dropped?: unknown };
+export type StoredAnswer = Omit<Answer, "output"> & { dropped?: unknown; seen?: readonly SeenFile[] };
 
 export function changedFiles(then: Manifest, now: ReadonlyMap<string, string>): string[] {
   const before = new Map(then);

@@ -2,6 +2,8 @@
 import { existsSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Observable } from "rxjs";
+import { readProjectFile } from "../../analysis/base-commit.js";
+import { PROJECT_RULES_FILE } from "../../guard/layers.js";
 import {
   canBePrepared,
   checkRequest,
@@ -155,7 +157,9 @@ async function assemble(
     (work.models ? [model, ...work.models] : []).map((name) => supervisor.describe(name)),
   );
   const { budget, notices } = budgetFor(mergeBudgets(work.budget, request.budget), models, parentAccount);
-  const where = { workdir: request.dir, session: id, hideSecrets: true, policy: { namedHostsOnly: true } };
+  const projectRules = request.base === undefined ? undefined : { text: await readProjectFile(request, PROJECT_RULES_FILE) };
+  const policy = { namedHostsOnly: true, projectRules };
+  const where = { workdir: request.dir, session: id, hideSecrets: true, policy };
   const given = { budget, parentAccount, onAsk, ...(skills && { skills }) };
   const job = await openJob(supervisor, { ...where, ...work.job, ...given });
   return { work, job, notices: [...notices, ...job.skills.warnings] };
