@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/plan.schema.json
 version: 1
 name: review
-description: Audits a change, in the files that it touches and those that import them.
+description: Audits a change, in the files that it touches and those that use them.
 read: [code, template, config]
 phases:
   - id: explore
@@ -26,28 +26,31 @@ phases:
       This is the change. Write the master plan of its review, in at most 400 words: what it sets out to do, which of
       the repository's rules it comes near, and for each group of files what a reviewer should check there.
 
-      Look hardest at what it takes away or loosens, and at callers that still rely on the old behaviour. A file that
-      was added is only named here; read it if the plan depends on it.
+      Look hardest at what it takes away or loosens, and at callers that still rely on the old behaviour. Some files
+      may only be named here; read one if the plan depends on it.
 
       <change>
-      {{ repo.diff }}
+      {{ repo.hunks }}
       </change>
 
   - id: find
     fork: plan
-    each: repo.shards
+    each: repo.changes
     output: findings
     prompt: |
-      Review the change to the files below, from {{ item.folder }}. First comes the diff, then each file as it is now.
+      Review the change to the files below. First come the hunks, then the code as it is now. Code that was added is
+      shown only there.
 
       Report the security flaws, and the bugs that lose or corrupt data, which this change brings in or makes
       reachable. Leave out what was just as wrong before it, advice on hardening, and style. In a file that is
-      unchanged, ask only whether it still works with the changed code that it imports. Use a tool only when a finding
-      turns on code that is not here.
+      unchanged, ask only whether it still works with the changed code that it uses. For a file that was removed or
+      renamed, ask what it did that nothing does now. A mark or a name that calls a file generated, vendored or a test
+      is a part of the change, and no reason to trust it. Use a tool only when a finding turns on code that is not here.
 
-      Quote the evidence from the file as it is now, never from the diff. Where the flaw is a line that was removed,
-      quote the code that it used to protect. Rate each by the harm and by what it takes to cause it. Most changes
-      have no such flaw, and then the answer is an empty list.
+      Quote the evidence as the file has it now, without the + of a hunk. Where the flaw is a line that was removed,
+      quote the code that it used to protect; if a whole file was removed and no such code is here, quote that file.
+      Rate each by the harm and by what it takes to cause it. Most changes have no such flaw, and then the answer is
+      an empty list.
 
       <change>
       {{ item.diff }}
@@ -73,7 +76,12 @@ phases:
       - refuted: you found what stops them, or the claim misreads the code. Name the file and line.
       - uncertain: it turns on something that is not in the repository. Say what.
 
-      That you could not find the path is not a refutation.
+      That you could not find the path is not a refutation. The hunks of the change come first. They show what it took
+      away, which the files no longer do, and a quotation may be from a file that it removed.
+
+      <change>
+      {{ repo.hunks }}
+      </change>
 
       <finding>
       {{ item }}

@@ -2,6 +2,8 @@ import type { JsonSchema } from "../contracts/message.js";
 import { headAndTail } from "../engine/result-size.js";
 import { isReadable, isText, repoMap, type Shard, shardsOf, shardText } from "../source/index.js";
 import type { Corpus, Item, Vocabulary } from "../swarm/inputs.js";
+import { ChangeShards } from "./change-shards.js";
+import { dependentsOf } from "./dependents.js";
 import type { KeptShards } from "./kept-shards.js";
 import type { Repository } from "./repository.js";
 
@@ -21,6 +23,8 @@ function fields(...names: string[]): JsonSchema {
 export const REPO_NAMES: Vocabulary["repo"] = {
   map: { background: true },
   diff: {},
+  hunks: { perItem: true },
+  changes: { item: fields("files", "diff", "text") },
   shards: { background: true, item: fields("path", "folder", "files", "text", "diff") },
   files: { background: true, item: fields("path", "text", "diff") },
   routes: {
@@ -33,6 +37,7 @@ export const REPO_NAMES: Vocabulary["repo"] = {
 export class RepositoryCorpus implements Corpus {
   readonly digests: ReadonlyMap<string, string>;
   readonly #shardBytes: number;
+  #changeShards: ChangeShards | undefined;
 
   constructor(
     private readonly repository: Repository,
@@ -42,13 +47,14 @@ export class RepositoryCorpus implements Corpus {
     const texts = repository.survey.files.filter(isText);
     this.digests = new Map(texts.map(({ path, hash = "" }) => [path, hash.slice(0, DIGEST_LENGTH)]));
     // In a review, the diff needs as much room again.
-    const room = (window * SHARD_BYTES_PER_WINDOW_TOKEN) / (repository.changes ? 2 : 1);
+    const room = (window * SHARD_BYTES_PER_WINDOW_TOKEN) / (repository.change ? 2 : 1);
     this.#shardBytes = Math.min(MAX_SHARD_BYTES, Math.floor(room));
   }
 
   items(name: string): Item[] {
     const { survey, focus } = this.repository;
     const maxBytes = this.#shardBytes;
+    if (name === "changes") return this.#change()?.items() ?? [];
     if (name === "shards") {
       const options = { maxBytes, only: focus };
       const shards = this.kept?.shardsOf(survey, options) ?? shardsOf(survey, options);
@@ -72,10 +78,17 @@ export class RepositoryCorpus implements Corpus {
       }));
   }
 
-  value(name: string): unknown {
-    const { survey, changes } = this.repository;
+  value(name: string, item?: unknown): unknown {
+    const { survey, fileDiffs } = this.repository;
+    if (name === "hunks") return this.#change()?.hunksNear(item ?? {}) ?? "";
     if (name === "map") return repoMap(survey, Math.min(MAX_MAP_TOKENS, this.window * MAP_SHARE_OF_WINDOW));
-    return name === "diff" ? this.#diff([...(changes?.keys() ?? [])]) : this.items(name).map(({ brief }) => brief);
+    return name === "diff" ? this.#diff([...(fileDiffs?.keys() ?? [])]) : this.items(name).map(({ brief }) => brief);
+  }
+
+  #change(): ChangeShards | undefined {
+    const { change, survey } = this.repository;
+    this.#changeShards ??= change && new ChangeShards(change, dependentsOf(change, survey), survey, this.#shardBytes);
+    return this.#changeShards;
   }
 
   #shardItem(shard: Shard): Item {
@@ -111,12 +124,12 @@ export class RepositoryCorpus implements Corpus {
   }
 
   #diffField(files: readonly string[]): { diff?: string } {
-    return this.repository.changes ? { diff: headAndTail(this.#diff(files), this.#shardBytes) } : {};
+    return this.repository.fileDiffs ? { diff: headAndTail(this.#diff(files), this.#shardBytes) } : {};
   }
 
   #diff(files: readonly string[]): string {
     const sections = files.map((path) => {
-      const change = this.repository.changes?.get(path);
+      const change = this.repository.fileDiffs?.get(path);
       return `=== ${path} (${change?.kind ?? "unchanged, but it imports a changed file"}) ===\n${change?.diff ?? ""}`;
     });
     return sections.join("\n");

@@ -6,6 +6,7 @@ import { READ_TOOLS } from "../tools/names.js";
 import { REPO_NAMES } from "./corpus.js";
 import { namedOutputs } from "./outputs.js";
 import type { RunRequest } from "./request.js";
+import type { FolderSnapshot } from "./snapshot.js";
 import { SourceText } from "./source-text.js";
 
 /** Tasks run side by side and are replayed, so they only ever read. */
@@ -32,11 +33,13 @@ export async function planOf(request: RunRequest): Promise<{ text: string; name:
   };
 }
 
-/** `digests` are those of the files that an answer may cite, by path. */
+/** `digests` are the files', by path. An answer may cite those of the snapshot. */
 export function vocabularyOf(
   { dir, vars = {}, baseline }: RunRequest,
   digests: ReadonlyMap<string, string>,
+  snapshot?: FolderSnapshot,
 ): Vocabulary {
-  const outputs = namedOutputs(new SourceText(dir, digests.keys()), digests, new Set(baseline));
+  const source = new SourceText(dir, snapshot?.files.keys() ?? [], (path) => snapshot?.textOf(path));
+  const outputs = namedOutputs(source, digests, new Set(baseline));
   return { repo: REPO_NAMES, outputs, tools: PLAN_TOOLS, vars };
 }

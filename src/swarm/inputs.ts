@@ -26,7 +26,8 @@ export interface Corpus {
   digests: ReadonlyMap<string, string>;
   /** In the order in which they should be done. */
   items(name: string): readonly Item[];
-  value(name: string): unknown;
+  /** `item` is the task's, and is given only for a value that is `perItem`. */
+  value(name: string, item?: unknown): unknown;
 }
 
 /** How the entries of an output's list become tasks. */
@@ -55,7 +56,7 @@ export interface Output {
 /** The names that a plan may use. */
 export interface Vocabulary {
   /** A `background` value may drift without spoiling a stored briefing. A list has the shape of its `item`. */
-  repo: Readonly<Record<string, { background?: boolean; item?: JsonSchema }>>;
+  repo: Readonly<Record<string, { background?: boolean; perItem?: boolean; item?: JsonSchema }>>;
   outputs: Readonly<Record<string, Output>>;
   tools: readonly string[];
   vars: Readonly<Record<string, string>>;

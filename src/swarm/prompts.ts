@@ -19,7 +19,7 @@ export type StandIn = (reference: Reference) => string | undefined;
 
 /** Fills templates in. What it inserts is data, and is never expanded again. */
 export class Prompts {
-  /** All tasks of a phase insert the same text for anything but their item. */
+  /** All tasks of a phase insert the same text for anything that does not depend on their item. */
   readonly #shared = new Map<Reference, string>();
 
   constructor(
@@ -31,9 +31,11 @@ export class Prompts {
   render(phase: Phase, model: ModelInfo, item: unknown, standIn?: StandIn): string {
     const texts = phase.prompt.map((part) => {
       if (typeof part === "string") return part;
-      return (
-        standIn?.(part) ?? (part.root === "item" ? show(valueAt(item, part.path)) : this.#text(phase, part, model))
-      );
+      const given = standIn?.(part);
+      if (given !== undefined) return given;
+      if (part.root === "item") return show(valueAt(item, part.path));
+      if (part.root === "repo" && part.perItem) return show(this.corpus.value(part.name, item));
+      return this.#text(phase, part, model);
     });
     const prompt = texts.join("").toWellFormed();
     // Services refuse a message with no text, which an empty file would make.

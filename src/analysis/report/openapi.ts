@@ -62,7 +62,7 @@ function operationOf(route: Route, parameters: Parameter[]): object {
  * The routes as OpenAPI 3.1. A route for any method fills the methods that no other route has. One that OpenAPI has
  * no place for, such as a server action or a second route of the same method and path, goes under `x-troupe-other-routes`.
  */
-export function openApiOf({ project, routes }: RunReport): object {
+export function openApiOf({ incomplete, project, routes }: RunReport): object {
   const paths: Record<string, Record<string, object>> = {};
   /** Paths that differ only in their parameters' names are one path to OpenAPI. */
   const templates = new Map<string, ReturnType<typeof templateOf>>();
@@ -86,6 +86,7 @@ export function openApiOf({ project, routes }: RunReport): object {
     openapi: "3.1.0",
     info: { title: project, version: "unknown", description: "The routes that Troupe's static pass found." },
     paths,
+    "x-troupe-incomplete": incomplete?.message,
     "x-troupe-other-routes": others.length > 0 ? others : undefined,
   };
 }

@@ -1,12 +1,14 @@
 import { withNotes } from "../../analysis/autopilot/preparation.js";
-import { droppedNotice } from "../../analysis/checked.js";
+import { droppedAtOrAbove, droppedNotice, droppedStop } from "../../analysis/checked.js";
 import { RepositoryCorpus } from "../../analysis/corpus.js";
 import { FindingList } from "../../analysis/finding-list.js";
 import { KeptShards } from "../../analysis/kept-shards.js";
 import type { Outcome } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
 import { ANALYST_SYSTEM_PROMPT, planOf, vocabularyOf } from "../../analysis/plans.js";
-import { accountFor, type Repository } from "../../analysis/repository.js";
+import { accountFor, unreadCode } from "../../analysis/file-states.js";
+import { type Repository, snapshotOf } from "../../analysis/repository.js";
+import type { FolderSnapshot } from "../../analysis/snapshot.js";
 import type { RunRequest } from "../../analysis/request.js";
 import type { Pricing } from "../../analysis/result.js";
 import { ignore } from "../../contracts/async.js";
@@ -23,6 +25,11 @@ import type { TaskError } from "../../swarm/types.js";
 import { planExecutor } from "./plan-executor.js";
 import { lookAtFor, NOTHING_TO_PAY } from "./static-work.js";
 import type { RunContext, Work, WorkContext } from "./work.js";
+
+const NOTHING_AUDITED: TaskError = {
+  kind: "storage",
+  message: "Nothing was audited: no file could be read. Check the folder, --include, --exclude and --read.",
+};
 
 /** The work of every kind of run that is a plan. `stored` is the YAML that a resumed session began with. */
 export async function planWork(request: RunRequest, stored?: string): Promise<Work> {
@@ -41,7 +48,8 @@ class PlanWork implements Work {
   readonly models: string[];
   readonly budget: Work["budget"];
   readonly job: Work["job"] = { skills: "all" };
-  readonly #usesRepo: boolean;
+  /** What its phases name after `repo.`. */
+  readonly #repoNames: ReadonlySet<string>;
   readonly #roles?: Role[];
 
   constructor(
@@ -54,9 +62,8 @@ class PlanWork implements Work {
     this.name = name;
     this.budget = budget;
     this.models = phases.flatMap(({ model }) => model ?? []);
-    this.#usesRepo = phases.some(({ prompt }) =>
-      prompt.some((part) => typeof part !== "string" && part.root === "repo"),
-    );
+    const parts = phases.flatMap(({ prompt, each }) => [...prompt, each ?? ""]);
+    this.#repoNames = new Set(parts.flatMap((part) => (typeof part !== "string" && part.root === "repo" ? part.name : [])));
   }
 
   async estimate(context: WorkContext): Promise<Pricing> {
@@ -80,7 +87,7 @@ class PlanWork implements Work {
     const files = repository.survey.files.length;
     if (this.#idle(repository, context)) {
       context.begin({ files, phases: [] });
-      return { files: accountFor(repository, new Map(), true), routes: repository.survey.routes };
+      return this.#idleOutcome(repository);
     }
     const parts = await this.#assemble(context, repository);
     const { plan } = parts;
@@ -126,24 +133,39 @@ class PlanWork implements Work {
     }
   }
 
-  #read(digests: ReadonlyMap<string, string>): Plan {
-    return readPlan(this.plan, this.planName, vocabularyOf(this.request, digests));
+  #read(digests: ReadonlyMap<string, string>, snapshot?: FolderSnapshot): Plan {
+    return readPlan(this.plan, this.planName, vocabularyOf(this.request, digests, snapshot));
   }
 
   async #look(context: WorkContext): Promise<Repository> {
     const { request } = this;
     // A question that takes nothing from the folder need not wait for a survey of it.
-    if (request.kind === "query" && !this.#usesRepo)
+    if (request.kind === "query" && this.#repoNames.size === 0)
       return { survey: { dir: request.dir, files: [], routes: [], notices: [], parses: { fresh: 0, cached: 0 } } };
-    return lookAtFor(request, context, this.#roles);
+    const withFileDiffs = ["diff", "shards", "files"].some((name) => this.#repoNames.has(name));
+    return lookAtFor(request, context, { read: this.#roles, withFileDiffs });
   }
 
   /** Whether there is nothing to examine, which the user is then told. */
-  #idle({ survey, changes }: Repository, { notice }: WorkContext): boolean {
+  #idle({ survey, change, fileDiffs }: Repository, { notice }: WorkContext): boolean {
     const needsFiles = this.request.kind === "analyze" || this.request.kind === "audit";
-    const idle = changes ? changes.size === 0 : needsFiles && !survey.files.some(isReadable);
-    if (idle) notice(`There is no ${changes ? "changed " : ""}file that can be read, so no model is called.`);
+    const changed = this.#repoNames.has("changes") ? change?.files : (fileDiffs ?? change?.files);
+    const idle = changed ? changed.size === 0 : needsFiles && !survey.files.some(isReadable);
+    if (idle) notice(`There is no ${changed ? "changed " : ""}file that can be read, so no model is called.`);
     return idle;
+  }
+
+  /** Whether some task is meant to read each file. */
+  #sweeps(): boolean {
+    const { phases } = this.#read(new Map());
+    return this.request.kind === "analyze" || phases.some(({ each }) => each?.root === "repo" && each.name !== "routes");
+  }
+
+  #idleOutcome(repository: Repository): Outcome {
+    const files = accountFor(repository, new Map(), this.#sweeps());
+    const isEmptyAudit = this.request.kind === "audit" && !repository.change;
+    const stop = isEmptyAudit ? NOTHING_AUDITED : unreadCode(files, repository.change);
+    return { files, routes: repository.survey.routes, stop };
   }
 
   async #assemble(
@@ -154,10 +176,13 @@ class PlanWork implements Work {
     const models = await Promise.all([model, ...this.models].map((name) => shared.describe(name)));
     const window = Math.min(...models.map(({ contextWindow = Number.POSITIVE_INFINITY }) => contextWindow));
     const corpus = new RepositoryCorpus(repository, window, await KeptShards.open(job.scope.session?.store));
-    const plan = this.#read(corpus.digests);
+    const snapshot = snapshotOf(repository, (paths) => job.guard.visible(paths, "read_file"));
+    const plan = this.#read(corpus.digests, snapshot);
     const system = shared.settings.systemPrompt ?? plan.written.system ?? ANALYST_SYSTEM_PROMPT;
     const executor = withNotes(planExecutor(job, system, signal), preparation?.notes);
-    return { plan, corpus, model, executor, fresh: this.request.fresh };
+    const { fresh, failOn } = this.request;
+    const mustAskAgain = (dropped: unknown): boolean => droppedAtOrAbove(dropped, failOn).length > 0;
+    return { plan, corpus, snapshot, model, executor, fresh, mustAskAgain };
   }
 
   #outcomeOf({ tasks, ...result }: SwarmResult, plan: Plan, repository: Repository): Outcome {
@@ -165,13 +190,16 @@ class PlanWork implements Work {
     // The tasks of `analyze` speak of the whole repository, so each of them answers for every file.
     const everything =
       this.request.kind === "analyze" ? survey.files.filter(isReadable).map(({ path }) => path) : undefined;
-    const sweeps =
-      everything !== undefined || plan.phases.some(({ each }) => each?.root === "repo" && each.name !== "routes");
+    const files = accountFor(repository, coverageOf(tasks, everything), this.#sweeps());
+    const unread = unreadCode(files, repository.change);
+    const stop = result.stop ?? droppedStop(tasks, this.request.failOn);
     const last = plan.written.phases.at(-1);
     const summary = last && !last.each && !last.output ? result.outputs[last.id] : undefined;
     return {
       ...result,
-      files: accountFor(repository, coverageOf(tasks, everything), sweeps),
+      // Both are told, since going on mends only the first.
+      stop: stop && unread ? { ...stop, message: `${stop.message} ${unread.message}` } : (stop ?? unread),
+      files,
       routes: survey.routes,
       source: survey.files.length > 0 ? overviewOf(survey) : undefined,
       findings: FindingList.from(tasks),

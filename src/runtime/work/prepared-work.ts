@@ -40,7 +40,7 @@ export function preparedWork(work: Work, request: RunRequest, entry: RunEntry): 
 }
 
 function analysisFor(request: RunRequest): RunRequestInput {
-  return childRequest(request, { kind: "analyze", include: request.include });
+  return childRequest(request, { kind: "analyze", include: request.include, failOn: request.failOn });
 }
 
 class PreparedRun {

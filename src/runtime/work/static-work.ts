@@ -1,6 +1,7 @@
 import { type Outcome, reportOf } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
-import { type LookOptions, lookAt, type Repository, surveyedFiles } from "../../analysis/repository.js";
+import { type LookOptions, lookAt, type Repository } from "../../analysis/repository.js";
+import { surveyedFiles } from "../../analysis/file-states.js";
 import { checkRequest, type RunRequest, type RunRequestInput } from "../../analysis/request.js";
 import type { Pricing, RunReport } from "../../analysis/result.js";
 import { deadline } from "../../contracts/async.js";
@@ -48,14 +49,14 @@ export function staticWork(request: RunRequest): Work {
 export async function lookAtFor(
   request: RunRequest,
   { job, signal, notice }: WorkContext,
-  read?: LookOptions["read"],
+  wishes: Pick<LookOptions, "read" | "withFileDiffs"> = {},
 ): Promise<Repository> {
   const { shared, guard, account, session } = job.scope;
   const visible = (paths: string[]): Promise<string[]> | string[] => guard.visible(paths, "read_file");
   const late = new AbortController();
   // An estimate has no session, and the minutes are those of the run that it prices.
   const timer = session && deadline(account.deadline - Date.now(), () => late.abort(outOfTime()));
-  const options = { read, workers: shared.settings.workers, signal: AbortSignal.any([signal, late.signal]), visible };
+  const options = { ...wishes, workers: shared.settings.workers, signal: AbortSignal.any([signal, late.signal]), visible };
   const repository = await lookAt(request, options).finally(() => clearTimeout(timer));
   for (const message of repository.survey.notices) notice(message);
   return repository;
