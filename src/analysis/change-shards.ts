@@ -168,7 +168,8 @@ export class ChangeShards {
     for (const file of files) {
       const all = this.#hunks.get(file.path) ?? [];
       const line = lineIn(file);
-      const distanceOf = ({ newStart, newLines }: Hunk): number => Math.max(newStart - line, line - newStart - newLines);
+      const distanceOf = ({ newStart, newLines }: Hunk): number =>
+        Math.max(newStart - line, line - newStart - newLines);
       const shown = new Set<Hunk>();
       for (const hunk of wanted(file) ? all.toSorted((a, b) => distanceOf(a) - distanceOf(b)) : []) {
         const bytes = bytesOfHunks([hunk]) + (shown.size === 0 ? this.#heading(file.path).length : 0);
@@ -178,7 +179,8 @@ export class ChangeShards {
       }
       const inOrder = all.filter((hunk) => shown.has(hunk));
       if (shown.size === 0) named.push(`${nameOf(file.path)} (${describe(file)})\n`);
-      else sections.push(this.#section(file.path, inOrder), shown.size < all.length ? "[More hunks are left out.]\n" : "");
+      else
+        sections.push(this.#section(file.path, inOrder), shown.size < all.length ? "[More hunks are left out.]\n" : "");
     }
     const more = named.length > MAX_NAMED_FILES ? `and ${named.length - MAX_NAMED_FILES} more\n` : "";
     const rest = named.length > 0 ? ["=== Also changed, and not shown ===\n", ...named.slice(0, MAX_NAMED_FILES)] : [];
@@ -191,7 +193,9 @@ export class ChangeShards {
 
   #heading(path: string): string {
     const changed = this.change.files.get(path);
-    const used = (this.dependents.get(path) ?? []).slice(0, 5).map((other) => this.change.files.get(other)?.from ?? other);
+    const used = (this.dependents.get(path) ?? [])
+      .slice(0, 5)
+      .map((other) => this.change.files.get(other)?.from ?? other);
     return `=== ${nameOf(path)} (${changed ? describe(changed) : `unchanged, uses ${used.map(nameOf).join(", ")}`}) ===\n`;
   }
 }

@@ -101,11 +101,7 @@ function isShowable(path: string, version: FileVersion | undefined): version is 
 }
 
 /** A change can make code look like a secret or a binary file. It is then still not shown, but it counts as unread. */
-function whyUnshown(
-  path: string,
-  { before, after }: VersionPair,
-  isImported: boolean,
-): Withheld | undefined {
+function whyUnshown(path: string, { before, after }: VersionPair, isImported: boolean): Withheld | undefined {
   const version = (after ?? before) as FileVersion;
   const wasText = isShowable(path, before) && before.kind !== "link" && !before.text.startsWith(LFS_POINTER);
   const unless = (mayRun: boolean, reason: string): Withheld => (mayRun && after ? failed(reason) : skipped(reason));

@@ -64,7 +64,7 @@ function deletionOf({ path, from, kind, before }: ChangedFile, declaredNow: Read
   const byName = [
     word(isEntry ? `${stem}/${base}` : base),
     String.raw`${escapeRegex(folder)}[./\\]${word(stem)}`,
-    String.raw`${word(stem)}(?<=${IMPORT_WORD}.{0,200})`,
+    `${word(stem)}(?<=${IMPORT_WORD}.{0,200})`,
   ];
   const mention = new RegExp([...byName, ...declared.map(word)].join("|"));
   const names = [stem, ...declared];

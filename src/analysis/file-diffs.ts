@@ -39,7 +39,8 @@ async function changesSince(dir: string, commit: string): Promise<Map<string, Ki
     const [letter, path = ""] = fields.slice(index, index + 2);
     changes.set(path, letter === "A" ? "added" : letter === "D" ? "removed" : "edited");
   }
-  for (const path of await gitList(dir, ["ls-files", "--others", "--exclude-standard", "-z"])) changes.set(path, "added");
+  for (const path of await gitList(dir, ["ls-files", "--others", "--exclude-standard", "-z"]))
+    changes.set(path, "added");
   return changes;
 }
 

@@ -73,13 +73,19 @@ export function leftOutNotice({ unshown }: Change): string | undefined {
 /** Why a review is incomplete, if it holds changed code that no task could be given. */
 export function unreadCode(files: readonly FileReport[], change: Change | undefined): TaskError | undefined {
   const unread = files.filter(
-    ({ path, state, reason }) => state === "failed" && (change?.unshown.has(path) || reason?.startsWith(NO_TASK_READ_IT)),
+    ({ path, state, reason }) =>
+      state === "failed" && (change?.unshown.has(path) || reason?.startsWith(NO_TASK_READ_IT)),
   );
   const [first] = unread;
   if (!first) return undefined;
-  const glob = oneLine(first.path).replace(/[*?[\]{}()!\\]/g, "\\$&").replace(/\ufffd+/g, "*");
+  const glob = oneLine(first.path)
+    .replace(/[*?[\]{}()!\\]/g, "\\$&")
+    .replace(/\ufffd+/g, "*");
   const cure = `To leave one out on purpose, add --exclude ${shellWord(glob)}, or name it in the base commit's .troupeignore.`;
-  return { kind: "storage", message: `Nobody read ${counted(unread.length, "changed file")}: ${namesOf(unread)}. ${cure}` };
+  return {
+    kind: "storage",
+    message: `Nobody read ${counted(unread.length, "changed file")}: ${namesOf(unread)}. ${cure}`,
+  };
 }
 
 function namesOf(files: readonly FileReport[]): string {

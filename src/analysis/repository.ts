@@ -3,7 +3,15 @@ import { troupeHome } from "../config/home.js";
 import { type Role, rolesOf } from "../contracts/role.js";
 import { isSecretFile } from "../contracts/secrets.js";
 import { oneLine } from "../contracts/text.js";
-import { type BaseCommit, callersOf, isReadable, isText, type SourceFile, type Survey, survey } from "../source/index.js";
+import {
+  type BaseCommit,
+  callersOf,
+  isReadable,
+  isText,
+  type SourceFile,
+  type Survey,
+  survey,
+} from "../source/index.js";
 import { matcher } from "../source/walk.js";
 import { type Change, measureChange } from "./change.js";
 import { DENIED, exclusionsOf } from "./exclusions.js";
@@ -55,7 +63,10 @@ export async function lookAt(request: RunRequest, options: LookOptions): Promise
   const leftOut = leftOutNotice(change);
   if (leftOut) found.notices.push(leftOut);
   const readable = found.files.filter((file) => isReadable(file) && versions.pairs.has(file.path));
-  const callers = callersOf(found, readable.map(({ path }) => path));
+  const callers = callersOf(
+    found,
+    readable.map(({ path }) => path),
+  );
   const mayShow = (path: string): boolean => !whyLeftOut(path) && !isSecretFile(path);
   return {
     survey: found,
@@ -106,4 +117,3 @@ function withhold(found: Survey, denied: (path: string) => boolean): Survey {
     routes: found.routes.filter((route) => !denied(route.file)),
   };
 }
-

@@ -79,7 +79,9 @@ export class FolderSnapshot implements Snapshot {
   #pathsIn(text: string): string[] {
     const words = [...new Set(text.replaceAll(`${this.dir}/`, "").split(SEPARATORS))];
     const paths = words.map((word) => posix.normalize(word)).filter((path) => !/^(\/|\.\.\/)/.test(path));
-    const odd = this.#oddPaths.filter((path) => text.includes(path) || text.includes(JSON.stringify(path).slice(1, -1)));
+    const odd = this.#oddPaths.filter(
+      (path) => text.includes(path) || text.includes(JSON.stringify(path).slice(1, -1)),
+    );
     return [...new Set([...paths, ...odd])];
   }
 

@@ -35,7 +35,12 @@ export class SourceText {
 export function findQuotation(text: string, quoted: string, line: number): Quotation | undefined {
   const squeeze = (words: string): string => words.replace(/\s+/g, "");
   const squeezed = squeeze(text);
-  const spellings = [quoted, quoted.replace(/^ *\d+[\t:|]/gm, ""), quoted.replace(/^\+/gm, ""), quoted.replace(/^-/gm, "")];
+  const spellings = [
+    quoted,
+    quoted.replace(/^ *\d+[\t:|]/gm, ""),
+    quoted.replace(/^\+/gm, ""),
+    quoted.replace(/^-/gm, ""),
+  ];
   const wanted = spellings.map(squeeze).find((each) => squeezed.includes(each));
   if (!wanted) return undefined;
   let best: { from: number; line: number } | undefined;

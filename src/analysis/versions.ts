@@ -2,14 +2,14 @@
 // so that no attribute, filter or ignore file of the change's own decides what is seen.
 import { lstatSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
-import { sha256 } from "../contracts/hash.js";
 import { decodeText } from "../contracts/decode.js";
-import { languageOf } from "../source/paths.js";
-import { NAME_NOT_UTF8 } from "../source/walk.js";
-import { isIgnored, rulesAtBase } from "./exclusions.js";
+import { sha256 } from "../contracts/hash.js";
 import { RULE_FILES } from "../source/index.js";
+import { languageOf } from "../source/paths.js";
 import { causeOf } from "../source/read.js";
+import { NAME_NOT_UTF8 } from "../source/walk.js";
 import { type CommittedFile, filesAt, gitList, readObjects } from "./base-commit.js";
+import { isIgnored, rulesAtBase } from "./exclusions.js";
 
 /** A larger file is not compared. */
 export const MAX_COMPARED_BYTES = 16 * 1024 * 1024;
@@ -145,7 +145,8 @@ function presentVersion(dir: string, path: string, state: Listed): FileVersion |
   if (state === "submodule") return { kind: "submodule", bytes: 0 };
   const file = join(dir, path);
   try {
-    if (realpathSync(dirname(file)) !== join(realpathSync(dir), dirname(path))) throw new Error("it lies behind a link");
+    if (realpathSync(dirname(file)) !== join(realpathSync(dir), dirname(path)))
+      throw new Error("it lies behind a link");
     const stats = lstatSync(file);
     if (stats.isSymbolicLink()) return versionOf(path, "link", readlinkSync(file, "buffer"));
     if (!stats.isFile()) throw new Error("it is not a regular file");

@@ -1,5 +1,6 @@
+import { withoutCiCommands } from "../contracts/ci-commands.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
-import { printable, withoutCiCommands } from "../contracts/text.js";
+import { printable } from "../contracts/text.js";
 
 export const EXIT = { done: 0, findings: 1, usage: 2, incomplete: 3, interrupted: 130 } as const;
 

@@ -3,8 +3,9 @@ import { type PhaseState, RunProgress, settledOf } from "../analysis/report/run-
 import { formatTasks } from "../analysis/report/sections/accounting.js";
 import { paint, type Screen } from "../analysis/report/terminal.js";
 import type { TroupeEvent } from "../bus/events.js";
+import { withoutCiCommands } from "../contracts/ci-commands.js";
 import { counted, formatBudget, formatDuration, formatSpend, spinnerAt } from "../contracts/format.js";
-import { oneLine, withoutCiCommands } from "../contracts/text.js";
+import { oneLine } from "../contracts/text.js";
 import { screenOf } from "./output.js";
 
 const REDRAW_MS = 125;

@@ -10,15 +10,6 @@ export function printable(text: string): string {
   return plain.replace(/[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu, "");
 }
 
-/**
- * Text in which no CI runner finds a command. GitHub obeys a line that starts with `::`, and runners also obey `##[`
- * and `##vso[` anywhere in a line. `escaped` spells one character in the text's own format. What is
- * escaped depends only on the text before it, so a stream can be escaped as it grows.
- */
-export function withoutCiCommands(text: string, escaped: (mark: string) => string = (mark) => `\\${mark}`): string {
-  return text.replace(/:(?<=^[^\S\n]*::)|\[(?<=##(?:vso)?\[)/gim, escaped);
-}
-
 /** Printable text on one line of at most `width` characters. */
 export function oneLine(text: string, width: number = Number.POSITIVE_INFINITY): string {
   const line = printable(text).replace(/\s+/g, " ").trim();

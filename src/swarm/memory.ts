@@ -182,7 +182,8 @@ export class Memory {
     if (!stored || this.options.mustAskAgain?.(stored.dropped)) return undefined;
     const { conversation, observations, seen } = stored;
     const briefing = found && conversation && { conversation, observations, manifest: found.manifest, seen };
-    if (!(await (briefing ? this.#mayReplay(setup, briefing) : this.#giveTheSame(setup, observations)))) return undefined;
+    if (!(await (briefing ? this.#mayReplay(setup, briefing) : this.#giveTheSame(setup, observations))))
+      return undefined;
     const schema = output?.lastResort ?? output?.schema;
     const reading = schema ? await readAnswer(stored.text, schema) : { ok: true, output: stored.text };
     // An entry that the files bore out then, and no longer do, is a reason to ask again.

@@ -11,7 +11,9 @@ export interface PhaseReference {
 }
 
 export type Reference =
-  { root: "item"; path: readonly string[] } | { root: "repo"; name: string; background: boolean; perItem: boolean } | PhaseReference;
+  | { root: "item"; path: readonly string[] }
+  | { root: "repo"; name: string; background: boolean; perItem: boolean }
+  | PhaseReference;
 
 /** What a phase can name. */
 export interface Names {
@@ -70,7 +72,9 @@ export function entryShape(list: Reference | string, { vocabulary, phases }: Nam
     const shape = shapeAt(phases.get(list.phase) ?? ANYTHING, [list.phase, ...list.path]);
     if ([shape.type ?? "array"].flat().includes("array")) return (shape.items as JsonSchema | undefined) ?? ANYTHING;
   }
-  throw new Error('"each" needs a list: repo.shards, repo.files, repo.routes, repo.changes, or one in the output of a phase.');
+  throw new Error(
+    '"each" needs a list: repo.shards, repo.files, repo.routes, repo.changes, or one in the output of a phase.',
+  );
 }
 
 /** Follows a path, after its root, as far as the schema spells its shape out. */

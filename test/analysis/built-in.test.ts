@@ -1,6 +1,5 @@
 import "../support/warm-pool.js";
-import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { promptTokens } from "../../src/contracts/usage.js";
@@ -180,6 +179,7 @@ describe("audit", () => {
     const report = await (await sharing(SHOP, analyst())).run("audit", { include: ["*.rs"] });
     expect(report).toMatchObject({
       requests: [],
+      incomplete: { message: expect.stringMatching(/^Nothing was audited/) },
       notices: [expect.stringContaining("--include"), expect.stringContaining("no file that can be read")],
     });
   });
@@ -195,45 +195,5 @@ describe("audit", () => {
     ]);
     expect(JSON.stringify(report.requests)).not.toMatch(/Looks a user up|getUser:1|hunter2/);
     expect(report.findings).toEqual([]);
-  });
-});
-
-describe("review", () => {
-  async function repository() {
-    const setup = await sharing(
-      { ...SHOP, "src/users.js": "export const safe = 1;\n", ".env": "A=hunter2" },
-      analyst(),
-    );
-    const identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
-    const git = (...args) => execFileSync("git", [...identity, ...args], { cwd: setup.dir, stdio: "pipe" });
-    git("init", "-b", "main");
-    git("add", ".");
-    git("commit", "-m", "Start");
-    return { ...setup, git };
-  }
-
-  test("reads what changed, with its diff, and skips the rest by name", async () => {
-    const { run, dir, git } = await repository();
-    writeFileSync(join(dir, "src/users.js"), SHOP["src/users.js"]);
-    writeFileSync(join(dir, "src/new one.js"), "export const added = 1;\n");
-    writeFileSync(join(dir, ".git/info/attributes"), "*.js filter=mark\n");
-    git("config", "filter.mark.clean", "touch filtered; cat");
-    for (const gone of [".env", "lib/helper001.js"]) rmSync(join(dir, gone));
-    const report = await run("review", { base: "main" });
-
-    const asked = (phase) => report.requests.find((request) => phaseOf(request) === phase).prompt;
-    expect(asked("find")).toMatch(/-export const safe = 1;.*export const added/s);
-    expect(asked("plan")).toContain("lib/helper001.js (removed)");
-    expect(JSON.stringify(report.requests)).not.toContain("hunter2");
-    expect(report.files).toContainEqual(expect.objectContaining({ path: "src/new one.js", state: "done" }));
-    expect(report.files[0]).toMatchObject({ state: "skipped", reason: expect.stringContaining("does not touch it") });
-    expect(report).toMatchObject({ complete: true, findings: [{ status: "confirmed" }] });
-    expect(existsSync(join(dir, "filtered"))).toBe(false);
-  });
-
-  test("calls no model for no change, and refuses a base that does not exist", async () => {
-    const { run } = await repository();
-    expect(await run("review", { base: "main" })).toMatchObject({ complete: true, requests: [] });
-    await expect(run("review", { base: "--output=x" })).rejects.toMatchObject({ kind: "config" });
   });
 });

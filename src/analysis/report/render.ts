@@ -1,4 +1,4 @@
-import { withoutCiCommands } from "../../contracts/text.js";
+import { withoutCiCommands } from "../../contracts/ci-commands.js";
 import type { Estimate, RunReport } from "../result.js";
 import type { Format } from "./formats.js";
 import { renderHtml, renderOutlineHtml } from "./html.js";

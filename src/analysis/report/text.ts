@@ -1,4 +1,4 @@
-import { withoutCiCommands } from "../../contracts/text.js";
+import { withoutCiCommands } from "../../contracts/ci-commands.js";
 import type { Finding, Severity } from "../result.js";
 import { excerptOf, traitsOf } from "./finding-parts.js";
 import { type Block, type Item, type Outline, placeOf, type Tone, textOfCell, toneOfCell } from "./outline.js";

@@ -1,4 +1,4 @@
-import { withoutCiCommands } from "../../contracts/text.js";
+import { withoutCiCommands } from "../../contracts/ci-commands.js";
 
 /** What a terminal obeys or what reorders a line. Tabs and newlines are not among them. */
 const HIDDEN = /[^\P{Cc}\t\n]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;

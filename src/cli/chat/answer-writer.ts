@@ -1,4 +1,4 @@
-import { withoutCiCommands } from "../../contracts/text.js";
+import { withoutCiCommands } from "../../contracts/ci-commands.js";
 import { StreamText } from "./stream-text.js";
 
 interface Streams {

@@ -3,7 +3,6 @@ import { existsSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Observable } from "rxjs";
 import { readProjectFile } from "../../analysis/base-commit.js";
-import { PROJECT_RULES_FILE } from "../../guard/layers.js";
 import {
   canBePrepared,
   checkRequest,
@@ -19,6 +18,7 @@ import { ignore } from "../../contracts/async.js";
 import { TroupeError } from "../../contracts/errors.js";
 import type { AskHandler } from "../../contracts/tool.js";
 import type { Budget } from "../../contracts/usage.js";
+import { PROJECT_RULES_FILE } from "../../guard/layers.js";
 import { type Session, sessionDir } from "../../store/session.js";
 import type { Account } from "../../supervisor/account.js";
 import type { Supervisor } from "../../supervisor/supervisor.js";
@@ -157,7 +157,8 @@ async function assemble(
     (work.models ? [model, ...work.models] : []).map((name) => supervisor.describe(name)),
   );
   const { budget, notices } = budgetFor(mergeBudgets(work.budget, request.budget), models, parentAccount);
-  const projectRules = request.base === undefined ? undefined : { text: await readProjectFile(request, PROJECT_RULES_FILE) };
+  const projectRules =
+    request.base === undefined ? undefined : { text: await readProjectFile(request, PROJECT_RULES_FILE) };
   const policy = { namedHostsOnly: true, projectRules };
   const where = { workdir: request.dir, session: id, hideSecrets: true, policy };
   const given = { budget, parentAccount, onAsk, ...(skills && { skills }) };

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
-import { type Outcome, reportOf } from "../../analysis/outcome.js";
 import { unsurveyedFiles } from "../../analysis/file-states.js";
+import { type Outcome, reportOf } from "../../analysis/outcome.js";
 import type { RunRecord, RunReport, RunState, TaskError } from "../../analysis/result.js";
 import { loadRunReport, saveRunRecord, saveRunReport } from "../../analysis/stored.js";
 import { ignore } from "../../contracts/async.js";

@@ -1,16 +1,16 @@
 import { withNotes } from "../../analysis/autopilot/preparation.js";
 import { droppedAtOrAbove, droppedNotice, droppedStop } from "../../analysis/checked.js";
 import { RepositoryCorpus } from "../../analysis/corpus.js";
+import { accountFor, unreadCode } from "../../analysis/file-states.js";
 import { FindingList } from "../../analysis/finding-list.js";
 import { KeptShards } from "../../analysis/kept-shards.js";
 import type { Outcome } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
 import { ANALYST_SYSTEM_PROMPT, planOf, vocabularyOf } from "../../analysis/plans.js";
-import { accountFor, unreadCode } from "../../analysis/file-states.js";
 import { type Repository, snapshotOf } from "../../analysis/repository.js";
-import type { FolderSnapshot } from "../../analysis/snapshot.js";
 import type { RunRequest } from "../../analysis/request.js";
 import type { Pricing } from "../../analysis/result.js";
+import type { FolderSnapshot } from "../../analysis/snapshot.js";
 import { ignore } from "../../contracts/async.js";
 import { messageOf, TroupeError } from "../../contracts/errors.js";
 import { APPLICATION_ROLES, type Role, rolesOf } from "../../contracts/role.js";
@@ -63,7 +63,9 @@ class PlanWork implements Work {
     this.budget = budget;
     this.models = phases.flatMap(({ model }) => model ?? []);
     const parts = phases.flatMap(({ prompt, each }) => [...prompt, each ?? ""]);
-    this.#repoNames = new Set(parts.flatMap((part) => (typeof part !== "string" && part.root === "repo" ? part.name : [])));
+    this.#repoNames = new Set(
+      parts.flatMap((part) => (typeof part !== "string" && part.root === "repo" ? part.name : [])),
+    );
   }
 
   async estimate(context: WorkContext): Promise<Pricing> {
@@ -158,7 +160,9 @@ class PlanWork implements Work {
   /** Whether some task is meant to read each file. */
   #sweeps(): boolean {
     const { phases } = this.#read(new Map());
-    return this.request.kind === "analyze" || phases.some(({ each }) => each?.root === "repo" && each.name !== "routes");
+    return (
+      this.request.kind === "analyze" || phases.some(({ each }) => each?.root === "repo" && each.name !== "routes")
+    );
   }
 
   #idleOutcome(repository: Repository): Outcome {

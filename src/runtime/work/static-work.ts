@@ -1,7 +1,7 @@
+import { surveyedFiles } from "../../analysis/file-states.js";
 import { type Outcome, reportOf } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
 import { type LookOptions, lookAt, type Repository } from "../../analysis/repository.js";
-import { surveyedFiles } from "../../analysis/file-states.js";
 import { checkRequest, type RunRequest, type RunRequestInput } from "../../analysis/request.js";
 import type { Pricing, RunReport } from "../../analysis/result.js";
 import { deadline } from "../../contracts/async.js";
@@ -56,7 +56,12 @@ export async function lookAtFor(
   const late = new AbortController();
   // An estimate has no session, and the minutes are those of the run that it prices.
   const timer = session && deadline(account.deadline - Date.now(), () => late.abort(outOfTime()));
-  const options = { ...wishes, workers: shared.settings.workers, signal: AbortSignal.any([signal, late.signal]), visible };
+  const options = {
+    ...wishes,
+    workers: shared.settings.workers,
+    signal: AbortSignal.any([signal, late.signal]),
+    visible,
+  };
   const repository = await lookAt(request, options).finally(() => clearTimeout(timer));
   for (const message of repository.survey.notices) notice(message);
   return repository;
