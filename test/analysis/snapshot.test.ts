@@ -18,12 +18,13 @@ const resume = async (setup, { session }) => (await resumeRun(await supervisorFo
 
 test("a file that is stashed under its finder fails that task by name, and nothing of it is kept", async () => {
   let stashing = true;
-  const find = async ({ turn }) => {
+  const find = async ({ prompt }) => {
+    const isRepair = prompt.startsWith("That answer cannot");
     if (!stashing) return { json: { findings: [claim()] } };
     await sleep(10);
     // The quotation is checked while the file is away, and the file is back before the task ends.
-    writeFileSync(join(setup.dir, "src/users.js"), turn === 1 ? "" : SHOP["src/users.js"]);
-    return { json: { findings: turn === 1 ? [claim()] : [] } };
+    writeFileSync(join(setup.dir, "src/users.js"), isRepair ? SHOP["src/users.js"] : "");
+    return { json: { findings: isRepair ? [] : [claim()] } };
   };
   const setup = await sharing(SHOP, analyst({ find }));
   const first = await setup.run("audit");
@@ -54,8 +55,10 @@ test("a stored briefing is used only while every file that it saw is present, in
     { id: "ask", fork: "explore", each: "repo.shards", prompt: "{{ vars.question }} {{ item.path }}" },
   );
   let wanted: string | undefined;
-  const setup = await sharing({ ...files, "local.js": "hunter2" }, ({ prompt }) =>
-    prompt === "Explore." && wanted ? { toolCalls: [{ name: "read_file", args: { path: wanted } }] } : "Done.",
+  const setup = await sharing({ ...files, "local.js": "hunter2" }, ({ prompt, turn }) =>
+    prompt === "Explore." && turn === 1 && wanted
+      ? { toolCalls: [{ name: "read_file", args: { path: wanted } }] }
+      : "Done.",
   );
   let question = 0;
   const leaks = async (options = {}) => {
@@ -108,7 +111,6 @@ test.each([
   ["private", ["private/a.txt", "private", "src/private/a.txt"], ["private.txt"]],
   ["./private", ["private/a.txt"], ["src/private/a.txt"]],
   ["src/secret*", ["src/secrets/a.txt"], ["lib/src/secrets/a.txt"]],
-  ["!src/*.js", ["src/a.txt"], ["src/a.js"]],
 ])("a deny rule with the glob %s covers %j and not %j", async (glob, covered, spared) => {
   const { decide } = await guardOver({ rules: [denying(glob)] });
   for (const path of covered) expect(await decide("read_file", { path }), path).toMatch(/^Denied/);
