@@ -1,7 +1,7 @@
 // Reads files as a review's base commit has them. A change cannot edit those, so every rule is taken from there.
 import { join } from "node:path";
 import { MAX_TEXT_FILE_BYTES, readTextFile } from "../config/text-file.js";
-import { TroupeError } from "../contracts/errors.js";
+import { messageOf, TroupeError } from "../contracts/errors.js";
 import { oneLine } from "../contracts/text.js";
 import { git } from "../process/git.js";
 
@@ -18,6 +18,17 @@ const KINDS: Record<string, CommittedFile["kind"]> = {
   "120000": "link",
   "160000": "submodule",
 };
+
+/** The commit at which the checkout's history left `revision`. */
+export async function forkPointOf(dir: string, revision: string): Promise<string> {
+  const found = await git(dir, ["merge-base", "--end-of-options", revision, "HEAD"]).catch((cause: unknown) => {
+    throw new TroupeError("config", `A review needs git: ${messageOf(cause)}`, { cause });
+  });
+  if (found.code === 0) return found.stdout.trim();
+  const cause = oneLine(found.stderr.replace(/^fatal: /, ""), 200) || "they have no commit in common";
+  const cure = "Name a branch, tag or commit, and in a shallow clone fetch its history first.";
+  throw new TroupeError("config", `Cannot compare ${dir} with "${oneLine(revision)}": ${cause}. ${cure}`);
+}
 
 /**
  * The text of a file that tells Troupe what to do, by its path from `dir`, or nothing if there is no such file.

@@ -1,9 +1,6 @@
 // What a review has to read: every file that differs from the base commit, with its hunks or the reason for none.
-import { messageOf, TroupeError } from "../contracts/errors.js";
 import type { Role } from "../contracts/role.js";
 import { isPrivateKey, isSecretFile } from "../contracts/secrets.js";
-import { oneLine } from "../contracts/text.js";
-import { git } from "../process/git.js";
 import { LEFT_OUT, type Survey } from "../source/index.js";
 import { isCode, languageOf } from "../source/paths.js";
 import { LOCK_FILE } from "../source/roles/guess.js";
@@ -33,17 +30,6 @@ export interface Change {
   /** By path, in order. A renamed file stands under its new one. */
   files: ReadonlyMap<string, ChangedFile>;
   unshown: ReadonlyMap<string, UnshownFile>;
-}
-
-/** The commit at which the checkout's history left `revision`. */
-export async function forkPointOf(dir: string, revision: string): Promise<string> {
-  const found = await git(dir, ["merge-base", "--end-of-options", revision, "HEAD"]).catch((cause: unknown) => {
-    throw new TroupeError("config", `A review needs git: ${messageOf(cause)}`, { cause });
-  });
-  if (found.code === 0) return found.stdout.trim();
-  const cause = oneLine(found.stderr.replace(/^fatal: /, ""), 200) || "they have no commit in common";
-  const cure = "Name a branch, tag or commit, and in a shallow clone fetch its history first.";
-  throw new TroupeError("config", `Cannot compare ${dir} with "${oneLine(revision)}": ${cause}. ${cure}`);
 }
 
 /** `leftOut` gives the reason where the user or the base commit excludes a path. */

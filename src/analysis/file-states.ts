@@ -6,7 +6,6 @@ import { roleByName } from "../source/roles/names.js";
 import { walk } from "../source/walk.js";
 import type { FileReport, TaskError } from "../swarm/types.js";
 import type { Change } from "./change.js";
-import type { Repository } from "./repository.js";
 import type { RunRequest } from "./request.js";
 
 /** A message names this many files. The report's `files` has them all. */
@@ -38,7 +37,7 @@ export function unsurveyedFiles({ dir, include, exclude }: RunRequest, why: stri
 
 /** Each file's state after a plan. `covered` has those that tasks answered for; `sweeps`, whether any was meant to. */
 export function accountFor(
-  { survey, change, focus }: Repository,
+  { survey, change, focus }: { survey: Survey; change?: Change; focus?: ReadonlySet<string> },
   covered: ReadonlyMap<string, FileReport>,
   sweeps: boolean,
 ): FileReport[] {

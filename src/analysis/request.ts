@@ -8,7 +8,7 @@ import { TroupeError } from "../contracts/errors.js";
 import { isInside } from "../contracts/paths.js";
 import { READ_CHOICES } from "../contracts/role.js";
 import { SEVERITIES } from "../contracts/severity.js";
-import { forkPointOf } from "./change.js";
+import { forkPointOf } from "./base-commit.js";
 
 export const RUN_KINDS = ["analyze", "audit", "review", "query", "swarm", "autopilot"] as const;
 export const MAX_GLOBS = 256;
