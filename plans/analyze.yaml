@@ -20,6 +20,7 @@ phases:
       <map>
       {{ repo.map }}
       </map>
+      {{ repo.source }}
 
   - id: routes
     fork: explore

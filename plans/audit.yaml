@@ -5,6 +5,7 @@ description: Reads the application for security flaws, and has each finding chal
 read: [code, template, config]
 phases:
   - id: explore
+    skip_if: one_shard
     prompt: |
       You are preparing a security audit of this repository. Many reviewers will continue from this conversation, each
       with a few files, and they will know only what you have read here.
@@ -23,6 +24,7 @@ phases:
 
   - id: plan
     fork: explore
+    skip_if: one_shard
     prompt: |
       Write the master plan of this audit: what to look for, and where. At most 600 words.
 
@@ -37,8 +39,8 @@ phases:
     each: repo.shards
     output: findings
     prompt: |
-      Audit the files below, from {{ item.folder }}. Nobody else will read them. Use the master plan, but report any
-      real flaw, planned for or not.
+      Audit the files below, from {{ item.folder }}. Nobody else will read them. Follow any plan that was made above,
+      but report every real flaw, planned for or not.
 
       A flaw has someone who can trigger it, input that they control, and something that they gain. Look as hard for
       what is missing as for what is wrong: the handler without the check that its neighbours have. Use a tool only

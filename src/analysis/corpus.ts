@@ -22,6 +22,7 @@ function fields(...names: string[]): JsonSchema {
 /** What plans may write after `repo.`. */
 export const REPO_NAMES: Vocabulary["repo"] = {
   map: { background: true },
+  source: { background: true },
   diff: {},
   hunks: { perItem: true },
   changes: { item: fields("files", "diff", "text") },
@@ -82,6 +83,7 @@ export class RepositoryCorpus implements Corpus {
     const { survey, fileDiffs } = this.repository;
     if (name === "hunks") return this.#change()?.hunksNear(item ?? {}) ?? "";
     if (name === "map") return repoMap(survey, Math.min(MAX_MAP_TOKENS, this.window * MAP_SHARE_OF_WINDOW));
+    if (name === "source") return this.#wholeSource();
     return name === "diff" ? this.#diff([...(fileDiffs?.keys() ?? [])]) : this.items(name).map(({ brief }) => brief);
   }
 
@@ -89,6 +91,14 @@ export class RepositoryCorpus implements Corpus {
     const { change, survey } = this.repository;
     this.#changeShards ??= change && new ChangeShards(change, dependentsOf(change, survey), survey, this.#shardBytes);
     return this.#changeShards;
+  }
+
+  /** Nothing unless all that is to be read fits one shard. */
+  #wholeSource(): string {
+    const [only, ...others] = this.items("shards");
+    if (!only || others.length > 0) return "";
+    const { text } = only.load() as { text: string };
+    return `\nThe source is small, so here is all of it. No tool is needed to read it.\n\n<source>\n${text}\n</source>`;
   }
 
   #shardItem(shard: Shard): Item {

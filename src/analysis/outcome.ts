@@ -6,7 +6,7 @@ import type { Totals } from "../supervisor/account.js";
 import { withModelRoutes } from "./described-routes.js";
 import { reaches, sortFindings } from "./findings.js";
 import type { RunRequest } from "./request.js";
-import type { Finding, RunReport, TaskError } from "./result.js";
+import type { Finding, Pricing, RunReport, TaskError } from "./result.js";
 
 /** What any kind of run produces. `findings` may be in any order, and includes those that the baseline has. */
 export type Outcome = Partial<
@@ -17,6 +17,8 @@ export type Outcome = Partial<
 > & {
   /** Why the work is not complete. */
   stop?: TaskError;
+  /** What it would take to complete it, where the work has priced that. */
+  rest?: Pricing;
 };
 
 /** What is known of a run apart from its outcome. */
@@ -50,6 +52,7 @@ export function reportOf(outcome: Outcome, { request, plan, startedAt, notices, 
     startedAt,
     endedAt: new Date().toISOString(),
     usage,
+    lost: run?.spent.lost.attempts ? run.spent.lost : undefined,
     budget: run?.budget ?? {},
     cacheSavedUsd: usage.costUsd === null ? null : (run?.spent.cacheSavedUsd ?? 0),
     reuseSavedUsd,

@@ -1,6 +1,6 @@
 import type { Settings } from "../config/settings.js";
 import type { Severity } from "../contracts/severity.js";
-import type { Budget, Usage } from "../contracts/usage.js";
+import type { Budget, LostAttempts, Usage } from "../contracts/usage.js";
 import type { SkillSources } from "../skills/discover.js";
 import type { Route } from "../source/types.js";
 import type { FileReport, PhaseReport, TaskError, TaskReport } from "../swarm/types.js";
@@ -117,6 +117,8 @@ export interface RunReport {
   endedAt: string;
   /** Over all of the session's resumes. */
   usage: Usage;
+  /** There if any attempt was lost. What they were charged is not in `usage`, and counts against the budget too. */
+  lost?: LostAttempts;
   budget: Budget;
   /** What the provider's prompt cache saved, and what the reused tasks once cost. `null` where the price is unknown. */
   cacheSavedUsd: number | null;
@@ -177,5 +179,5 @@ export interface RunRecord {
   /** The process that last ran it. */
   pid: number;
   /** Enough for a list of runs, so that it need not read the reports. */
-  totals?: { usage: Usage; findings: number };
+  totals?: { usage: Usage; lost?: LostAttempts; findings: number };
 }

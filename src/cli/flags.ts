@@ -23,7 +23,9 @@ export const SETTING_FLAGS: readonly [key: keyof Settings, option: Option][] = [
   ["maxTurns", new Option("--max-turns <n>", "model calls in one run").argParser(parseNumber)],
   [
     "maxConcurrent",
-    new Option("--max-concurrent <n>", "model requests in flight; 0 is unlimited").argParser(parseNumber),
+    new Option("--max-concurrent <n>", "model requests in flight; 0 is unlimited, auto finds the limit").argParser(
+      (text) => (text === "auto" ? text : parseNumber(text)),
+    ),
   ],
   ["workers", new Option("--workers <n>", "threads").argParser(parseNumber)],
   ["sandbox", new Option("--sandbox", "run commands in the sandbox")],

@@ -54,7 +54,7 @@ function newsReader(): (event: TroupeEvent) => string | undefined {
       case "notice":
         return once(event.message, event.message);
       case "gate-limit":
-        return event.pausedMs > 0 ? once("busy", "The service is busy, so fewer requests go at once.") : undefined;
+        return once("busy", "The service is at its limit, so fewer requests go at once.");
       case "task-done":
         if (event.state !== "failed") return undefined;
         return once(

@@ -11,6 +11,7 @@ import type { Settings } from "../config/settings.js";
 import { TroupeError } from "../contracts/errors.js";
 import { formatUsage } from "../contracts/format.js";
 import { shellWord } from "../contracts/text.js";
+import { chargedUsage } from "../contracts/usage.js";
 import { settingsForPricing } from "../providers/discovery.js";
 import { findProvider, NO_PROVIDER_ADVICE, serviceLine } from "../providers/service.js";
 import type { Run, RunOptions } from "../runtime/runs/runs.js";
@@ -141,7 +142,7 @@ async function follow(run: Run, { service }: Supervisor, output: Output): Promis
   const report = await run.result.finally(() => progress.stop());
   await finish(report, output);
   // A query's text is its answer alone.
-  if (report.kind === "query" && report.complete) note(`Used ${formatUsage(report.usage)}.`);
+  if (report.kind === "query" && report.complete) note(`Used ${formatUsage(chargedUsage(report))}.`);
 }
 
 async function finish(report: RunReport, output: Output): Promise<void> {

@@ -10,6 +10,7 @@ import { removeSession, stateOf } from "../analysis/sessions.js";
 import { listSessions, readRun, resolveSession, type SessionEntry } from "../analysis/stored.js";
 import { withoutCiCommands } from "../contracts/ci-commands.js";
 import { formatUsd } from "../contracts/format.js";
+import { chargedUsage } from "../contracts/usage.js";
 import { readLog } from "../runtime/runs/log.js";
 import { sessionDir } from "../store/session.js";
 import { note } from "./exit.js";
@@ -31,7 +32,7 @@ function rowOf({ id, record, problem }: SessionEntry): Cell[] {
   if (!record) return [id, "", problem ? { text: "unreadable", tone: "bad" } : "", "", "", "", problem ?? "not a run"];
   const { request, startedAt, totals, project } = record;
   const state = stateOf(record);
-  const figures = totals ? [String(totals.findings), formatUsd(totals.usage.costUsd)] : ["", ""];
+  const figures = totals ? [String(totals.findings), formatUsd(chargedUsage(totals).costUsd)] : ["", ""];
   return [id, request.kind, { text: state, tone: STATE_TONES[state] }, localTime(startedAt), ...figures, project];
 }
 

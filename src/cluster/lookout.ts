@@ -91,7 +91,7 @@ export class Lookout {
     if (this.#told.delete("redis") || this.#told.has("nobody")) this.#told.delete("ready");
     this.#told.delete("nobody");
     this.#tell("ready", `The cluster has ${counted(this.#workers.length, "worker")} with ${counted(slots, "slot")}.`);
-    if (maxConcurrent === 0 || maxConcurrent >= slots) return;
+    if (maxConcurrent === 0 || maxConcurrent === "auto" || maxConcurrent >= slots) return;
     const limit = `max_concurrent is ${maxConcurrent} for the whole cluster, so some of its ${slots} slots stay idle`;
     this.#tell("starved", `${limit}. Give --max-concurrent ${slots} if the service allows it.`);
   }

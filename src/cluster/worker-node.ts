@@ -1,9 +1,11 @@
 // `troupe worker`: takes jobs from the queue of its profile, as many at once as it has slots.
+
 import { setMaxListeners } from "node:events";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Job } from "bullmq";
 import type { Settings } from "../config/settings.js";
+import { mostSlots } from "../config/slots.js";
 import { ignore } from "../contracts/async.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import type { Service } from "../contracts/provider.js";
@@ -47,7 +49,7 @@ export async function joinCluster(
       .slice(0, 64),
   );
   const { id, redis, bullmq } = connection;
-  const card: Card = { id, slots: settings.maxConcurrent || MOST_SLOTS, profile };
+  const card: Card = { id, slots: mostSlots(settings.maxConcurrent) || MOST_SLOTS, profile };
   const deliveries = new Deliveries(connection);
   const performer = new Performer(redis, service, log);
   const leaving = new AbortController();

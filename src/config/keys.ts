@@ -41,7 +41,8 @@ export function fromText(value: unknown, shape: Shape, expand: (text: string) =>
 
 /** A variable can only hold text, so a number or a switch may come as text. */
 function typed(text: string, forms: readonly Shape[]): unknown {
-  const types = forms.flatMap((form) => form.type ?? "string");
+  // A form that is one fixed word, such as `auto`, does not make every value text.
+  const types = forms.filter((form) => form.const === undefined).flatMap((form) => form.type ?? "string");
   if (text.trim() === "") return undefined;
   if (types.includes("string")) return text;
   if (types.includes("boolean") && /^(true|false)$/i.test(text.trim())) return /true/i.test(text);

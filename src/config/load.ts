@@ -5,6 +5,7 @@ import { type Entry, entriesIn } from "./file.js";
 import { troupeHome } from "./home.js";
 import { fromText, SETTING_KEYS, type SettingKey, shapeOf, snakeCase } from "./keys.js";
 import { DEFAULT_MAX_TURNS, type Settings, settingsSchema, timeoutMs } from "./settings.js";
+import { mostSlots } from "./slots.js";
 import { readTextFile } from "./text-file.js";
 import { isTrusted } from "./trust.js";
 
@@ -113,6 +114,6 @@ function extent(key: SettingKey, settings: Settings): number {
   if (key === "callTimeoutSec" || key === "toolTimeoutSec") return timeoutMs(settings, key);
   if (key === "maxTurns") return settings.maxTurns ?? DEFAULT_MAX_TURNS;
   if (key === "maxRetries") return settings.maxRetries ?? USUAL_RETRIES;
-  const value = key === "maxConcurrent" ? settings[key] || undefined : settings[key];
+  const value = key === "maxConcurrent" ? mostSlots(settings[key]) || undefined : settings[key];
   return typeof value === "number" ? value : Number.POSITIVE_INFINITY;
 }

@@ -4,6 +4,7 @@ import { TroupeError } from "../contracts/errors.js";
 import { REASONING_EFFORTS } from "../contracts/message.js";
 import { expandHome, troupeHome } from "./home.js";
 import { mcpServersSchema } from "./mcp-servers.js";
+import { DEFAULT_SLOTS } from "./slots.js";
 
 const PROVIDER_NAMES = [
   "openai-codex-oauth",
@@ -107,11 +108,9 @@ export const settingsSchema = z.strictObject({
     .describe("A longer result is cut, and in a session kept whole in a file."),
 
   maxConcurrent: z
-    .number()
-    .int()
-    .nonnegative()
-    .default(4)
-    .describe("Model requests in flight, over all threads; 0 is unlimited."),
+    .union([z.number().int().nonnegative(), z.literal("auto")], { error: 'Expected a whole number from 0, or "auto"' })
+    .default(DEFAULT_SLOTS)
+    .describe("Model requests in flight, over all threads; 0 is unlimited, and auto finds the service's limit."),
   requestsPerMinute: count.optional().describe("A limit on the rate of requests."),
   tokensPerMinute: count.optional().describe("A limit on the rate of tokens."),
   maxRetries: z

@@ -56,3 +56,15 @@ export interface RateLimits {
   requests?: RateLimit;
   tokens?: RateLimit;
 }
+
+/** Attempts that may have been billed and never said for how much. Each is charged the most that it could have cost. */
+export interface LostAttempts {
+  attempts: number;
+  usd: number;
+  tokens: number;
+}
+
+/** All that counts against a budget, which is the one spend that people are shown. Lost tokens count as input. */
+export function chargedUsage({ usage, lost }: { usage: Usage; lost?: Pick<LostAttempts, "usd" | "tokens"> }): Usage {
+  return lost ? addUsage(usage, { ...NO_USAGE, inputTokens: lost.tokens, costUsd: lost.usd }) : usage;
+}

@@ -1,7 +1,7 @@
 import { type Clock, systemClock } from "../contracts/clock.js";
 import { TroupeError } from "../contracts/errors.js";
 import { formatTokens, formatUsd } from "../contracts/format.js";
-import { addUsage, type Budget, NO_USAGE, type Usage } from "../contracts/usage.js";
+import { addUsage, type Budget, type LostAttempts, NO_USAGE, type Usage } from "../contracts/usage.js";
 
 export interface Amount {
   usd: number;
@@ -25,12 +25,25 @@ export interface Charge extends Amount {
 export interface Totals extends Amount {
   usage: Usage;
   cacheSavedUsd: number;
+  /** The part of the sums that is not in `usage`. */
+  lost: LostAttempts;
 }
 
-export const NO_TOTALS: Totals = Object.freeze({ usd: 0, tokens: 0, usage: NO_USAGE, cacheSavedUsd: 0 });
+export const NO_TOTALS: Totals = Object.freeze({
+  usd: 0,
+  tokens: 0,
+  usage: NO_USAGE,
+  cacheSavedUsd: 0,
+  lost: { attempts: 0, ...NOTHING },
+});
 
 export function addCharge(totals: Totals, charge: Charge): Totals {
+  const { lost } = totals;
+  const isLost = !charge.usage && charge.tokens > 0;
   return {
+    lost: isLost
+      ? { attempts: lost.attempts + 1, usd: lost.usd + charge.usd, tokens: lost.tokens + charge.tokens }
+      : lost,
     usd: totals.usd + charge.usd,
     tokens: totals.tokens + charge.tokens,
     usage: charge.usage ? addUsage(totals.usage, charge.usage) : totals.usage,
@@ -108,8 +121,8 @@ export class Account {
    * the budget is mostly spent, since the run's end will say that.
    */
   adviceOnWaiting(reservation: Amount, slots: number): string | undefined {
-    const { source, budget, spent, reserved, open } = this;
-    const measure = spent.usd + reserved.usd + reservation.usd > (budget.usd ?? Infinity) ? "usd" : "tokens";
+    const { source, budget, open } = this;
+    const measure = this.shortOf(reservation);
     const [own = 0, cap = 0] = [budget[measure], source.budget[measure]];
     if (source.#advised || source.spent[measure] > cap / 2 || open > slots / 2) return undefined;
     source.#advised = true;
@@ -120,17 +133,17 @@ export class Account {
     return `${cause} To run ${wanted} at once, raise it to ${shown(Math.ceil(enough))} or lower max_tokens. Only what is used is spent.`;
   }
 
+  /** It names no spend, which may still rise before a report gives the final one. */
   exhausted(amount: Amount): TroupeError {
-    const { usd = Number.POSITIVE_INFINITY, tokens } = this.budget;
-    const dollars = (value: number): string => `$${Number(value.toFixed(4))}`;
-    const [limit, spent, needed] =
-      this.spent.usd + amount.usd > usd
-        ? [dollars(usd), dollars(this.spent.usd), dollars(amount.usd)]
-        : [`${tokens} tokens`, this.spent.tokens, amount.tokens];
-    return new TroupeError(
-      "budget",
-      `The budget of ${limit} has run out: ${spent} spent, and the next request could take ${needed}.`,
-    );
+    const measure = this.shortOf(amount);
+    const cap = formatMeasure(measure, this.budget[measure] ?? 0);
+    const next = `the next request could take ${formatMeasure(measure, amount[measure])}`;
+    return new TroupeError("budget", `The budget of ${cap} has run out: ${next}, which is more than is left.`);
+  }
+
+  /** Which of its own caps has no room for an amount that does not fit. */
+  protected shortOf({ usd }: Amount): keyof Amount {
+    return this.spent.usd + this.reserved.usd + usd > (this.budget.usd ?? Infinity) ? "usd" : "tokens";
   }
 
   reserve(amount: Amount): void {

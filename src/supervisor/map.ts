@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { z } from "zod";
 import type { RunResult } from "../bus/events.js";
+import { mostSlots, type SlotSetting } from "../config/slots.js";
 import { type Deferred, deferred, ignore } from "../contracts/async.js";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
 import type { Budget } from "../contracts/usage.js";
@@ -25,8 +26,8 @@ export type Outcome<Item, Output> = { item: Item } & (
 );
 
 /** How many branches are worth having open: enough to keep every slot busy while the others run tools. */
-export function fanOutWidth(maxConcurrent: number): number {
-  return 2 * maxConcurrent || OPEN_WHEN_UNLIMITED;
+export function fanOutWidth(maxConcurrent: SlotSetting): number {
+  return 2 * mostSlots(maxConcurrent) || OPEN_WHEN_UNLIMITED;
 }
 
 /**

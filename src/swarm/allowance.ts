@@ -1,20 +1,23 @@
 import { TroupeError } from "../contracts/errors.js";
-import { formatTokens, formatUsd } from "../contracts/format.js";
-import { Account, type Amount } from "../supervisor/account.js";
+import { Account, type Amount, formatMeasure, MEASURES } from "../supervisor/account.js";
 import type { Phase } from "./plan.js";
 
 /** The share of the budget that stays reserved to the very end, so that the last results can still be followed up. */
 const KEPT_TO_THE_END = 0.09;
-
-const MEASURES = ["usd", "tokens"] as const;
 
 /** The phases whose reserves this one must leave alone: those that it does not come after. */
 export function reservesAhead(phase: Phase, phases: readonly Phase[]): Phase[] {
   return phases.filter((other) => other.written.reserve && other !== phase && !phase.upstream.has(other.id));
 }
 
-export function shareOf(reserving: readonly Phase[]): number {
+function shareOf(reserving: readonly Phase[]): number {
   return reserving.reduce((sum, { written }) => sum + (written.reserve ?? 0), 0);
+}
+
+/** The budget under which a phase can have `spent` so much and still send a request, beside these phases' reserves. */
+export function budgetToSpend(spent: number, reservation: number, reserving: readonly Phase[]): number {
+  const share = shareOf(reserving);
+  return Math.max(spent + reservation / (1 - share), (spent + reservation) / (1 - Math.min(share, KEPT_TO_THE_END)));
 }
 
 /**
@@ -22,7 +25,7 @@ export function shareOf(reserving: readonly Phase[]): number {
  * others have caught up, what they did not need is shared out again, so a reserve never strands money.
  */
 export class Allowance extends Account {
-  /** Rises each time that the allowance does. */
+  /** Rises each time that a request which was refused is worth trying again. */
   round = 0;
 
   constructor(
@@ -46,7 +49,18 @@ export class Allowance extends Account {
       if (limit <= (budget[measure] ?? 0) + cap * 1e-9) continue;
       budget[measure] = limit;
       this.round += 1;
+      this.mayGrow = true;
     }
+  }
+
+  /** For when nothing more can be shared out: from now on a request may go with a lower cap on its reply. */
+  stopGrowing(): void {
+    if (this.mayGrow) this.round += 1;
+    this.mayGrow = false;
+  }
+
+  protected override get source(): Account {
+    return this.whole;
   }
 
   /**
@@ -61,15 +75,11 @@ export class Allowance extends Account {
   override exhausted(amount: Amount): TroupeError {
     const theirs = this.whole.lacking(amount).findLast(({ open }) => open === 0);
     if (theirs) return theirs.exhausted(amount);
-    const measure = this.spent.usd + amount.usd > (this.budget.usd ?? Infinity) ? "usd" : "tokens";
-    const shown = (value: number = 0): string =>
-      measure === "usd" ? formatUsd(value) : `${formatTokens(value)} tokens`;
-    const used = `${shown(this.whole.spent[measure])} of ${shown(this.whole.budget[measure])} spent`;
-    const next = `the next request could take ${shown(amount[measure])}`;
+    const measure = this.shortOf(amount);
+    const cap = formatMeasure(measure, this.whole.budget[measure] ?? 0);
+    const next = `the next request could take ${formatMeasure(measure, amount[measure])}`;
     const names = this.reservedFor.map(({ id }) => id).join(" and ");
-    return new TroupeError(
-      "budget",
-      `The budget has run out: ${used}, and ${next}, which does not fit beside the share kept for ${names}.`,
-    );
+    const message = `The budget of ${cap} has run out: ${next}, which does not fit beside the share kept for ${names}.`;
+    return new TroupeError("budget", message);
   }
 }

@@ -1,58 +1,19 @@
+// The arithmetic of an estimate: from the shape of a task to tokens, dollars and minutes.
 import type { Settings } from "../config/settings.js";
-import { formatCount } from "../contracts/format.js";
 import { cacheSavingOf, costOf } from "../contracts/price.js";
 import type { ModelInfo } from "../contracts/provider.js";
 import { type Tokens, totalTokens } from "../contracts/usage.js";
+import type { RequestGuesses } from "./guesses.js";
+import type { Forecast, LikelyRange } from "./types.js";
 
-/** What cannot be known of a run before it is made. */
-export interface Guesses {
-  bytesPerToken: number;
-  /** The model calls of a task that may use tools: a first one that others fork, one that is handed its files, any other. */
-  turns: { briefing: number; handed: number; other: number };
-  /** Further calls that mend an answer which does not fit its schema. */
-  repairs: number;
-  /** A turn that calls tools, and their results. */
-  callTokens: number;
-  resultTokens: number;
-  /** The last reply of a task. The reply cap lowers it. */
-  answerTokens: number;
-  /** The length of a list in an answer: of a phase's only task, and of each task of a fan-out. */
-  entries: { single: number; each: number };
-  /** One entry of such a list, or one result, where a prompt inserts it. */
-  entryTokens: number;
-  /** Whether a fork finds its briefing in the service's cache. */
-  warmForks: boolean;
-  secondsPerRequest: number;
-  tokensPerSecond: number;
-}
+/** A reply's length at most, where neither the settings nor the model say. */
+export const UNCAPPED_REPLY_TOKENS = 32_000;
 
-export const EXPECTED: Guesses = {
-  bytesPerToken: 3.6,
-  turns: { briefing: 4, handed: 1, other: 2 },
-  repairs: 0,
-  callTokens: 100,
-  resultTokens: 1500,
-  answerTokens: 600,
-  entries: { single: 8, each: 0.2 },
-  entryTokens: 250,
-  warmForks: true,
-  secondsPerRequest: 2,
-  tokensPerSecond: 60,
-};
+/** The top of a likely range is at most this many times its bottom. */
+export const WIDEST_RANGE = 4;
 
-export const CEILING: Guesses = {
-  bytesPerToken: 2.5,
-  turns: { briefing: 16, handed: 4, other: 6 },
-  repairs: 1,
-  callTokens: 500,
-  resultTokens: 5000,
-  answerTokens: Number.POSITIVE_INFINITY,
-  entries: { single: 50, each: 4 },
-  entryTokens: 600,
-  warmForks: false,
-  secondsPerRequest: 5,
-  tokensPerSecond: 30,
-};
+/** The slots that `max_concurrent: auto` is taken to find. */
+const SLOTS_OF_AUTO = 32;
 
 /** One task, in tokens. */
 export interface TaskShape {
@@ -60,8 +21,11 @@ export interface TaskShape {
   prefix: number;
   warm: boolean;
   prompt: number;
+  /** An average, which need not be whole. */
   turns: number;
   answer: number;
+  /** Whether the request of this turn, from 1, is written to the cache. */
+  writes(turn: number): boolean;
 }
 
 /** What some requests take. */
@@ -89,27 +53,41 @@ export function totalUsd(amounts: readonly (number | null)[]): number | null {
   return amounts.reduce<number | null>((sum, usd) => (sum === null || usd === null ? null : sum + usd), 0);
 }
 
-/** Plays a task through, request by request. `context` is the size of its conversation at the end. */
-export function loadOf(task: TaskShape, model: ModelInfo, guesses: Guesses): { load: Load; context: number } {
+/** What a task takes. `context` is the size of its conversation at the end. */
+export function loadOf(task: TaskShape, model: ModelInfo, guesses: RequestGuesses): { load: Load; context: number } {
+  const shorter = playThrough({ ...task, turns: Math.floor(task.turns) }, model, guesses);
+  const shareOfLonger = task.turns % 1;
+  if (shareOfLonger === 0) return shorter;
+  const longer = playThrough({ ...task, turns: Math.ceil(task.turns) }, model, guesses);
+  return {
+    load: addLoad(addLoad(NO_LOAD, shorter.load, 1 - shareOfLonger), longer.load, shareOfLonger),
+    context: shorter.context + (longer.context - shorter.context) * shareOfLonger,
+  };
+}
+
+function playThrough(task: TaskShape, model: ModelInfo, guesses: RequestGuesses): { load: Load; context: number } {
+  const cacheable = (tokens: number): number => (tokens >= (model.cache?.minTokens ?? Infinity) ? tokens : 0);
   let load = NO_LOAD;
   let context = task.prefix + task.prompt;
-  let cached = task.warm ? task.prefix : 0;
+  let cached = task.warm ? cacheable(task.prefix) : 0;
   for (let turn = 1; turn <= task.turns; turn++) {
-    const outputTokens = turn === task.turns ? task.answer : Math.min(guesses.callTokens, task.answer);
-    const caches = (tokens: number): boolean => tokens >= (model.cache?.minTokens ?? Number.POSITIVE_INFINITY);
-    const cacheReadTokens = caches(cached) ? cached : 0;
-    const fresh = context - cacheReadTokens;
-    const cacheWriteTokens = caches(context) ? fresh : 0;
-    const tokens: Tokens = { inputTokens: fresh - cacheWriteTokens, outputTokens, cacheReadTokens, cacheWriteTokens };
+    const outputTokens = turn === task.turns ? task.answer : guesses.callTokens;
+    const marked = Math.max(cached, cacheable(task.writes(turn) ? context : task.prefix));
+    const tokens: Tokens = {
+      cacheReadTokens: cached,
+      cacheWriteTokens: marked - cached,
+      inputTokens: context - marked,
+      outputTokens,
+    };
     load = addLoad(load, {
       requests: 1,
       tokens: totalTokens(tokens),
-      uncachedTokens: fresh + outputTokens,
+      uncachedTokens: totalTokens(tokens) - cached,
       usd: model.price ? costOf(model.price, tokens) : 0,
       cacheSavedUsd: model.price ? cacheSavingOf(model.price, tokens) : 0,
       seconds: guesses.secondsPerRequest + outputTokens / guesses.tokensPerSecond,
     });
-    cached = context;
+    cached = marked;
     const grown = context + outputTokens + (turn < task.turns ? guesses.resultTokens : 0);
     context = Math.min(grown, Math.max(context, model.contextWindow ?? grown));
   }
@@ -120,26 +98,34 @@ export type Pace = Pick<Settings, "maxConcurrent" | "requestsPerMinute" | "token
 
 /** How long a load takes when at most `abreast` of its tasks can run side by side. */
 export function minutesOf(load: Load, abreast: number, pace: Pace): number {
-  const lanes = Math.max(1, Math.min(abreast, pace.maxConcurrent || abreast));
+  const slots = pace.maxConcurrent === "auto" ? SLOTS_OF_AUTO : pace.maxConcurrent || abreast;
   return Math.max(
-    load.seconds / lanes / 60,
+    load.seconds / Math.max(1, Math.min(abreast, slots)) / 60,
     load.requests / (pace.requestsPerMinute ?? Number.POSITIVE_INFINITY),
     load.uncachedTokens / (pace.tokensPerMinute ?? Number.POSITIVE_INFINITY),
   );
 }
 
-/** The guesses, as sentences. */
-export function assumptionsOf(): string[] {
-  const both = (pick: (guesses: Guesses) => number): string =>
-    `${formatCount(pick(EXPECTED))} (ceiling: ${formatCount(pick(CEILING))})`;
-  return [
-    "The ceiling is a pessimistic forecast and not a bound: a run can pass it. Only a budget cannot be passed.",
-    `A token is ${both((g) => g.bytesPerToken)} bytes.`,
-    `A task's answer is ${EXPECTED.answerTokens} tokens (ceiling: its whole reply cap, and one more turn to repair a structured one).`,
-    `With tools, the exploration takes ${both((g) => g.turns.briefing)} turns, a task that is handed its files ${both((g) => g.turns.handed)}, and any other ${both((g) => g.turns.other)}.`,
-    `A turn that calls tools writes ${both((g) => g.callTokens)} tokens and gets ${both((g) => g.resultTokens)} back.`,
-    `A list in an answer has ${both((g) => g.entries.each)} entries for each task of a fan-out, ${both((g) => g.entries.single)} for a single task, at ${both((g) => g.entryTokens)} tokens an entry.`,
-    "Where the service has a cache, forks read their briefing from it (ceiling: each pays for it in full once).",
-    `A request takes ${both((g) => g.secondsPerRequest)} seconds, and then writes ${both((g) => g.tokensPerSecond)} tokens a second. None is retried.`,
-  ];
+/** A range round the expected run that is narrow enough to plan by. One that is too wide loses most at its bottom. */
+export function likelyRange(expected: Forecast, low: Forecast, high: Forecast): LikelyRange {
+  const narrowed = (pick: (forecast: Forecast) => number): [number, number] => {
+    const middle = pick(expected);
+    const top = Math.min(Math.max(pick(high), middle), middle * WIDEST_RANGE * 0.75);
+    return [Math.max(Math.min(pick(low), middle), top / WIDEST_RANGE), top];
+  };
+  const tokens = narrowed((forecast) => forecast.tokens);
+  const usd = narrowed((forecast) => forecast.usd ?? 0);
+  const minutes = narrowed((forecast) => forecast.minutes);
+  const priced = expected.usd !== null;
+  return {
+    low: { tasks: low.tasks, tokens: Math.ceil(tokens[0]), usd: priced ? usd[0] : null, minutes: minutes[0] },
+    high: { tasks: high.tasks, tokens: Math.floor(tokens[1]), usd: priced ? usd[1] : null, minutes: minutes[1] },
+  };
+}
+
+/** Rounds up to two significant digits, for a figure that people will type. */
+export function roundUp(value: number): number {
+  if (value <= 0) return 0;
+  const unit = 10 ** (Math.floor(Math.log10(value)) - 1);
+  return Number((Math.ceil(value / unit - 1e-9) * unit).toPrecision(2));
 }

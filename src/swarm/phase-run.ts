@@ -6,6 +6,7 @@ import { Line } from "../supervisor/line.js";
 import { fanOut } from "../supervisor/map.js";
 import type { Allowance } from "./allowance.js";
 import { type Board, type Ending, succeeded, type Task } from "./board.js";
+import type { Experience } from "./experience.js";
 import type { Answer, Executor } from "./inputs.js";
 import type { Memory, Prepared } from "./memory.js";
 import type { Phase } from "./plan.js";
@@ -21,6 +22,7 @@ export const MAX_FAILURES_IN_A_ROW = 25;
 export interface Stage {
   board: Board;
   memory: Memory;
+  experience: Experience;
   executor: Executor;
   account: Account;
   signal: AbortSignal;
@@ -170,6 +172,7 @@ export class PhaseRun {
           only: phase.tools,
           maxTokens: phase.written.max_tokens,
           maxTurns: phase.written.max_turns,
+          expectsAnotherTurn: (turn) => stage.experience.expectsAnotherTurn(phase, turn),
           account,
           signal: stage.signal,
           briefs: phase.briefs,
@@ -180,6 +183,7 @@ export class PhaseRun {
         const ahead = allowance.reservedFor.map(({ id }) => stage.runOf(id));
         await Promise.all(ahead.map((run) => run.caughtUp()));
         allowance.raise(ahead.filter((run) => !run.ended).map((run) => run.phase));
+        if (allowance.round === round) allowance.stopGrowing();
         if (allowance.round === round && phase.each && stage.board.progressOf(phase.id).done === 0) allowance.lend();
         if (allowance.round === round) throw error;
       }

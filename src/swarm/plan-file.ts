@@ -30,6 +30,12 @@ const phaseSchema = z.strictObject({
   model: text.optional().describe("The model, if not the configured one."),
   tools: z.array(text).optional().describe("Those of the plan's tools that this phase may run."),
   reserve: z.number().gt(0).lt(1).optional().describe("The share of the budget that is kept for this phase."),
+  skip_if: z
+    .literal("one_shard")
+    .optional()
+    .describe(
+      "one_shard: leave the phase out when all that is to be read fits one request. Its forks then fork its parent.",
+    ),
   max_tokens: count.optional().describe("The cap on one reply."),
   max_turns: count.optional().describe("Model calls in one task."),
 });

@@ -130,7 +130,8 @@ class PlanChecker {
     };
     const resolve = (path: readonly string[], item?: JsonSchema): Reference | string => {
       const reference = resolveReference(path, { ...this.#names, item });
-      if (typeof reference !== "string" && reference.root === "phase") dependOn(reference.phase);
+      if (typeof reference !== "string" && reference.root === "phase" && dependOn(reference.phase).written.skip_if)
+        throw new Error(`"${reference.phase}" has skip_if, so it may give no answer. It can only be forked.`);
       return reference;
     };
 

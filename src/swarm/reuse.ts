@@ -69,6 +69,16 @@ export class ReuseStore {
     this.store.put("used", key, Date.now());
   }
 
+  /** What earlier tasks of a phase took. It only sharpens guesses, so a store that cannot be read has none. */
+  tally<T>(key: string): Promise<T | undefined> {
+    return this.store.get<T>("tally", key).catch(() => undefined);
+  }
+
+  keepTally(key: string, tally: unknown): void {
+    this.store.put("tally", key, tally);
+    this.store.put("used", key, Date.now());
+  }
+
   /** Once a day, deletes what no run has used for a long time. A run calls it only when it needs nothing more. */
   async prune(): Promise<void> {
     const now = Date.now();
@@ -76,7 +86,7 @@ export class ReuseStore {
     if (now - ((await this.store.get<number>("pruned", "at")) ?? 0) < DAY_MS) return;
     for (const { key, value: usedAt } of await this.store.list<number>("used")) {
       if (now - usedAt <= KEPT_UNUSED_DAYS * DAY_MS) continue;
-      for (const kind of ["manifest", "answer", "used"]) this.store.delete(kind, key);
+      for (const kind of ["manifest", "answer", "tally", "used"]) this.store.delete(kind, key);
     }
     this.store.put("pruned", "at", now);
   }

@@ -3,6 +3,7 @@ import type { Spend } from "../bus/events.js";
 import type { Account } from "../supervisor/account.js";
 import { Allowance, reservesAhead } from "./allowance.js";
 import { Board, type Ending, outcomeOf, succeeded, type Task } from "./board.js";
+import type { Experience } from "./experience.js";
 import { totalUsd } from "./forecast.js";
 import type { Executor } from "./inputs.js";
 import { Memory, type MemoryOptions } from "./memory.js";
@@ -16,6 +17,7 @@ export interface SwarmOptions extends MemoryOptions {
   /** The session's name, which events carry. */
   id: string;
   account: Account;
+  experience: Experience;
   bus: Bus;
   signal: AbortSignal;
   /** Why no task may begin. What the session has paid for is still used. */
@@ -36,14 +38,15 @@ export interface SwarmResult {
   reuseSavedUsd: number | null;
 }
 
-export function spendOf({ spent: { usage, usd, tokens } }: Account): Spend {
-  return { usage, usd, tokens };
+export function spendOf({ spent: { usage, usd, tokens, lost } }: Account): Spend {
+  return { usage, usd, tokens, ...(lost.attempts > 0 && { lost }) };
 }
 
 /** One run of a plan. All phases start together, and each waits for what it names. */
 export class Swarm implements Stage {
   readonly board: Board;
   readonly memory: Memory;
+  readonly experience: Experience;
   readonly executor: Executor;
   readonly account: Account;
   readonly signal: AbortSignal;
@@ -54,6 +57,7 @@ export class Swarm implements Stage {
     const { plan, corpus, account } = options;
     this.board = new Board(plan, corpus);
     this.memory = new Memory(options, new Prompts(this.board, corpus, options.notice));
+    this.experience = options.experience;
     this.executor = options.executor;
     this.account = account;
     this.signal = options.signal;
@@ -79,7 +83,10 @@ export class Swarm implements Stage {
 
   /** Failures, a spent budget and a cancellation are all in the result. */
   async run(): Promise<SwarmResult> {
-    await Promise.all([...this.#runs.values()].map((run) => run.run()));
+    const turns = this.options.bus.events$.subscribe((event) => {
+      if (event.type === "turn-done") this.experience.turnDone(event.agentId, event.usage);
+    });
+    await Promise.all([...this.#runs.values()].map((run) => run.run())).finally(() => turns.unsubscribe());
     const { phases } = this.options.plan;
     const tasks = phases.flatMap(({ id }) => this.board.tasksOf(id));
     const savings = tasks.flatMap(({ ending }) => (ending?.state === "reused" ? [ending.savedUsd ?? null] : []));
@@ -108,12 +115,14 @@ export class Swarm implements Stage {
   }
 
   taskStarted({ phase, id, item }: Task): void {
+    this.experience.taskStarted(id);
     this.options.bus.emit({ type: "task-start", ...this.#about(phase), task: id, label: item.label });
   }
 
   taskEnded(task: Task, ending: Ending): void {
     const { state, usage, error, startedAt } = ending;
     const followers = this.board.end(task, ending);
+    this.experience.taskEnded(task.id, task.phase, state === "done" ? followers.map(({ phase }) => phase) : undefined);
     this.options.onTask?.(task);
     for (const follower of followers) this.runOf(follower.phase.id).add(follower);
     if (state === "pending" && startedAt === undefined) return;

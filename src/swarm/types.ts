@@ -59,6 +59,7 @@ export interface Forecast {
 
 export interface Outlook {
   expected: Forecast;
+  /** With every guess at its most pessimistic. It is no bound, and far above any likely run. */
   ceiling: Forecast;
   /** Tasks that the reuse store already answers. They are not among `tasks`. */
   reusedTasks: number;
@@ -66,18 +67,41 @@ export interface Outlook {
   cacheSavedUsd: number | null;
 }
 
+/** Where a run should end up. The top is at most four times the bottom. */
+export interface LikelyRange {
+  low: Forecast;
+  high: Forecast;
+}
+
+/** What reading some files is expected to take. */
+export interface CostShare {
+  /** A role, or a folder. `src/*` is the files that lie in `src` itself. */
+  name: string;
+  files: number;
+  tokens: number;
+  usd: number | null;
+}
+
 /** What a run would take. Making one calls no model. */
 export interface Estimate extends Outlook {
   version: 1;
   plan: string;
   model: string;
-  /** The caps that the run would have. It stops at them, whatever the ceiling. */
+  /** The caps that the run would have. It stops at them, whatever it needs. */
   budget: Budget;
+  likely: LikelyRange;
+  /** The caps under which even a run at the top of that range finishes. They include what has been `spent`. */
+  enough: Pick<Forecast, "usd" | "tokens">;
+  /** There if a run is being resumed. All else is then about the rest of it. */
+  spent?: Pick<Forecast, "usd" | "tokens">;
+  /** There if the plan hands files to its tasks. The dearest first. */
+  byFolder?: CostShare[];
+  byRole?: CostShare[];
   phases: (Outlook & { id: string; model: string })[];
   /** Sentences that name what had to be assumed. */
   assumptions: string[];
   notices: string[];
 }
 
-/** The part of an estimate that depends on the kind of work. */
-export type Pricing = Outlook & Pick<Estimate, "phases" | "assumptions">;
+/** The part of an estimate that depends on the kind of work. Its `enough` is for the work that is left. */
+export type Pricing = Outlook & Pick<Estimate, "likely" | "enough" | "byFolder" | "byRole" | "phases" | "assumptions">;

@@ -1,5 +1,5 @@
 import type { PhaseProgress, TroupeEvent } from "../../bus/events.js";
-import { addUsage, type Budget, NO_USAGE, type Usage } from "../../contracts/usage.js";
+import { addUsage, type Budget, chargedUsage, NO_USAGE, type Usage } from "../../contracts/usage.js";
 
 export interface PhaseState extends PhaseProgress {
   id: string;
@@ -43,7 +43,7 @@ export class RunProgress {
         if (this.#asked.delete(event.task)) this.#paid += 1;
         break;
     }
-    if ("spend" in event) this.usage = event.spend.usage;
+    if ("spend" in event) this.usage = chargedUsage(event.spend);
     if ("phase" in event) {
       const stage = event.type === "phase-done" ? "ended" : "running";
       this.phases.set(event.phase, { ...event.progress, id: event.phase, stage });

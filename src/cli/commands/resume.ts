@@ -8,10 +8,13 @@ export function addResume(program: Command): void {
     .command("resume")
     .description("go on with a run that was stopped, killed or ran out of budget")
     .argument("<id>", 'the run, or "last"');
-  addBudgetFlags(command, "a new cap in dollars, which counts what the run has spent so far");
+  addBudgetFlags(command, "a new cap in dollars, which counts what the run has spent so far").option(
+    "--estimate",
+    "price the rest of the run, and call no model",
+  );
   addOutputFlags(addClusterFlag(addAllowFlag(command))).action(async (id: string) => {
     const { resumeCommand } = await import("../runs.js");
     await resumeCommand(command, id);
   });
-  example(command, "troupe resume last", "troupe resume last --budget 10");
+  example(command, "troupe resume last", "troupe resume last --estimate", "troupe resume last --budget 10");
 }

@@ -1,10 +1,14 @@
 import { formatUsd } from "../../contracts/format.js";
 import type { ModelInfo } from "../../contracts/provider.js";
 import type { Budget } from "../../contracts/usage.js";
-import { Account } from "../../supervisor/account.js";
+import { Account, type Amount, MEASURES } from "../../supervisor/account.js";
 import { assertEnforceable } from "../../supervisor/funding.js";
+import { roundUp } from "../../swarm/forecast.js";
+import type { Pricing, TaskError } from "../../swarm/types.js";
 
 const DEFAULT_BUDGET_USD = 5;
+
+const FLAGS = { usd: "--budget", tokens: "--budget-tokens" };
 
 /** The least by which a suggested resume raises a cap, so that at least a few more requests fit. */
 const LEAST_RAISE = { usd: 2, tokens: 500_000 };
@@ -47,16 +51,36 @@ export function budgetWithin({ chain, spent }: Account, asked: Budget = {}, shar
   return mergeBudgets({ usd: capOn("usd"), tokens: tokens && Math.floor(tokens), minutes: asked.minutes });
 }
 
-/** Flags that give a run which has run out room to go on. Dollars and tokens count what earlier sittings spent. */
-export function largerBudgetFlags({ budget, spent, deadline }: Account): string[] {
-  if (deadline <= Date.now()) return budget.minutes ? ["--budget-minutes", String(Math.ceil(2 * budget.minutes))] : [];
-  const used = (measure: "usd" | "tokens"): number => {
+/** The caps under which a run finishes. Like any cap, they count what it has spent already. */
+export function budgetToFinish({ spent }: Account, { enough }: Pricing): Pricing["enough"] {
+  const usd = enough.usd === null ? null : roundUp(Math.ceil((spent.usd + enough.usd) * 100) / 100);
+  return { usd, tokens: roundUp(Math.ceil(spent.tokens + enough.tokens)) };
+}
+
+/** The flags that a run which has stopped needs in order to finish. `rest` prices what is left, where that is known. */
+export function largerBudgetFlags(account: Account, { kind }: TaskError, rest: Pricing | undefined): string[] {
+  const { budget, deadline, clock } = account;
+  const outOfTime = deadline <= clock.now();
+  const enough = rest && budgetToFinish(account, rest);
+  const flags = MEASURES.flatMap((measure) => {
+    const needed = enough?.[measure] ?? 0;
+    return needed > (budget[measure] ?? Infinity) ? [FLAGS[measure], String(needed)] : [];
+  });
+  if (outOfTime && budget.minutes) {
+    const minutes = Math.max(2 * budget.minutes, rest?.likely.high.minutes ?? 0);
+    return [...flags, "--budget-minutes", String(Math.ceil(minutes))];
+  }
+  return flags.length === 0 && kind === "budget" && !outOfTime ? doubledCap(account) : flags;
+}
+
+/** For a run whose rest could not be priced: twice the cap that it is nearest to. */
+function doubledCap({ budget, spent }: Account): string[] {
+  const used = (measure: keyof Amount): number => {
     const cap = budget[measure];
     return cap === undefined ? -1 : (spent[measure] + LEAST_RAISE[measure] / 10) / cap;
   };
   const measure = used("usd") >= used("tokens") ? "usd" : "tokens";
   const cap = budget[measure];
   if (cap === undefined) return [];
-  const raised = Math.ceil(Math.max(2 * cap, spent[measure] + LEAST_RAISE[measure]));
-  return [measure === "usd" ? "--budget" : "--budget-tokens", String(raised)];
+  return [FLAGS[measure], String(Math.ceil(Math.max(2 * cap, spent[measure] + LEAST_RAISE[measure])))];
 }

@@ -7,6 +7,7 @@ import { ignore } from "../../contracts/async.js";
 import { messageOf } from "../../contracts/errors.js";
 import { formatUsage } from "../../contracts/format.js";
 import { oneLine, printable } from "../../contracts/text.js";
+import { chargedUsage } from "../../contracts/usage.js";
 import { replaceFile } from "../../store/atomic-file.js";
 import { SPILL_FOLDER } from "../../supervisor/tool-calls.js";
 import { LOG_FILE } from "./log.js";
@@ -90,7 +91,7 @@ export class RunFiles {
       case "notice":
         return `notice: ${event.message}`;
       case "swarm-done":
-        return `summary: ${event.state}, ${event.findings} findings, ${formatUsage(event.spend.usage)}`;
+        return `summary: ${event.state}, ${event.findings} findings, ${formatUsage(chargedUsage(event.spend))}`;
       default:
         return undefined;
     }

@@ -29,7 +29,7 @@ import { planWork } from "../work/plan-work.js";
 import { preparedWork } from "../work/prepared-work.js";
 import { staticWork } from "../work/static-work.js";
 import type { Work } from "../work/work.js";
-import { budgetFor, mergeBudgets } from "./budget.js";
+import { budgetFor, budgetToFinish, mergeBudgets } from "./budget.js";
 import type { RunEntry } from "./child-runs.js";
 import { Sitting } from "./sitting.js";
 
@@ -58,6 +58,11 @@ export interface RunOptions {
   allow?: readonly string[];
   /** What the command that continues the run needs beside its id, as words for a shell. */
   resumeFlags?: readonly string[];
+}
+
+export interface ResumeOptions extends RunOptions {
+  budget?: Budget;
+  maxTurns?: number;
 }
 
 export interface Run {
@@ -101,7 +106,7 @@ export async function resumeRun(
   const ownFiles = [...new Set([...(record.request.ownFiles ?? []), ...(options.ownFiles ?? [])])];
   const request = await checkRequest({ ...record.request, budget, maxTurns, ownFiles }, options.roots);
   const model = settings.model ?? (record.provider === service.name ? record.model : service.defaultModel);
-  return sit(supervisor, { ...record, request, model, endedAt: undefined }, options);
+  return { ...record, request, model, endedAt: undefined };
 }
 
 /** Prices a request. It calls no model and makes no session. */
@@ -110,13 +115,28 @@ export async function estimateRun(
   input: RunRequestInput,
   options: RunOptions = {},
 ): Promise<Estimate> {
-  const { signal = new AbortController().signal } = options;
   const request = await newRequest(input, supervisor.settings, options);
   const model = supervisor.settings.model ?? supervisor.service.defaultModel;
-  const { work, job, notices } = await assemble(supervisor, { request, model, skills: options.skills }, options);
+  return price(supervisor, { request, model, skills: options.skills }, options);
+}
+
+async function price(
+  supervisor: Supervisor,
+  run: Parameters<typeof assemble>[1],
+  options: RunOptions,
+): Promise<Estimate> {
+  const { signal = new AbortController().signal } = options;
+  const { model } = run;
+  const { work, job, notices } = await assemble(supervisor, run, options);
+  const { account, session } = job.scope;
   try {
-    const outlook = await work.estimate({ job, model, signal, notice: (message) => notices.push(message) });
-    return { version: 1, plan: work.name, model, budget: job.scope.account.budget, ...outlook, notices };
+    const pricing = await work.estimate({ job, model, signal, notice: (message) => notices.push(message) });
+    const spent = session && {
+      usd: pricing.expected.usd === null ? null : account.spent.usd,
+      tokens: account.spent.tokens,
+    };
+    const enough = budgetToFinish(account, pricing);
+    return { version: 1, plan: work.name, model, budget: account.budget, ...pricing, enough, spent, notices };
   } finally {
     await job.close();
   }

@@ -52,6 +52,7 @@ export class Sitting {
     this.#files.write("session-config.json", JSON.stringify(config, null, 2));
     for (const message of notices) this.#notice(message);
     const outcome = await this.#perform().catch((error: unknown) => this.#stoppedEarly(this.#stopOf(error)));
+    if (outcome.stop?.kind === "budget") outcome.rest ??= await this.#priceRest();
     const report = await this.#save(outcome).catch((error: unknown) =>
       this.#report({ ...outcome, stop: this.#stopOf(error) }),
     );
@@ -87,6 +88,13 @@ export class Sitting {
     });
   }
 
+  /** For the command that continues the run. Nothing if that cannot be priced, as when the run is out of time. */
+  async #priceRest(): Promise<Outcome["rest"]> {
+    const { job, work, record, signal = new AbortController().signal } = this.options;
+    if (job.scope.account.deadline <= Date.now()) return undefined;
+    return work.estimate({ job, model: record.model, signal, notice: ignore }).catch(() => undefined);
+  }
+
   /** The work gave no outcome, as when the static pass is cut short. What an earlier sitting finished still stands. */
   async #stoppedEarly(stop: TaskError): Promise<Outcome> {
     const earlier = await loadRunReport(this.#session.store).catch(() => undefined);
@@ -97,7 +105,7 @@ export class Sitting {
   async #save(outcome: Outcome): Promise<RunReport> {
     const { store } = this.#session;
     const report = this.#report(outcome);
-    const totals = { usage: report.usage, findings: report.findings.length };
+    const totals = { usage: report.usage, lost: report.lost, findings: report.findings.length };
     saveRunReport(store, report);
     saveRunRecord(store, { ...this.options.record, state: this.#stateOf(report), endedAt: report.endedAt, totals });
     await store.durable();
@@ -108,8 +116,8 @@ export class Sitting {
     const { job, work, record, resumeFlags = [] } = this.options;
     const { id, request, startedAt } = record;
     const { account } = job.scope;
-    const resume = ({ kind }: TaskError): string =>
-      ["troupe resume", id, ...(kind === "budget" ? largerBudgetFlags(account) : []), ...resumeFlags].join(" ");
+    const resume = (stop: TaskError): string =>
+      ["troupe resume", id, ...largerBudgetFlags(account, stop, outcome.rest), ...resumeFlags].join(" ");
     const model = work.models ? record.model : null;
     const run = { session: id, model, budget: account.budget, spent: account.spent, resume };
     const stop = outcome.stop?.kind === "cancelled" && this.#shutdown ? this.#stopOf(this.#shutdown) : outcome.stop;

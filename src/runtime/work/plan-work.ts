@@ -2,6 +2,7 @@ import { withNotes } from "../../analysis/autopilot/preparation.js";
 import { droppedAtOrAbove, droppedNotice, droppedStop } from "../../analysis/checked.js";
 import { RepositoryCorpus } from "../../analysis/corpus.js";
 import { accountFor, unreadCode } from "../../analysis/file-states.js";
+import { costShares } from "../../analysis/cost-shares.js";
 import { FindingList } from "../../analysis/finding-list.js";
 import { KeptShards } from "../../analysis/kept-shards.js";
 import type { Outcome } from "../../analysis/outcome.js";
@@ -17,10 +18,12 @@ import { APPLICATION_ROLES, type Role, rolesOf } from "../../contracts/role.js";
 import { isReadable } from "../../source/index.js";
 import { coverageOf } from "../../swarm/coverage.js";
 import { estimatePlan } from "../../swarm/estimate.js";
+import { Experience } from "../../swarm/experience.js";
 import type { MemoryOptions } from "../../swarm/memory.js";
 import { type Plan, readPlan } from "../../swarm/plan.js";
 import { ReuseStore } from "../../swarm/reuse.js";
 import { Swarm, type SwarmResult } from "../../swarm/run.js";
+import { withoutSkipped } from "../../swarm/skipping.js";
 import type { TaskError } from "../../swarm/types.js";
 import { planExecutor } from "./plan-executor.js";
 import { lookAtFor, NOTHING_TO_PAY } from "./static-work.js";
@@ -30,6 +33,10 @@ const NOTHING_AUDITED: TaskError = {
   kind: "storage",
   message: "Nothing was audited: no file could be read. Check the folder, --include, --exclude and --read.",
 };
+/** How long a run that was interrupted may take to price its rest. */
+const HURRIED_PRICING_MS = 1000;
+
+type PlanParts = MemoryOptions & { plan: Plan; experience: Experience };
 
 /** The work of every kind of run that is a plan. `stored` is the YAML that a resumed session began with. */
 export async function planWork(request: RunRequest, stored?: string): Promise<Work> {
@@ -41,6 +48,14 @@ export async function planWork(request: RunRequest, stored?: string): Promise<Wo
     // The user never saw the plan that a query becomes, so its lines would mean nothing.
     throw new TroupeError(error.kind, error.message.replace(/^query:\d+:/gm, "In the query:"));
   }
+}
+
+/** For the command that continues a run. Nothing if the rest cannot be priced, as when a file has gone. */
+function priceRest(parts: PlanParts, context: RunContext): Promise<Pricing | undefined> {
+  const { shared, account, session } = context.job.scope;
+  const signal = context.signal.aborted ? AbortSignal.timeout(HURRIED_PRICING_MS) : context.signal;
+  const options = { session: session?.store, settings: shared.settings, notice: ignore, signal, account };
+  return estimatePlan({ ...parts, ...options }).catch(() => undefined);
 }
 
 class PlanWork implements Work {
@@ -69,17 +84,30 @@ class PlanWork implements Work {
   }
 
   async estimate(context: WorkContext): Promise<Pricing> {
-    const { shared, account } = context.job.scope;
+    const { shared, account, session } = context.job.scope;
     const { settings } = shared;
     const repository = await this.#look(context);
     if (this.#idle(repository, context)) return NOTHING_TO_PAY;
     const parts = await this.#assemble(context, repository);
-    const reuse =
-      !parts.fresh && ReuseStore.exists(settings.reuseDir)
-        ? await ReuseStore.open(settings.reuseDir, "look")
-        : undefined;
+    const opening = ReuseStore.exists(settings.reuseDir) ? ReuseStore.open(settings.reuseDir, "look") : undefined;
+    // A fresh run takes no answer from the store, and so does not need it to be readable.
+    const reuse = await (parts.fresh ? opening?.catch(() => undefined) : opening);
     const { notice, signal } = context;
-    return estimatePlan({ ...parts, reuse, settings, notice, signal, account }).finally(() => reuse?.close());
+    try {
+      await parts.experience.recall(parts, reuse);
+      const { taskCosts, ...pricing } = await estimatePlan({
+        ...parts,
+        reuse,
+        session: session?.store,
+        settings,
+        notice,
+        signal,
+        account,
+      });
+      return { ...pricing, ...costShares(taskCosts, repository.survey.files, pricing.expected.usd !== null) };
+    } finally {
+      await reuse?.close();
+    }
   }
 
   async perform(context: RunContext): Promise<Outcome> {
@@ -102,6 +130,7 @@ class PlanWork implements Work {
     const live = new FindingList();
     const briefings: string[] = [];
     try {
+      await parts.experience.recall(parts, reuse);
       const swarm = new Swarm({
         ...parts,
         id,
@@ -122,13 +151,14 @@ class PlanWork implements Work {
       context.view("swarm-plan.json", JSON.stringify(plan.written, null, 2));
       context.begin({ files, phases: swarm.outline() });
       const result = await swarm.run();
+      parts.experience.store(reuse);
       const dropped = droppedNotice(result.tasks);
       if (dropped) notice(dropped);
       if (!result.stop) await reuse?.prune().catch(ignore);
       const outcome = this.#outcomeOf(result, plan, repository);
       if (outcome.summary !== undefined) briefings.push(`# ${plan.written.phases.at(-1)?.id}\n\n${outcome.summary}\n`);
       context.view("master-output.md", briefings.join("\n"));
-      return outcome;
+      return { ...outcome, rest: result.stop && (await priceRest(parts, context)) };
     } finally {
       await reuse?.close().catch(ignore);
       if (reuse?.failure) notice(`Later runs cannot reuse all of this one. ${reuse.failure.message}`);
@@ -175,18 +205,18 @@ class PlanWork implements Work {
   async #assemble(
     { job, model, signal, preparation }: WorkContext,
     repository: Repository,
-  ): Promise<MemoryOptions & { plan: Plan }> {
+  ): Promise<PlanParts> {
     const { shared } = job.scope;
     const models = await Promise.all([model, ...this.models].map((name) => shared.describe(name)));
     const window = Math.min(...models.map(({ contextWindow = Number.POSITIVE_INFINITY }) => contextWindow));
     const corpus = new RepositoryCorpus(repository, window, await KeptShards.open(job.scope.session?.store));
     const snapshot = snapshotOf(repository, (paths) => job.guard.visible(paths, "read_file"));
-    const plan = this.#read(corpus.digests, snapshot);
+    const plan = withoutSkipped(this.#read(corpus.digests, snapshot), corpus);
     const system = shared.settings.systemPrompt ?? plan.written.system ?? ANALYST_SYSTEM_PROMPT;
     const executor = withNotes(planExecutor(job, system, signal), preparation?.notes);
     const { fresh, failOn } = this.request;
     const mustAskAgain = (dropped: unknown): boolean => droppedAtOrAbove(dropped, failOn).length > 0;
-    return { plan, corpus, snapshot, model, executor, fresh, mustAskAgain };
+    return { plan, experience: new Experience(plan), corpus, snapshot, model, executor, fresh, mustAskAgain };
   }
 
   #outcomeOf({ tasks, ...result }: SwarmResult, plan: Plan, repository: Repository): Outcome {

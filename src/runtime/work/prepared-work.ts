@@ -74,6 +74,7 @@ class PreparedRun {
     return {
       ...outcome,
       stop: outcome.stop ?? stop,
+      rest: stop ? undefined : outcome.rest,
       findings: distinctFindings(findings),
       phases: [...phases, ...(outcome.phases ?? [])],
       timeline: [...timeline, ...(outcome.timeline ?? [])],
@@ -127,8 +128,13 @@ class PreparedRun {
 
 async function estimateBoth(work: Work, request: RunRequest, entry: RunEntry, context: WorkContext): Promise<Pricing> {
   const { job, model, signal } = context;
+  const preparation = await job.scope.session?.store.get<Prepared>(PHASE, PHASE);
+  if (preparation && !preparation.partial) return work.estimate({ ...context, preparation });
   const first = await entry.estimate(analysisFor(request), { signal, skills: job.skills.sources });
-  const second = await work.estimate({ ...context, preparation: { notes: " ".repeat(MAX_NOTES_BYTES), findings: [] } });
+  const second = await work.estimate({
+    ...context,
+    preparation: preparation ?? { notes: " ".repeat(MAX_NOTES_BYTES), findings: [] },
+  });
   const both = (a: Forecast, b: Forecast): Forecast => ({
     tasks: a.tasks + b.tasks,
     tokens: a.tokens + b.tokens,
@@ -137,6 +143,12 @@ async function estimateBoth(work: Work, request: RunRequest, entry: RunEntry, co
   });
   const { expected, ceiling, reusedTasks, reuseSavedUsd, cacheSavedUsd } = first;
   return {
+    ...second,
+    likely: { low: both(first.likely.low, second.likely.low), high: both(first.likely.high, second.likely.high) },
+    enough: {
+      usd: totalUsd([first.enough.usd, second.enough.usd]),
+      tokens: first.enough.tokens + second.enough.tokens,
+    },
     expected: both(expected, second.expected),
     ceiling: both(ceiling, second.ceiling),
     reusedTasks: reusedTasks + second.reusedTasks,

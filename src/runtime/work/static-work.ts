@@ -13,6 +13,8 @@ const NO_FORECAST = { tasks: 0, tokens: 0, usd: 0, minutes: 0 };
 export const NOTHING_TO_PAY: Pricing = {
   expected: NO_FORECAST,
   ceiling: NO_FORECAST,
+  likely: { low: NO_FORECAST, high: NO_FORECAST },
+  enough: { usd: 0, tokens: 0 },
   reusedTasks: 0,
   reuseSavedUsd: 0,
   cacheSavedUsd: 0,

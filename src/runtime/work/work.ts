@@ -6,7 +6,7 @@ import type { Job, JobOptions } from "../job.js";
 
 /** What work is given, whether it is performed or only priced. */
 export interface WorkContext {
-  /** For an estimate, it has no session. */
+  /** For the estimate of a new run, it has no session. */
   job: Job;
   /** The model of whatever names none. */
   model: string;

@@ -1,13 +1,14 @@
 import { groupBy } from "../../../contracts/data.js";
 import {
   cacheShare,
+  counted,
   formatBudget,
   formatCount,
   formatPercent,
   formatTokens,
   formatUsd,
 } from "../../../contracts/format.js";
-import { promptTokens, type Usage } from "../../../contracts/usage.js";
+import { chargedUsage, promptTokens, type Usage } from "../../../contracts/usage.js";
 import type { FileReport, FileState, PhaseReport, RunReport } from "../../result.js";
 import { type Block, type Cell, numberColumns, prose, type Section, type Tone, table } from "../outline.js";
 import { isSkippedForRole, skippedByRole } from "./roles.js";
@@ -15,6 +16,9 @@ import { isSkippedForRole, skippedByRole } from "./roles.js";
 /** Names listed for one reason. The JSON and HTML reports have them all. */
 const NAMED_FILES = { failed: 20, pending: 5, skipped: 2 } as const;
 const NAMED_TASKS = 20;
+
+const LOST_ATTEMPTS =
+  "A lost attempt ended before the service said what it cost. It is charged the most that it could have, so your bill may be lower.";
 
 const STATE_TONES: Record<FileState, Tone> = {
   failed: "bad",
@@ -97,10 +101,24 @@ export function costSections(report: RunReport): Section[] {
   if (report.phases.length === 0) return [];
   const numbers = numberColumns("In", "Cached", "Out", "Cost");
   const rows = report.phases.map((phase): Cell[] => [phase.id, formatTasks(phase), ...usageCells(phase.usage)]);
-  rows.push([{ text: "total", tone: "strong" }, "", ...usageCells(report.usage)]);
+  const { lost } = report;
+  const charged = chargedUsage(report);
+  if (lost) {
+    const usd = formatUsd(charged.costUsd === null ? null : lost.usd);
+    rows.push([
+      { text: "lost", tone: "warn" },
+      counted(lost.attempts, "attempt"),
+      formatTokens(lost.tokens),
+      "",
+      "",
+      usd,
+    ]);
+  }
+  rows.push([{ text: "total", tone: "strong" }, "", ...usageCells(charged)]);
   const blocks: Block[] = [table([{ title: "Phase", type: "code" }, { title: "Tasks" }, ...numbers], rows)];
+  if (lost) blocks.push(prose(LOST_ATTEMPTS, "muted"));
   const savings = savingsOf(report, "saved");
   if (savings.length > 0) blocks.push(prose(savings.join(" "), "good"));
   const budget = formatBudget(report.budget);
-  return [{ title: "Cost", note: formatUsd(report.usage.costUsd) + (budget && `, capped at ${budget}`), blocks }];
+  return [{ title: "Cost", note: formatUsd(charged.costUsd) + (budget && `, capped at ${budget}`), blocks }];
 }

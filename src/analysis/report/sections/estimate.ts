@@ -6,66 +6,122 @@ import {
   formatTokens,
   formatUsd,
 } from "../../../contracts/format.js";
-import type { Estimate, Forecast, Outlook } from "../../result.js";
-import { type Block, type Cell, groupedTable, numberColumns, type Outline, prose, type Section } from "../outline.js";
+import type { CostShare, Estimate, Forecast } from "../../result.js";
+import { type Block, type Cell, numberColumns, type Outline, prose, type Section, table } from "../outline.js";
 import { savingsOf } from "./accounting.js";
 
-function rowOf(name: Cell, { tasks, tokens, usd, minutes }: Forecast, reused: number): Cell[] {
-  const figures = [formatTokens(tokens), formatUsd(usd), formatDuration(minutes * 60_000)];
-  return [name, formatCount(Math.ceil(tasks)), reused > 0 ? String(reused) : "", ...figures];
+/** The JSON has them all. */
+const NAMED_FOLDERS = 10;
+
+function amountOf({ usd, tokens }: Pick<Forecast, "usd" | "tokens">): string {
+  return usd === null ? `${formatTokens(tokens)} tokens` : formatUsd(usd);
 }
 
-/** The first cap that the expected run would reach. */
-function overrun({ budget, expected }: Estimate): string | undefined {
-  if ((expected.usd ?? 0) > (budget.usd ?? Number.POSITIVE_INFINITY)) return "--budget";
-  if (expected.tokens > (budget.tokens ?? Number.POSITIVE_INFINITY)) return "--budget-tokens";
-  return expected.minutes > (budget.minutes ?? Number.POSITIVE_INFINITY) ? "--budget-minutes" : undefined;
+function timeOf({ minutes }: Forecast): string {
+  return formatDuration(minutes * 60_000);
 }
 
-function verdictOf(estimate: Estimate): Block[] {
-  const { expected, ceiling } = estimate;
-  const amount = ({ usd, tokens }: Forecast): string =>
-    usd === null ? `${formatTokens(tokens)} tokens` : formatUsd(usd);
-  const budget = formatBudget(estimate.budget);
-  const time = formatDuration(expected.minutes * 60_000);
-  const flag = overrun(estimate);
-  const cap = flag
-    ? prose(`The run would stop early, at its budget of ${budget}. Raise ${flag} to finish in one go.`, "warn")
-    : prose(
-        budget ? `The run cannot pass its budget of ${budget}.` : "The run has no budget, so nothing bounds it.",
-        "muted",
-      );
-  return [
-    prose(
-      `Expect about ${amount(expected)} and ${time}. The ceiling, a pessimistic forecast, is ${amount(ceiling)}.`,
-      "strong",
-    ),
-    cap,
-    ...estimate.notices.map((notice) => prose(notice, "warn")),
+function summarySection(estimate: Estimate): Section {
+  const { expected, likely, enough, spent } = estimate;
+  const range = (show: (forecast: Forecast) => string): string => `${show(likely.low)} to ${show(likely.high)}`;
+  const dollars = ({ usd }: Pick<Forecast, "usd">): string => formatUsd(usd);
+  const tokens = (amount: Pick<Forecast, "tokens">): string => formatTokens(amount.tokens);
+  const rows: Cell[][] = [
+    [
+      { text: "Expected", tone: "strong" },
+      { text: dollars(expected), tone: "strong" },
+      tokens(expected),
+      timeOf(expected),
+    ],
+    ["Likely", expected.usd === null ? "unknown" : range(dollars), range(tokens), range(timeOf)],
+    ...(spent ? [["Spent so far", dollars(spent), tokens(spent), ""]] : []),
+    ["Budget to finish", dollars(enough), tokens(enough), ""],
   ];
+  return {
+    title: spent ? "The rest of the run" : "The run",
+    blocks: [table([{ title: "" }, ...numberColumns("Cost", "Tokens", "Time")], rows)],
+  };
+}
+
+function phaseSection(estimate: Estimate): Section {
+  const rows = estimate.phases.map(({ id, expected, reusedTasks }) => [
+    id,
+    formatCount(Math.ceil(expected.tasks)),
+    reusedTasks > 0 ? formatCount(reusedTasks) : "",
+    formatTokens(expected.tokens),
+    formatUsd(expected.usd),
+    timeOf(expected),
+  ]);
+  const numbers = numberColumns("Tasks", estimate.spent ? "Done" : "Reused", "Tokens", "Cost", "Time");
+  const blocks: Block[] = [table([{ title: "Phase", type: "code" }, ...numbers], rows)];
+  const savings = savingsOf(estimate, "should save");
+  if (savings.length > 0) blocks.push(prose(savings.join(" "), "good"));
+  return { title: "By phase", blocks };
+}
+
+function shareSections(kind: "Folder" | "Role", shares: readonly CostShare[] = []): Section[] {
+  if (shares.length === 0) return [];
+  const rest = shares.length > NAMED_FOLDERS + 1 ? shares.slice(NAMED_FOLDERS) : [];
+  const sum = (measure: "files" | "tokens" | "usd"): number =>
+    rest.reduce((all, share) => all + (share[measure] ?? 0), 0);
+  const others = {
+    name: `${formatCount(rest.length)} more`,
+    files: sum("files"),
+    tokens: sum("tokens"),
+    usd: rest[0]?.usd === null ? null : sum("usd"),
+  };
+  const shown = rest.length > 0 ? [...shares.slice(0, NAMED_FOLDERS), others] : shares;
+  const rows = shown.map(({ name, files, tokens, usd }) => [
+    name,
+    formatCount(files),
+    formatTokens(tokens),
+    formatUsd(usd),
+  ]);
+  const columns = [{ title: kind, type: "code" as const }, ...numberColumns("Files", "Tokens", "Cost")];
+  return [{ title: `Reading, by ${kind.toLowerCase()}`, blocks: [table(columns, rows)] }];
+}
+
+/** Whether the run's own caps let it finish, and if not, the flags that would. */
+function budgetVerdict({ budget, expected, likely, enough, spent }: Estimate): Block {
+  const caps = [
+    { flag: "--budget", cap: budget.usd, expected: (spent?.usd ?? 0) + (expected.usd ?? 0), enough: enough.usd ?? 0 },
+    {
+      flag: "--budget-tokens",
+      cap: budget.tokens,
+      expected: (spent?.tokens ?? 0) + expected.tokens,
+      enough: enough.tokens,
+    },
+    {
+      flag: "--budget-minutes",
+      cap: budget.minutes,
+      expected: expected.minutes,
+      enough: Math.ceil(likely.high.minutes),
+    },
+  ];
+  const short = caps.filter(({ cap = Infinity, enough }) => cap < enough);
+  const shown = formatBudget(budget);
+  if (!shown) return prose("The run has no budget, so nothing bounds it.", "muted");
+  if (short.length === 0 || expected.tasks === 0)
+    return prose(`Its budget of ${shown} should be enough, and cannot be passed.`, "muted");
+  const verb = short.some(({ cap = Infinity, expected }) => cap < expected) ? "would" : "may";
+  const flags = short.map(({ flag, enough }) => `${flag} ${enough}`).join(" ");
+  return prose(`The run ${verb} stop early, at its budget of ${shown}. To finish in one go, give ${flags}.`, "warn");
 }
 
 export function estimateOutline(estimate: Estimate): Outline {
-  const group = (title: string, pick: (outlook: Outlook) => Forecast): { title: string; rows: Cell[][] } => ({
-    title,
-    rows: [
-      ...estimate.phases.map((phase) => rowOf(phase.id, pick(phase), phase.reusedTasks)),
-      rowOf({ text: "total", tone: "strong" }, pick(estimate), estimate.reusedTasks),
-    ],
-  });
-  const numbers = numberColumns("Tasks", "Reused", "Tokens", "Cost", "Time");
-  const groups = [group("Expected", ({ expected }) => expected), group("Ceiling", ({ ceiling }) => ceiling)];
-  const blocks: Block[] = [groupedTable([{ title: "Phase", type: "code" }, ...numbers], groups)];
-  const savings = savingsOf(estimate, "should save");
-  if (savings.length > 0) blocks.push(prose(savings.join(" "), "good"));
-  const sections: Section[] = [{ title: "By phase", blocks }];
-  if (estimate.assumptions.length > 0) {
-    sections.push({ title: "Assumed", blocks: [prose(estimate.assumptions.map((text) => `• ${text}`).join("\n"))] });
-  }
+  const { expected, likely, assumptions, notices } = estimate;
+  const assumed = prose(assumptions.map((text) => `• ${text}`).join("\n"));
+  const headline = `Expect about ${amountOf(expected)} (likely ${amountOf(likely.low)} to ${amountOf(likely.high)}) and ${timeOf(expected)}.`;
   return {
     title: `Estimate for ${estimate.plan}`,
-    facts: [estimate.model, counted(Math.ceil(estimate.expected.tasks), "task"), "no model was called"],
-    sections,
-    verdict: verdictOf(estimate),
+    facts: [estimate.model, counted(Math.ceil(expected.tasks), "task"), "no model was called"],
+    sections: [
+      summarySection(estimate),
+      phaseSection(estimate),
+      ...shareSections("Folder", estimate.byFolder),
+      ...shareSections("Role", estimate.byRole),
+      ...(assumptions.length > 0 ? [{ title: "Assumed", blocks: [assumed] }] : []),
+    ],
+    verdict: [prose(headline, "strong"), budgetVerdict(estimate), ...notices.map((notice) => prose(notice, "warn"))],
   };
 }

@@ -1,4 +1,5 @@
 import { counted, formatDuration, formatUsd } from "../../../contracts/format.js";
+import { chargedUsage } from "../../../contracts/usage.js";
 import type { RunReport } from "../../result.js";
 import { standing } from "../finding-parts.js";
 import { type Block, type Outline, prose } from "../outline.js";
@@ -24,7 +25,7 @@ function tally(report: RunReport): string {
       counted(report.routes.length, "route") + (lacking > 0 ? ` (${lacking} missing a guard)` : ""),
     seeksFindings(report) && counted(standing(report.findings).length, "finding"),
     `${counted(filesRead(report.files), "file")} read`,
-    report.model !== null && (report.usage.costUsd === null ? "cost unknown" : formatUsd(report.usage.costUsd)),
+    report.model !== null && (report.usage.costUsd === null ? "cost unknown" : formatUsd(chargedUsage(report).costUsd)),
   ];
   return parts.filter(Boolean).join(", ");
 }

@@ -1,0 +1,80 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { bytesOf } from "../conversation/step.js";
+import { withSchema } from "../engine/structured.js";
+import { Board, succeeded } from "./board.js";
+import { totalUsd } from "./forecast.js";
+import { EXPECTED } from "./guesses.js";
+import type { Profile } from "./inputs.js";
+import { Memory, type MemoryOptions } from "./memory.js";
+import type { Phase, Plan } from "./plan.js";
+import { Prompts } from "./prompts.js";
+import type { Reference } from "./references.js";
+
+export interface FactsOptions extends MemoryOptions {
+  plan: Plan;
+  signal: AbortSignal;
+  notice(message: string): void;
+}
+
+/** What is certain of a phase. */
+export interface PhaseFacts {
+  phase: Phase;
+  profile: Profile;
+  /** Each prompt that must be sent. Its size leaves out what it takes from answers that do not exist yet. */
+  prompts: { bytes: number; files?: readonly string[] }[];
+  /** The size of the prompt of a task whose item does not exist yet. */
+  bareBytes: number;
+  reusedTasks: number;
+  reuseSavedUsd: number | null;
+  /** The reuse store answers all of it, so what it gives is known. */
+  settled: boolean;
+  /** The size of its conversation, if that is a briefing which will be replayed. */
+  briefingTokens?: number;
+}
+
+/** Renders every prompt that can be known, and asks the session and the reuse store which are answered already. */
+export async function gatherFacts(options: FactsOptions): Promise<Map<string, PhaseFacts>> {
+  const { plan, corpus } = options;
+  const board = new Board(plan, corpus);
+  const prompts = new Prompts(board, corpus, options.notice);
+  const memory = new Memory(options, prompts);
+  const facts = new Map<string, PhaseFacts>();
+  const isSettled = (id: string): boolean => facts.get(id)?.settled === true;
+  const blank = (reference: Reference): string | undefined =>
+    reference.root === "phase" && !isSettled(reference.phase) ? "" : undefined;
+  for (const phase of plan.phases) {
+    const profile = await memory.profileOf(phase);
+    const sizeOf = (item: unknown): number => {
+      const prompt = prompts.render(phase, profile.model, item, blank);
+      return Buffer.byteLength(phase.output ? withSchema(prompt, phase.output.schema) : prompt);
+    };
+    const ready = phase.waitsFor.every(isSettled);
+    const tasks = board.tasksOf(phase.id);
+    const unanswered: PhaseFacts["prompts"] = [];
+    for (const task of tasks) {
+      // Reading a large repository takes a while, and must not hold up an interrupt or another run.
+      await nextTurn();
+      options.signal.throwIfAborted();
+      // A fork with source of its own can be reused even when its briefing has to be made again.
+      const grounded = phase.each?.root === "repo" || task.item.basis !== undefined;
+      const knowable = ready || (grounded && phase.waitsFor.every((id) => isSettled(id) || id === phase.fork));
+      const ending = knowable ? await memory.recall(await memory.prepare(task)) : undefined;
+      if (ending) board.end(task, ending);
+      else unanswered.push({ bytes: sizeOf(task.item.load()), files: task.item.files });
+    }
+    const reused = tasks.filter(succeeded);
+    const briefing = memory.briefing(phase.id)?.conversation;
+    const briefingBytes = briefing?.messages.reduce((sum, message) => sum + bytesOf(message), profile.frameBytes);
+    facts.set(phase.id, {
+      phase,
+      profile,
+      prompts: unanswered,
+      bareBytes: sizeOf(undefined),
+      reusedTasks: reused.length,
+      reuseSavedUsd: totalUsd(reused.map(({ ending }) => (ending?.state === "done" ? 0 : (ending?.savedUsd ?? null)))),
+      settled: unanswered.length === 0 && (phase.each?.root !== "phase" || isSettled(phase.each.phase)),
+      briefingTokens: briefingBytes && (briefing?.tokens ?? briefingBytes / EXPECTED.bytesPerToken),
+    });
+  }
+  return facts;
+}
