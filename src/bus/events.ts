@@ -1,6 +1,6 @@
 import type { ErrorData } from "../contracts/errors.js";
 import type { StopReason } from "../contracts/message.js";
-import type { Budget, Usage } from "../contracts/usage.js";
+import type { Budget, LostAttempts, Usage } from "../contracts/usage.js";
 
 export interface RunResult<Output = unknown> {
   text: string;
@@ -67,6 +67,7 @@ export interface Spend {
   usage: Usage;
   usd: number;
   tokens: number;
+  lost?: LostAttempts;
 }
 
 /** What a plan's run reports, in this order. `session` names the run, and `at` is in epoch milliseconds. */

@@ -91,11 +91,13 @@ export async function resumeCommand(command: Command, id: string): Promise<void>
   const cluster = flags.cluster ?? (provider === undefined ? record.cluster : undefined);
   const elsewhere = ![undefined, record.provider].includes(provider);
   const { settings } = await settingsFor(command, { underFlags: elsewhere ? {} : record.settings, quiet: true });
-  await withSupervisor(settings, cluster, async (supervisor, runs) => {
+  const needsNoKey = flags.estimate && cluster === undefined;
+  await withSupervisor(needsNoKey ? await settingsForPricing(settings, note) : settings, cluster, async (supervisor, runs) => {
     const ownFiles = await pathsWithin(record.project, [flags.output]);
     const anew = { ownFiles, budget: budgetOf(flags), maxTurns, allow: flags.allow ?? record.allow };
-    const run = await runs.resumeRun(supervisor, record.id, { ...optionsFor(command), ...anew });
-    await follow(run, supervisor, output);
+    const options = { ...optionsFor(command), ...anew };
+    if (flags.estimate) return output.estimate(await runs.estimateResume(supervisor, record.id, options));
+    await follow(await runs.resumeRun(supervisor, record.id, options), supervisor, output);
   });
 }
 

@@ -84,6 +84,8 @@ const forecastSchema = z.object({
 const outlookSchema = z.looseObject({ expected: forecastSchema, ceiling: forecastSchema });
 
 export const estimateSchema = outlookSchema.extend({
+  likely: z.object({ low: forecastSchema, high: forecastSchema }),
+  enough: forecastSchema.pick({ usd: true, tokens: true }).describe("The budget under which the run should finish."),
   phases: z.array(outlookSchema.extend({ id: z.string() })),
   assumptions: z.array(z.string()),
 });

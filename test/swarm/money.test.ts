@@ -1,13 +1,16 @@
 import "../support/warm-pool.js";
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { costSections } from "../../src/analysis/report/sections/accounting.js";
+import { verdictOf } from "../../src/analysis/report/sections/run.js";
+import { formatUsd } from "../../src/contracts/format.js";
 import { totalTokens } from "../../src/contracts/usage.js";
-import { resumeRun } from "../../src/runtime/runs/runs.js";
+import { estimateResume, resumeRun } from "../../src/runtime/runs/runs.js";
 import { Account } from "../../src/supervisor/account.js";
 import { Allowance } from "../../src/swarm/allowance.js";
-import { EXPECTED } from "../../src/swarm/forecast.js";
+import { EXPECTED } from "../../src/swarm/guesses.js";
 import { sharing } from "./sharing.js";
-import { analyst, EACH_FILE, numbered, planOf, statesOf, supervisorFor, swarming } from "./support.js";
+import { analyst, EACH_FILE, FLAW, numbered, phaseOf, planOf, SHOP, statesOf, supervisorFor, swarming } from "./support.js";
 
 const LONG = { text: ["four".repeat(900)] };
 const CHECKED = planOf(
@@ -23,12 +26,17 @@ describe("a cap", () => {
     expect(simulator.bill().costUsd).toBeLessThanOrEqual(1);
     expect(simulator.bill().costUsd).toBeGreaterThan(0.85);
     expect(statesOf(report)).toEqual({ done: report.requests.length, pending: 200 - report.requests.length });
-    expect(report.incomplete).toMatchObject({ kind: "budget", resume: `troupe resume ${report.session} --budget 3` });
+    expect(report.incomplete.kind).toBe("budget");
+    const usd = Number(report.incomplete.resume.match(/^troupe resume \S+ --budget ([\d.]+)$/)[1]);
 
     const supervisor = await supervisorFor(setup);
     await (await resumeRun(supervisor, "last")).result;
     expect(simulator.requests).toHaveLength(report.requests.length);
-    const finished = await (await resumeRun(supervisor, "last", { budget: { usd: 9 } })).result;
+    const rest = await estimateResume(supervisor, "last");
+    const finished = await (await resumeRun(supervisor, "last", { budget: { usd } })).result;
+    expect(rest).toMatchObject({ expected: { tasks: statesOf(report).pending }, enough: { usd } });
+    expect((rest.spent.usd + rest.expected.usd) / simulator.bill().costUsd).toBeCloseTo(1, 1);
+    expect(usd).toBeLessThan(1.25 * simulator.bill().costUsd);
     expect([finished.complete, statesOf(finished), simulator.requests.length]).toEqual([true, { done: 200 }, 200]);
     expect(finished.usage.costUsd).toBeCloseTo(simulator.bill().costUsd, 9);
     expect(finished.phases[0].usage).toEqual(finished.usage);
@@ -73,14 +81,14 @@ describe("a cap", () => {
     const whole = new Account("run", { usd: 1 });
     const allowance = new Allowance(whole, [{ id: "check", written: { reserve: 0.3 } }]);
     whole.reserve({ usd: 0.4, tokens: 1 });
-    expect(allowance.exhausted({ usd: 0.8, tokens: 1 }).message).toMatch(/\$0.00 of \$1.00.*\$0.80.*kept for check/);
+    expect(allowance.exhausted({ usd: 0.8, tokens: 1 }).message).toMatch(/of \$1.00.*\$0.80.*kept for check/);
   });
 
   test("gives back a reserve that is not needed", async () => {
     const { run, simulator } = await sharing(numbered(100), () => ({ json: { notes: [], padding: LONG } }));
     const report = await run(CHECKED, { budget: { usd: 1 } });
     expect(simulator.bill().costUsd).toBeGreaterThan(0.85);
-    expect(report.incomplete.message).toMatch(/of \$1.00 spent.*kept for check/);
+    expect(report.incomplete.message).toMatch(/of \$1.00 has run out.*kept for check/);
   });
 
   test("is spent on the riskiest files first", async () => {
@@ -96,7 +104,7 @@ describe("a cap", () => {
     const { run, simulator } = await swarming(numbered(30), () => ({ json: { notes: [], padding: LONG } }), {
       budget: { usd: 0.2 },
     });
-    expect((await run(CHECKED)).incomplete.message).toContain("$0.2 has run out");
+    expect((await run(CHECKED)).incomplete.message).toContain("$0.20 has run out");
     expect(simulator.bill().costUsd).toBeLessThanOrEqual(0.2);
   });
 
@@ -129,6 +137,59 @@ test("out of quota in the middle of 300 tasks: no retry, no new call, and the ru
   expect([finished.complete, setup.simulator.requests.length]).toEqual([true, 301]);
 });
 
+const audited = (overrides) => analyst({ find: () => ({ json: { findings: [] } }), ...overrides });
+
+describe("an audit", () => {
+  test.each([
+    ["one shard", 4],
+    ["three shards", 9],
+  ])("of %s finishes under 1.25 times its bill and a quarter", async (_, files) => {
+    const { run, simulator } = await sharing({ ...SHOP, ...numbered(files, "file", 900) }, analyst());
+    const { usage } = await run("audit", { fresh: true });
+    const usd = 1.25 * usage.costUsd + 0.25;
+    const report = await run("audit", { fresh: true, budget: { usd } });
+    expect([report.incomplete, report.findings[0].status]).toEqual([undefined, "confirmed"]);
+    expect(simulator.bill().costUsd - usage.costUsd).toBeLessThanOrEqual(usd);
+  });
+
+  test("of one shard has no exploration and no plan, and its analysis is handed the source", async () => {
+    const { run } = await sharing(SHOP, analyst());
+    expect((await run("audit")).requests.map(phaseOf)).toEqual(["find", "verify", "summary"]);
+    expect((await run("analyze")).requests[0].prompt).toContain(FLAW);
+    const needsIt = planOf({ id: "a", prompt: "A", skip_if: "one_shard" }, { id: "b", prompt: "{{ a }}" });
+    await expect(run(needsIt)).rejects.toThrow(/"a" has skip_if/);
+  });
+
+  test.each([{ format: "anthropic" }, { format: "responses", model: "gpt-6.2-sol" }])(
+    "over $format writes shards to the cache only once finders are seen to take a second turn",
+    async (service) => {
+      let looks = false;
+      const find = ({ turn }) => (looks && turn === 1 ? { toolCalls: [{ name: "ls" }] } : { json: { findings: [] } });
+      const { run } = await sharing(numbered(8, "file", 2500), { ...service, respond: audited({ find }) });
+      const writes = async () =>
+        (await run("audit", { fresh: true })).requests
+          .filter((request) => phaseOf(request) === "find")
+          .map(({ turn, usage }) => `${turn}:${usage.cacheWriteTokens > 5000}`);
+      expect(new Set(await writes())).toEqual(new Set(["1:false"]));
+      looks = true;
+      await writes();
+      expect(new Set(await writes())).toEqual(new Set(["1:true", "2:false"]));
+    },
+  );
+});
+
+test("a report shows one spend, with a row for the attempts that were lost", async () => {
+  const { run } = await sharing(numbered(2), { faults: [{ type: "cut" }], respond: () => "ok" });
+  const report = await run(planOf(EACH_FILE));
+  const spend = formatUsd(report.usage.costUsd + report.lost.usd);
+  const { note, blocks } = costSections(report)[0];
+  expect(blocks[0].groups[0].rows.slice(1).map((row) => [row[0].text, row[1], row.at(-1)])).toEqual([
+    ["lost", "1 attempt", formatUsd(report.lost.usd)],
+    ["total", "", spend],
+  ]);
+  for (const text of [note, verdictOf(report)[0].text]) expect(text).toContain(spend);
+});
+
 describe("an estimate", () => {
   test("calls nothing, brackets the bill, and then counts what reuse saves", async () => {
     const words = "four".repeat(EXPECTED.answerTokens);
@@ -154,6 +215,31 @@ describe("an estimate", () => {
       reusedTasks: report.timeline.length,
     });
     expect(again.reuseSavedUsd).toBeCloseTo(costUsd, 9);
+  });
+
+  test("learns from earlier runs, stays within a factor of four, and shares the reading out by folder and role", async () => {
+    const padding = "four".repeat(4000);
+    const find = ({ turn }) => (turn < 3 ? { toolCalls: [{ name: "ls" }] } : { json: { findings: [], padding } });
+    const files = { ...numbered(4, "api/v1/file", 2500), ...numbered(2, "api/v2/file", 2500), "view.html": "<p>" };
+    const { troupe, run, dir } = await sharing(files, audited({ find }));
+    const options = { dir, fresh: true, budget: { usd: 50 } };
+    const guessed = await troupe.estimate("audit", options);
+    const { costUsd } = (await run("audit", options)).usage;
+    const learned = await troupe.estimate("audit", options);
+
+    expect(guessed.expected.usd / costUsd).toBeLessThan(0.7);
+    expect(learned.expected.usd / costUsd).toSatisfy((share) => share > 0.85 && share < 1.15);
+    expect(learned.assumptions).toContainEqual(expect.stringMatching(/^find: 3 turns, an answer of 4,000 tokens \(from/));
+    for (const { likely } of [guessed, learned]) expect(likely.high.usd / likely.low.usd).toBeLessThanOrEqual(4);
+    expect(learned.byFolder.map(({ name, files }) => `${name} ${files}`)).toEqual(["api/v1/* 4", "api/v2/ 2", "* 1"]);
+    expect(learned.byRole.map(({ name }) => name)).toEqual(["code", "template"]);
+    expect(learned.byRole[0].usd + learned.byRole[1].usd).toBeCloseTo(learned.phases[2].expected.usd, 9);
+    expect((await run("audit", { ...options, budget: learned.enough })).complete).toBe(true);
+  });
+
+  test("names auto where four slots would be slow", async () => {
+    const { troupe, dir } = await sharing(numbered(120), () => "ok");
+    expect((await troupe.estimate(planOf(EACH_FILE), { dir })).notices).toEqual([expect.stringContaining("--max-concurrent auto")]);
   });
 
   test("has a ceiling above the bill for replies that reach their cap", async () => {

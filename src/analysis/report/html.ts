@@ -1,3 +1,4 @@
+import { chargedUsage } from "../../contracts/usage.js";
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { counted, formatCount, formatUtc } from "../../contracts/format.js";
@@ -49,7 +50,7 @@ function tilesOf(report: RunReport): Html {
     seeksFindings(report) && findingsTile(report.findings, report.complete),
     report.kind === "analyze" && tile("Routes", routes.length, accessSummary(report), guarded),
     tile("Read", formatCount(read), `of ${counted(files.length, "file")}`, meter(countsByState(files), files.length)),
-    model !== null && [spendTile(usage, report.budget), cacheTile(usage, report.cacheSavedUsd)],
+    model !== null && [spendTile(chargedUsage(report), report.budget), cacheTile(usage, report.cacheSavedUsd)],
   ]}</dl>`;
 }
 

@@ -63,6 +63,7 @@ export interface RunOptions {
 export interface ResumeOptions extends RunOptions {
   budget?: Budget;
   maxTurns?: number;
+  ownFiles?: readonly string[];
 }
 
 export interface Run {
@@ -91,11 +92,20 @@ export async function startRun(
 }
 
 /** Goes on with a run, by its id or `last`, repeating nothing that was paid for. `budget` replaces the caps it names. */
-export async function resumeRun(
+export async function resumeRun(supervisor: Supervisor, id: string, options: ResumeOptions = {}): Promise<Run> {
+  return sit(supervisor, await recordToResume(supervisor, id, options), options);
+}
+
+/** Prices the rest of a run. It calls no model. */
+export async function estimateResume(
   supervisor: Supervisor,
   id: string,
-  options: RunOptions & { budget?: Budget; maxTurns?: number; ownFiles?: readonly string[] } = {},
-): Promise<Run> {
+  options: ResumeOptions = {},
+): Promise<Estimate> {
+  return price(supervisor, await recordToResume(supervisor, id, options), options);
+}
+
+async function recordToResume(supervisor: Supervisor, id: string, options: ResumeOptions): Promise<RunRecord> {
   const { settings, service } = supervisor;
   const { record } = await readRun(settings.sessionsDir, id);
   // The provider's default endpoint was never meant to see this run's source.

@@ -88,7 +88,7 @@ class PlanWork implements Work {
     const { settings } = shared;
     const repository = await this.#look(context);
     if (this.#idle(repository, context)) return NOTHING_TO_PAY;
-    const parts = await this.#assemble(context, repository);
+    const parts = await this.#assemble(context, repository, "look");
     const opening = ReuseStore.exists(settings.reuseDir) ? ReuseStore.open(settings.reuseDir, "look") : undefined;
     // A fresh run takes no answer from the store, and so does not need it to be readable.
     const reuse = await (parts.fresh ? opening?.catch(() => undefined) : opening);
@@ -119,7 +119,7 @@ class PlanWork implements Work {
       context.begin({ files, phases: [] });
       return this.#idleOutcome(repository);
     }
-    const parts = await this.#assemble(context, repository);
+    const parts = await this.#assemble(context, repository, "use");
     const { plan } = parts;
     let halt: TaskError | undefined;
     const reuse = await ReuseStore.open(shared.settings.reuseDir, "use").catch((error: unknown): undefined => {
@@ -204,12 +204,11 @@ class PlanWork implements Work {
 
   async #assemble(
     { job, model, signal, preparation }: WorkContext,
-    repository: Repository,
-  ): Promise<PlanParts> {
+    repository: Repository, purpose: "use" | "look"): Promise<PlanParts> {
     const { shared } = job.scope;
     const models = await Promise.all([model, ...this.models].map((name) => shared.describe(name)));
     const window = Math.min(...models.map(({ contextWindow = Number.POSITIVE_INFINITY }) => contextWindow));
-    const corpus = new RepositoryCorpus(repository, window, await KeptShards.open(job.scope.session?.store));
+    const corpus = new RepositoryCorpus(repository, window, await KeptShards.open(job.scope.session?.store, purpose));
     const snapshot = snapshotOf(repository, (paths) => job.guard.visible(paths, "read_file"));
     const plan = withoutSkipped(this.#read(corpus.digests, snapshot), corpus);
     const system = shared.settings.systemPrompt ?? plan.written.system ?? ANALYST_SYSTEM_PROMPT;
