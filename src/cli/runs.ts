@@ -92,13 +92,17 @@ export async function resumeCommand(command: Command, id: string): Promise<void>
   const elsewhere = ![undefined, record.provider].includes(provider);
   const { settings } = await settingsFor(command, { underFlags: elsewhere ? {} : record.settings, quiet: true });
   const needsNoKey = flags.estimate && cluster === undefined;
-  await withSupervisor(needsNoKey ? await settingsForPricing(settings, note) : settings, cluster, async (supervisor, runs) => {
-    const ownFiles = await pathsWithin(record.project, [flags.output]);
-    const anew = { ownFiles, budget: budgetOf(flags), maxTurns, allow: flags.allow ?? record.allow };
-    const options = { ...optionsFor(command), ...anew };
-    if (flags.estimate) return output.estimate(await runs.estimateResume(supervisor, record.id, options));
-    await follow(await runs.resumeRun(supervisor, record.id, options), supervisor, output);
-  });
+  await withSupervisor(
+    needsNoKey ? await settingsForPricing(settings, note) : settings,
+    cluster,
+    async (supervisor, runs) => {
+      const ownFiles = await pathsWithin(record.project, [flags.output]);
+      const anew = { ownFiles, budget: budgetOf(flags), maxTurns, allow: flags.allow ?? record.allow };
+      const options = { ...optionsFor(command), ...anew };
+      if (flags.estimate) return output.estimate(await runs.estimateResume(supervisor, record.id, options));
+      await follow(await runs.resumeRun(supervisor, record.id, options), supervisor, output);
+    },
+  );
 }
 
 function optionsFor(command: Command): RunOptions {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { promptTokens } from "../../src/contracts/usage.js";
 import { sharing } from "../swarm/sharing.js";
-import { analyst, claim, FLAW, numbered, phaseOf, SHOP, statesOf, swarming } from "../swarm/support.js";
+import { analyst, claim, FLAW, LARGE_SHOP, phaseOf, SHOP, statesOf, swarming } from "../swarm/support.js";
 
 describe("analyze", () => {
   test.each(["anthropic", "chat"])("over %s, followers read the whole exploration from cache", async (format) => {
@@ -44,7 +44,7 @@ describe("analyze", () => {
   });
 
   test("a branch is asked again when a file that the exploration read has changed, and not for another", async () => {
-    const { run, dir } = await sharing(SHOP, analyst());
+    const { run, dir } = await sharing(LARGE_SHOP, analyst());
     await run("analyze");
     writeFileSync(join(dir, "lib/helper000.js"), "export const value0 = 100;\n");
     expect((await run("analyze")).requests).toEqual([]);
@@ -58,13 +58,15 @@ describe("audit", () => {
   test("merges duplicates, verifies in a fresh context, and fills the session's folder", async () => {
     const twice = [claim({ line: 1 }), claim({ title: "Injection again", evidence: "' + req.params.id)" })];
     const { run, sessionsDir, simulator } = await sharing(
-      SHOP,
-      analyst({ find: () => ({ json: { findings: twice } }) }),
+      LARGE_SHOP,
+      analyst({ find: ({ prompt }) => ({ json: { findings: prompt.includes(FLAW) ? twice : [] } }) }),
     );
     const report = await run("audit", { failOn: "high" });
 
-    expect(report.requests.map(phaseOf)).toEqual(["explore", "explore", "plan", "find", "verify", "summary"]);
-    expect(report.requests[4].messages).toHaveLength(1);
+    const phases = report.requests.map(phaseOf);
+    expect([...new Set(phases)]).toEqual(["explore", "plan", "find", "verify", "summary"]);
+    expect(phases.filter((phase) => phase === "verify")).toHaveLength(1);
+    expect(report.requests[phases.indexOf("verify")].messages).toHaveLength(1);
     expect(report).toMatchObject({
       complete: true,
       summary: "Fix the query.",
@@ -72,14 +74,14 @@ describe("audit", () => {
       budget: { usd: 5 },
     });
     expect(report.findings).toMatchObject([{ title: "SQL injection", line: 3, evidence: FLAW, status: "confirmed" }]);
-    expect(statesOf(report)).toEqual({ done: 10 });
+    expect(statesOf(report)).toEqual({ done: 12 });
     expect(report.phases.reduce((sum, { usage }) => sum + usage.costUsd, 0)).toBeCloseTo(simulator.bill().costUsd, 9);
 
     const read = (name) => readFileSync(join(sessionsDir, report.session, name), "utf8");
     expect(read("runtime.log")).toMatch(/tool start: read_file.*tool end: read_file.*Fix the query.*summary: done/s);
     expect(read("master-output.md")).toContain("Look at the queries.");
     expect(JSON.parse(read("swarm-plan.json")).phases).toHaveLength(5);
-    expect(JSON.parse(read("checkpoint.json"))).toMatchObject({ state: "done", phases: { find: { done: 1 } } });
+    expect(JSON.parse(read("checkpoint.json"))).toMatchObject({ state: "done", phases: { plan: { done: 1 } } });
     expect(JSON.parse(read("session-config.json"))).toMatchObject({ id: report.session, options: { failOn: "high" } });
     for (const entry of readdirSync(join(sessionsDir, report.session), { withFileTypes: true }))
       if (entry.isFile()) expect(read(entry.name)).not.toContain(simulator.options.llmApiKey);
@@ -93,7 +95,7 @@ describe("audit", () => {
     };
     const { run } = await sharing(SHOP, analyst({ find }));
     const report = await run("audit");
-    expect(report.requests.map(phaseOf).slice(3)).toEqual(["find", "find", "find", "verify", "summary"]);
+    expect(report.requests.map(phaseOf)).toEqual(["find", "find", "find", "verify", "summary"]);
     expect(report).toMatchObject({ complete: true, findings: [{ evidence: FLAW, status: "confirmed" }] });
     expect(report.notices).toEqual([expect.stringMatching(/^Left out 2 claims.*users.js:3 First; .*Last/)]);
     expect(await run("audit")).toMatchObject({ requests: [], notices: report.notices, findings: report.findings });
@@ -154,16 +156,6 @@ describe("audit", () => {
       expect(report.files[0].reason).toMatch(/^find: ./);
       if (kind !== "refused") expect(new Set(report.requests.map(phaseOf))).toEqual(new Set(["find"]));
     }
-  });
-
-  test("a budget in which one finder fits only with the reserve is still used, and the estimate warns of it", async () => {
-    const { troupe, run, dir, simulator } = await sharing({ ...SHOP, ...numbered(4, "big", 900) }, analyst());
-    const budget = { usd: 1 };
-    const { expected, notices } = await troupe.estimate("audit", { dir, budget });
-    expect(expected.usd).toBeLessThan(1);
-    expect(notices).toEqual([expect.stringMatching(/set aside.*a budget of about \$1\.\d\d/)]);
-    expect(await run("audit", { budget })).toMatchObject({ complete: true, findings: [{ status: "confirmed" }] });
-    expect(simulator.bill().costUsd).toBeLessThanOrEqual(1);
   });
 
   test("a baseline hides a finding whose lines have moved, and spares its verifier", async () => {

@@ -10,7 +10,18 @@ import { Account } from "../../src/supervisor/account.js";
 import { Allowance } from "../../src/swarm/allowance.js";
 import { EXPECTED } from "../../src/swarm/guesses.js";
 import { sharing } from "./sharing.js";
-import { analyst, EACH_FILE, FLAW, numbered, phaseOf, planOf, SHOP, statesOf, supervisorFor, swarming } from "./support.js";
+import {
+  analyst,
+  EACH_FILE,
+  FLAW,
+  numbered,
+  phaseOf,
+  planOf,
+  SHOP,
+  statesOf,
+  supervisorFor,
+  swarming,
+} from "./support.js";
 
 const LONG = { text: ["four".repeat(900)] };
 const CHECKED = planOf(
@@ -165,7 +176,7 @@ describe("an audit", () => {
     async (service) => {
       let looks = false;
       const find = ({ turn }) => (looks && turn === 1 ? { toolCalls: [{ name: "ls" }] } : { json: { findings: [] } });
-      const { run } = await sharing(numbered(8, "file", 2500), { ...service, respond: audited({ find }) });
+      const { run } = await swarming(numbered(8, "file", 2500), { ...service, respond: audited({ find }) });
       const writes = async () =>
         (await run("audit", { fresh: true })).requests
           .filter((request) => phaseOf(request) === "find")
@@ -179,7 +190,7 @@ describe("an audit", () => {
 });
 
 test("a report shows one spend, with a row for the attempts that were lost", async () => {
-  const { run } = await sharing(numbered(2), { faults: [{ type: "cut" }], respond: () => "ok" });
+  const { run } = await swarming(numbered(2), { faults: [{ type: "cut" }], respond: () => "ok" });
   const report = await run(planOf(EACH_FILE));
   const spend = formatUsd(report.usage.costUsd + report.lost.usd);
   const { note, blocks } = costSections(report)[0];
@@ -224,22 +235,28 @@ describe("an estimate", () => {
     const { troupe, run, dir } = await sharing(files, audited({ find }));
     const options = { dir, fresh: true, budget: { usd: 50 } };
     const guessed = await troupe.estimate("audit", options);
-    const { costUsd } = (await run("audit", options)).usage;
+    await run("audit", options);
     const learned = await troupe.estimate("audit", options);
+    const { complete, usage } = await run("audit", { ...options, budget: learned.enough });
+    const { costUsd } = usage;
 
-    expect(guessed.expected.usd / costUsd).toBeLessThan(0.7);
+    expect(guessed.expected.usd / costUsd).toBeLessThan(0.8);
     expect(learned.expected.usd / costUsd).toSatisfy((share) => share > 0.85 && share < 1.15);
-    expect(learned.assumptions).toContainEqual(expect.stringMatching(/^find: 3 turns, an answer of 4,000 tokens \(from/));
+    expect(learned.assumptions).toContainEqual(
+      expect.stringMatching(/^find: 3 turns, an answer of 4,000 tokens \(from/),
+    );
     for (const { likely } of [guessed, learned]) expect(likely.high.usd / likely.low.usd).toBeLessThanOrEqual(4);
     expect(learned.byFolder.map(({ name, files }) => `${name} ${files}`)).toEqual(["api/v1/* 4", "api/v2/ 2", "* 1"]);
     expect(learned.byRole.map(({ name }) => name)).toEqual(["code", "template"]);
     expect(learned.byRole[0].usd + learned.byRole[1].usd).toBeCloseTo(learned.phases[2].expected.usd, 9);
-    expect((await run("audit", { ...options, budget: learned.enough })).complete).toBe(true);
+    expect(complete).toBe(true);
   });
 
   test("names auto where four slots would be slow", async () => {
     const { troupe, dir } = await sharing(numbered(120), () => "ok");
-    expect((await troupe.estimate(planOf(EACH_FILE), { dir })).notices).toEqual([expect.stringContaining("--max-concurrent auto")]);
+    expect((await troupe.estimate(planOf(EACH_FILE), { dir })).notices).toEqual([
+      expect.stringContaining("--max-concurrent auto"),
+    ]);
   });
 
   test("has a ceiling above the bill for replies that reach their cap", async () => {

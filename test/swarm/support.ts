@@ -13,6 +13,9 @@ export const SHOP = {
   ...numbered(8, "lib/helper"),
 };
 
+/** The same in two shards, so that an audit explores and plans first. */
+export const LARGE_SHOP = { ...SHOP, ...numbered(2, "lib/big", 2500) };
+
 /** `count` files that differ from each other. */
 export function numbered(count: number, stem = "file", padding = 0) {
   const name = (index) => `${stem}${String(index).padStart(3, "0")}.js`;

@@ -1,8 +1,8 @@
-import { chargedUsage } from "../../contracts/usage.js";
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { counted, formatCount, formatUtc } from "../../contracts/format.js";
 import { packagePath } from "../../contracts/package.js";
+import { chargedUsage } from "../../contracts/usage.js";
 import type { RunReport } from "../result.js";
 import type { Outline, Section } from "./outline.js";
 import { costSections, countsByState, coverageSection, failureSections, filesRead } from "./sections/accounting.js";

@@ -95,7 +95,7 @@ test("running out of turns or money is incomplete, makes no further request, and
     maxTurns: 32,
   });
   const first = await run({ budget: { usd: 0.12 } });
-  expect(first.incomplete).toMatchObject({ kind: "budget", resume: expect.stringContaining("--budget 3") });
+  expect(first.incomplete).toMatchObject({ kind: "budget", resume: expect.stringMatching(/--budget 2\.\d$/) });
   expect(simulator.bill().costUsd).toBeLessThanOrEqual(0.12);
 
   // A setting that equals other runs' default still counts.

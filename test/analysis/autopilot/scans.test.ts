@@ -42,7 +42,7 @@ test("a scan reads a part within the budget, and its verified findings join the 
   for (const event of flown.events) if (event.type === "turn-done") progress.apply(event);
   expect(progress.usage.costUsd).toBeCloseTo(flown.usage.costUsd, 6);
   const { agentId, prompt } = flown.events.find(({ parentId }) => parentId === "autopilot");
-  expect((await readTranscript(sessionsDir, flown.session, agentId)).entries[0].text).toBe(prompt);
+  expect((await readTranscript(sessionsDir, flown.session, agentId)).entries[0].text).toContain(prompt);
   const { record } = await readRun(sessionsDir, JSON.parse(first).session);
   expect([record.parent, Math.round(record.request.budget.usd)]).toEqual([flown.session, 20]);
   expect((await readRun(sessionsDir, "last")).record.id).toBe(flown.session);
@@ -179,7 +179,7 @@ test("audit runs the analysis first, logs it, and is finished by a resume", asyn
   expect(prepared.phases.map(({ id }) => id)).toEqual(["preparation", "autopilot"]);
   expect(prepared.expected.usd).toBeGreaterThan(plain.expected.usd + prepared.phases[0].expected.usd);
 
-  const poor = await run({ audit: true, budget: { usd: 0.5 } });
+  const poor = await run({ audit: true, budget: { usd: 0.1 } });
   expect([poor.incomplete.kind, poor.requests.some(isPilot)]).toEqual(["budget", false]);
   expect(fileStates(poor)["src/users.js"]).toMatch(/^pending/);
 

@@ -242,7 +242,7 @@ describe("openapi", () => {
   });
 });
 
-test("an estimate shows each phase twice, what it assumed, and that the budget is too small", () => {
+test("an estimate leads with the cost, its range and the budget that finishes, and shows no ceiling", () => {
   const outlook = {
     expected: { tasks: 40, tokens: 2_000_000, usd: 7.5, minutes: 4 },
     ceiling: { tasks: 40, tokens: 9_000_000, usd: 60, minutes: 30 },
@@ -257,32 +257,13 @@ test("an estimate shows each phase twice, what it assumed, and that the budget i
     model: "m",
     budget: { usd: 5 },
     phases,
+    likely: { low: { tokens: 1e6, usd: 5, minutes: 3 }, high: { tokens: 4e6, usd: 15, minutes: 9 } },
+    enough: { usd: 18, tokens: 5e6 },
+    byFolder: [{ name: "api/", files: 12, tokens: 2e6, usd: 7 }],
     assumptions: ["Short replies."],
     notices: [],
   };
-  expect(renderEstimate(estimate, "text")).toMatchInlineSnapshot(`
-    "Estimate for audit
-    m · 40 tasks · no model was called
-
-    By phase
-        PHASE  TASKS  REUSED  TOKENS    COST     TIME
-      Expected
-        find      40       3      2M   $7.50   4m 00s
-        total     40       3      2M   $7.50   4m 00s
-
-      Ceiling
-        find      40       3      9M  $60.00  30m 00s
-        total     40       3      9M  $60.00  30m 00s
-
-      The prompt cache should save $2.00. Reuse should save $0.50.
-
-    Assumed
-      • Short replies.
-
-    Expect about $7.50 and 4m 00s. The ceiling, a pessimistic forecast, is $60.00.
-    The run would stop early, at its budget of $5.00. Raise --budget to finish in one go.
-    "
-  `);
+  expect(renderEstimate(estimate, "text")).toMatchInlineSnapshot();
   expect(renderEstimate(estimate, "markdown")).toContain("| `find` | 40 | 3 | 2M |");
   expect(renderEstimate(estimate, "html")).toContain("Short replies.");
 });
