@@ -1,8 +1,8 @@
 import { withNotes } from "../../analysis/autopilot/preparation.js";
 import { droppedAtOrAbove, droppedNotice, droppedStop } from "../../analysis/checked.js";
 import { RepositoryCorpus } from "../../analysis/corpus.js";
-import { accountFor, unreadCode } from "../../analysis/file-states.js";
 import { costShares } from "../../analysis/cost-shares.js";
+import { accountFor, unreadCode } from "../../analysis/file-states.js";
 import { FindingList } from "../../analysis/finding-list.js";
 import { KeptShards } from "../../analysis/kept-shards.js";
 import type { Outcome } from "../../analysis/outcome.js";
@@ -204,7 +204,9 @@ class PlanWork implements Work {
 
   async #assemble(
     { job, model, signal, preparation }: WorkContext,
-    repository: Repository, purpose: "use" | "look"): Promise<PlanParts> {
+    repository: Repository,
+    purpose: "use" | "look",
+  ): Promise<PlanParts> {
     const { shared } = job.scope;
     const models = await Promise.all([model, ...this.models].map((name) => shared.describe(name)));
     const window = Math.min(...models.map(({ contextWindow = Number.POSITIVE_INFINITY }) => contextWindow));

@@ -263,7 +263,33 @@ test("an estimate leads with the cost, its range and the budget that finishes, a
     assumptions: ["Short replies."],
     notices: [],
   };
-  expect(renderEstimate(estimate, "text")).toMatchInlineSnapshot();
+  expect(renderEstimate(estimate, "text")).toMatchInlineSnapshot(`
+    "Estimate for audit
+    m · 40 tasks · no model was called
+
+    The run
+                                   COST    TOKENS              TIME
+      Expected                    $7.50        2M            4m 00s
+      Likely            $5.00 to $15.00  1M to 4M  3m 00s to 9m 00s
+      Budget to finish           $18.00        5M
+
+    By phase
+      PHASE  TASKS  REUSED  TOKENS   COST    TIME
+      find      40       3      2M  $7.50  4m 00s
+
+      The prompt cache should save $2.00. Reuse should save $0.50.
+
+    Reading, by folder
+      FOLDER  FILES  TOKENS   COST
+      api/       12      2M  $7.00
+
+    Assumed
+      • Short replies.
+
+    Expect about $7.50 (likely $5.00 to $15.00) and 4m 00s.
+    The run would stop early, at its budget of $5.00. To finish in one go, give --budget 18.
+    "
+  `);
   expect(renderEstimate(estimate, "markdown")).toContain("| `find` | 40 | 3 | 2M |");
   expect(renderEstimate(estimate, "html")).toContain("Short replies.");
 });
