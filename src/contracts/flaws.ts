@@ -1,0 +1,32 @@
+/** The kinds of flaw that come of input reaching a call. */
+export const FLOW_FLAWS = [
+  "sql",
+  "nosql",
+  "command",
+  "code",
+  "template",
+  "path",
+  "ssrf",
+  "redirect",
+  "deserialisation",
+  "xxe",
+  "xss",
+  "regex",
+] as const;
+
+export type FlowFlaw = (typeof FLOW_FLAWS)[number];
+
+/** The kinds of flaw that one place in the code settles. */
+export type SettledFlaw =
+  | "secret"
+  | "debug"
+  | "tls"
+  | "csrf"
+  | "token"
+  | "cookie"
+  | "escaping"
+  | "entities"
+  | "hash"
+  | "random";
+
+export type Flaw = FlowFlaw | SettledFlaw;
