@@ -1,0 +1,142 @@
+import { type CallFacts, callFacts, holdsAll } from "./arguments.js";
+import {
+  contentsOf,
+  distinct,
+  type Fact,
+  literalOf,
+  marked,
+  merged,
+  NOTHING,
+  safeFor,
+  type Target,
+  withField,
+} from "./facts.js";
+import type { FilePass } from "./file-pass.js";
+import { applyFunction } from "./apply.js";
+import { declaredIn, memberOf } from "./members.js";
+import { lastPart, matches } from "./patterns.js";
+import { checkSinks } from "./sinks.js";
+import { formatted } from "./strings.js";
+import { ANY_KEY, type CallNode } from "./summary.js";
+import { checkRender } from "./templates.js";
+
+/** What a test by one of the repository's own functions is trusted with, whatever that function does. */
+const PLACE_CHECKS = safeFor(["path", "redirect", "ssrf"]);
+
+export function callResult(pass: FilePass, node: CallNode, index: number): Fact {
+  const call = callFacts(pass, node, index);
+  const { target } = call.callee;
+  for (const { target: passed } of [...call.args, ...call.named.values()]) noteCall(pass, call, passed);
+  // A project's own rules name its own functions.
+  const name = target?.kind === "function" ? pass.program.nameOf(target) : (call.callee.name ?? "?");
+  checkSinks(pass, call, name);
+  const sanitiser = pass.table.sanitisers.all(name).find((rule) => holdsAll(pass, call, rule.when));
+  if (sanitiser) {
+    noteCall(pass, call, target);
+    return marked(carried(call), safeFor(sanitiser.flaws));
+  }
+  if (target?.kind === "function") return callDeclared(pass, call, target);
+  if (target?.kind === "class") return construct(pass, call, target);
+  checkRender(pass, call);
+  const result = callOutside(pass, call, name);
+  const guess = /^[$?].*\./.test(name) ? pass.program.onlyMethodNamed(lastPart(name), pass.pack) : undefined;
+  return guess ? merged([result, callDeclared(pass, call, guess)]) : result;
+}
+
+function noteCall(pass: FilePass, { index, line }: CallFacts, target: Target | undefined): void {
+  if (target?.kind === "function") pass.calls.push({ from: pass.ownerOf(index), file: target.file, to: target.index, line });
+}
+
+function callDeclared(pass: FilePass, call: CallFacts, target: Target & { kind: "function" }): Fact {
+  const isAbstract = pass.linked(target.file)?.effectsOf(target.index)?.abstract;
+  const targets = [target, ...(isAbstract ? pass.program.implementationsOf(target) : [])];
+  for (const each of targets) noteCall(pass, call, each);
+  return merged(targets.map((each) => applyFunction(pass, call, each)));
+}
+
+/** A class without a constructor takes its arguments as fields. */
+function construct(pass: FilePass, call: CallFacts, { file, index }: Target & { kind: "class" | "instance" }): Fact {
+  const target: Target = { kind: "instance", file, index };
+  const maker = declaredIn(pass, target, "constructor")?.target;
+  if (maker?.kind !== "function") {
+    const instance: Fact = { target, fields: call.named };
+    return call.args.length ? withField(instance, ANY_KEY, { taints: carried({ ...call, named: new Map() }).taints }) : instance;
+  }
+  callDeclared(pass, { ...call, receiver: { target } }, maker);
+  return { target, fields: pass.assignedBy.get(call.index) };
+}
+
+/** All the input that goes into a call, as one value. */
+function carried({ callee, args, named }: CallFacts): Fact {
+  return { name: callee.name, taints: distinct([callee, ...args, ...named.values()].flatMap((part) => contentsOf(part))) };
+}
+
+function callOutside(pass: FilePass, call: CallFacts, name: string): Fact {
+  const { wrappers, getters, formatters, carriers, mappers } = pass.table.data;
+  const { callee, receiver, args, named, line } = call;
+  const [first = NOTHING, ...others] = args;
+  if (matches(wrappers, name)) return first;
+  if (matches(formatters, name)) {
+    const onText = receiver.text !== undefined || name.endsWith(".%");
+    const [pattern, values] = onText ? [receiver, args] : [first, others];
+    const result = formatted(pattern, [...values, ...named.values()], { file: pass.file, line });
+    return merged([result, onText ? NOTHING : { taints: callee.taints }]);
+  }
+  if (matches(carriers, name)) {
+    const { taints } = carried({ ...call, args: [receiver, ...args] });
+    return { name, taints, text: receiver.text ?? first.text };
+  }
+  if (matches(mappers, name) && args.length) return mapped(pass, call, first);
+  if (matches(getters, name) && (receiver.fields || receiver.taints)) {
+    const member = memberOf(pass, receiver, literalOf(first) ?? ANY_KEY, line);
+    return merged([member, { taints: others[0]?.taints }]);
+  }
+  // A method of a string or a list mostly gives something of the same kind.
+  const keepsItems = receiver.fields && !receiver.target && !receiver.name;
+  return { name, taints: callee.taints, text: receiver.text, fields: keepsItems ? receiver.fields : undefined };
+}
+
+/** `items.map(change)`: each item as `change` leaves it. */
+function mapped(pass: FilePass, call: CallFacts, change: Fact): Fact {
+  const item = merged([call.receiver, memberOf(pass, call.receiver, ANY_KEY, call.line)]);
+  if (change.target?.kind === "function") return applyFunction(pass, { ...call, args: [item] }, change.target);
+  const sanitiser = pass.table.sanitisers.first(change.name);
+  return sanitiser ? marked(item, safeFor(sanitiser.flaws)) : item;
+}
+
+/** A receiver after the call `by` of one of its methods. */
+export function changedBy(pass: FilePass, before: Fact, by: number): Fact {
+  const node = pass.node(by);
+  if (node?.kind !== "call") return before;
+  pass.fact(by);
+  const assigned = pass.assignedBy.get(by);
+  if (assigned) return { ...before, fields: new Map([...(before.fields ?? []), ...assigned]) };
+  const call = callFacts(pass, node, by);
+  const { mutators, carriers } = pass.table.data;
+  if (call.callee.target || !matches(mutators, call.callee.name)) return before;
+  // A mutator that is also a carrier, as a string builder's `append` is, gives what its receiver now holds.
+  if (matches(carriers, call.callee.name)) return { ...before, taints: pass.fact(by).taints };
+  const [key, value] = call.args;
+  const name = value && key && literalOf(key);
+  if (name) return withField(before, name, value);
+  return withField(before, ANY_KEY, merged([...call.args, ...call.named.values()].map(({ taints, fields }) => ({ taints, fields }))));
+}
+
+/** A value that has passed the test `by`, or without one is known to be a fixed value. */
+export function checkedBy(pass: FilePass, value: Fact, by: number | undefined): Fact {
+  if (by === undefined) return marked(value, safeFor());
+  const node = pass.node(by);
+  const isDeclared = node?.kind === "call" && pass.fact(node.callee).target?.kind === "function";
+  const marks = checksMadeBy(pass, by, true) | (isDeclared ? PLACE_CHECKS : 0);
+  return marks ? marked(value, marks) : value;
+}
+
+/** The marks that a call gives what it accepts, if it is a check of the table, or with `deep` a function that makes one. */
+export function checksMadeBy(pass: FilePass, value: number, deep: boolean = false): number {
+  const node = pass.node(value);
+  if (node?.kind !== "call") return 0;
+  const { target, name } = pass.fact(node.callee);
+  if (target?.kind === "function") return deep ? (pass.linked(target.file)?.effectsOf(target.index)?.checks ?? 0) : 0;
+  const check = pass.table.checks.first(name);
+  return check ? safeFor(check.flaws) : 0;
+}

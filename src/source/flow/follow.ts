@@ -1,0 +1,89 @@
+import { resolverOf } from "../imports/edges.js";
+import { type Source, Tree } from "../imports/tree.js";
+import { packOf } from "../packs/index.js";
+import type { Pack } from "../packs/pack.js";
+import type { Lead, Route, SourceFunction } from "../types.js";
+import { CallGraph } from "./call-graph.js";
+import { FlowProgram, type FollowedFile } from "./program.js";
+import { type FoundLead, LeadList } from "./sinks.js";
+import { MAX_FUNCTION_VALUES } from "./summarise.js";
+import { extended, IndexedTable, type TableExtension } from "./table.js";
+
+export const MAX_LEADS = 2_000;
+const MAX_NAMED_IN_NOTICES = 10;
+
+export interface FollowRequest {
+  dir: string;
+  sources: (Omit<Source, "code"> & { summary?: string })[];
+  routes: Route[];
+  imports: [path: string, targets: string[]][];
+  /** A project's own rules, by language. */
+  rules?: Record<string, TableExtension>;
+}
+
+export interface Followed {
+  functions: SourceFunction[];
+  /** For each of the request's routes, the index of its handler in `functions`, or -1. */
+  handlers: number[];
+  leads: Lead[];
+  notices: string[];
+}
+
+/** Links the files' summaries into a call graph, and follows input along it. It runs on a worker. */
+export function follow({ dir, sources, routes, imports, rules = {} }: FollowRequest): Followed {
+  const tree = new Tree(dir, sources);
+  const summaries = new Map(sources.flatMap(({ path, summary }) => (summary ? [[path, summary] as const] : [])));
+  const tables = new Map<Pack, IndexedTable>();
+  const tableOf = (pack: Pack): IndexedTable => {
+    const known = tables.get(pack);
+    if (known) return known;
+    const packages = new Set([...tree.links].flatMap(([path, links]) => (packOf(path) === pack ? links.imports : [])));
+    const table = new IndexedTable(extended(pack.flow ?? {}, rules[pack.language] ?? {}), packages);
+    tables.set(pack, table);
+    return table;
+  };
+  const program = new FlowProgram({
+    tree,
+    resolve: resolverOf(tree),
+    imports: new Map(imports),
+    paths: [...summaries.keys()],
+    summaryOf: (path) => JSON.parse(summaries.get(path) ?? ""),
+    tableOf,
+  });
+  const targets = routes.map((route) => program.addRoute(route));
+  const files = program.run();
+  const graph = new CallGraph(files, (file, index) => program.routesOf(file, index).length > 0);
+  const handlers = targets.map((target) => (target ? graph.indexOf(target.file, target.index) : -1));
+  const leads = leadsOf(files, graph, routes, handlers);
+  const notices = noticesOf(files);
+  if (leads.length > MAX_LEADS) notices.push(`Only the first ${MAX_LEADS} of ${leads.length} leads are listed.`);
+  return { functions: graph.functions, handlers, leads: leads.slice(0, MAX_LEADS), notices };
+}
+
+function leadsOf(files: FollowedFile[], graph: CallGraph, routes: Route[], handlers: number[]): Lead[] {
+  const routeAt = new Map(handlers.map((handler, index) => [handler, routes[index]] as const).reverse());
+  routeAt.delete(-1);
+  const reached = graph.reachedFrom(routeAt.keys());
+  const list = new LeadList<FoundLead>();
+  for (const { path, leads } of files)
+    for (const lead of leads) list.add({ ...lead, function: graph.indexOf(path, lead.function) });
+  const leads = list.all().map(({ flaw, file, line, label, steps, stored, function: within }): Lead => {
+    const route = steps.length ? routeAt.get(reached.get(within) ?? -1) : undefined;
+    const name = route && `${route.method} ${route.path}`;
+    const start = route ? [{ file: route.file, line: route.line, note: `the route ${name}` }] : [];
+    return { flaw, file, line, label, route: name, stored: stored || undefined, trace: [...start, ...steps] };
+  });
+  return leads.sort((a, b) => Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line);
+}
+
+function noticesOf(files: FollowedFile[]): string[] {
+  const gaps = files.flatMap(({ path, functions, failure }) => [
+    ...(failure ? [`${path} was not followed to its end (${failure})`] : []),
+    ...functions
+      .filter(({ cut }) => cut)
+      .map(({ name, line }) => `${name || "the code"} at ${path}:${line} was followed for only its first ${MAX_FUNCTION_VALUES} values`),
+  ]);
+  const more = gaps.length - MAX_NAMED_IN_NOTICES;
+  const named = [...gaps.slice(0, MAX_NAMED_IN_NOTICES), ...(more > 0 ? [`${more} more were not followed to their ends`] : [])];
+  return named.map((gap) => `Leads may be missing: ${gap}.`);
+}

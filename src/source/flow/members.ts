@@ -1,0 +1,153 @@
+import { posix } from "node:path";
+import { BASES } from "../syntax/ir.js";
+import { distinct, type Fact, MARKS, marked, merged, NOTHING, safeFor, type Target, taintsAt } from "./facts.js";
+import type { FilePass } from "./file-pass.js";
+import { ANY_KEY } from "./summary.js";
+
+const MAX_NAME_LENGTH = 160;
+/** How many bases, or modules that pass on another's names, are searched in a row. */
+const MAX_LOOKUP_DEPTH = 8;
+
+type ClassTarget = Extract<Target, { kind: "class" | "instance" }>;
+type ModuleTarget = Extract<Target, { kind: "module" }>;
+
+/** A value that is known by name only. If the table lists the name as a source, the value is input. */
+export function outside(pass: FilePass, written: string, line: number): Fact {
+  const name = pass.table.objects.first(written) ?? written;
+  const source = pass.table.sources.first(name);
+  if (!source) return { name };
+  const note = `${source.shape === "stored" ? "stored data is read by" : "input arrives in"} ${spoken(name)}`;
+  return { name, taints: [{ marks: source.shape ? MARKS[source.shape] : 0, steps: [pass.step(line, note)] }] };
+}
+
+/** A dotted name for people: its last parts, without the signs that only rules need. */
+export function spoken(name: string): string {
+  return name
+    .replace(/^\?\.|^\$(?=\w)|[<>]/g, "")
+    .split(".")
+    .slice(-2)
+    .join(".");
+}
+
+export function memberOf(pass: FilePass, of: Fact, key: string, line: number): Fact {
+  const own = of.fields?.get(key);
+  const unnamed = of.fields?.get(ANY_KEY) ?? NOTHING;
+  if (own && key !== ANY_KEY) return merged([own, unnamed]);
+  const declared = of.target && key !== ANY_KEY ? declaredIn(pass, of.target, key) : undefined;
+  if (declared?.plain || (declared?.target && declared.target.kind !== "instance")) return declared;
+  // A module without a default export is its own.
+  if (key === "default" && !declared && !of.taints) return of;
+
+  const named = outside(pass, declared?.name ?? nameOfMember(pass, of, key), line);
+  if (named.taints) return named;
+  const held = key === ANY_KEY ? [...(of.fields?.values() ?? [])] : [unnamed];
+  const taints = taintsAt(of, key);
+  const fact = merged([declared ?? NOTHING, ...held, { name: named.name, taints: taints && distinct(taints) }]);
+  // A sanitiser that is called takes effect again, on its arguments.
+  const sanitiser = pass.table.sanitisers.all(named.name).find((rule) => !rule.when);
+  const result = key === ANY_KEY ? fact : { ...fact, name: named.name };
+  return sanitiser ? marked(result, safeFor(sanitiser.flaws)) : result;
+}
+
+function nameOfMember(pass: FilePass, of: Fact, key: string): string {
+  const base = of.target?.kind === "class" || of.target?.kind === "instance" ? outsideBases(pass, of.target) : [];
+  const owner = of.name?.startsWith("<") ? of.name : (base[0] ?? of.name ?? "?");
+  if (key === ANY_KEY) return owner;
+  return `${owner.length > MAX_NAME_LENGTH ? "?" : owner}.${key}`;
+}
+
+/** The names of the classes from outside the repository that a class descends from. */
+export function outsideBases(pass: FilePass, { file, index }: ClassTarget, depth: number = 0): string[] {
+  const bases = depth < MAX_LOOKUP_DEPTH ? (pass.linked(file)?.classAt(index)?.bases() ?? []) : [];
+  return bases.flatMap(({ target, name }) =>
+    target?.kind === "class" ? outsideBases(pass, target, depth + 1) : (name ?? []),
+  );
+}
+
+/** A member that the repository declares. */
+export function declaredIn(pass: FilePass, target: Target, key: string, depth: number = 0): Fact | undefined {
+  if (depth > MAX_LOOKUP_DEPTH || target.kind === "function") return undefined;
+  return target.kind === "module" ? inModule(pass, target, key, depth) : inClass(pass, target, key, depth);
+}
+
+function inClass(pass: FilePass, target: ClassTarget, key: string, depth: number): Fact | undefined {
+  const linked = pass.linked(target.file)?.classAt(target.index);
+  if (!linked) return undefined;
+  // A method may be declared outside its class, under the name `Class.method`.
+  const own = !target.inherited && (linked.member(key) ?? inFolder(pass, target.file, `${linked.name}.${key}`));
+  if (own) return own;
+  for (const base of linked.bases()) {
+    // A base that is text names a field whose members the class offers as its own.
+    const holder = base.text === undefined ? base : linked.member(base.text);
+    const found = holder?.target && declaredIn(pass, holder.target, key, depth + 1);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+function inModule(pass: FilePass, { file, specifier, from }: ModuleTarget, key: string, depth: number): Fact | undefined {
+  const { modules, packageFile } = pass.pack;
+  if (file && modules === "folder") return inFolder(pass, file, key);
+  const linked = file === undefined ? undefined : pass.linked(file);
+  const own = modules === "exports" ? undefined : linked?.named(key);
+  if (own && own !== NOTHING) return own;
+  for (const module of linked?.inherits() ?? []) {
+    const found = module.fields?.get(key) ?? (module.target && declaredIn(pass, module.target, key, depth + 1));
+    if (found && !isOutsideModule(found)) return found;
+  }
+  const holdsModules = file ? posix.basename(file) === packageFile : Boolean(packageFile) || modules === "class";
+  if (!holdsModules) return undefined;
+  const inner = moduleFact(pass, /(^|\.)$/.test(specifier) ? specifier + key : `${specifier}.${key}`, from);
+  return isOutsideModule(inner) && !pass.program.holdsModules(inner.name ?? "", from) ? undefined : inner;
+}
+
+function isOutsideModule({ target }: Fact): boolean {
+  return target?.kind === "module" && target.file === undefined;
+}
+
+function inFolder(pass: FilePass, neighbour: string, name: string): Fact | undefined {
+  const file = pass.program.declaring(name, posix.dirname(neighbour));
+  return file === undefined ? undefined : pass.linked(file)?.named(name);
+}
+
+export function imported(pass: FilePass, specifier: string): Fact {
+  return moduleFact(pass, specifier, pass.file);
+}
+
+function moduleFact(pass: FilePass, specifier: string, from: string): Fact {
+  const { modules, packageName } = pass.pack;
+  const file = pass.program.resolve(specifier, from);
+  const target: Target = { kind: "module", file, specifier, from };
+  if (file === undefined) {
+    const name = packageName?.(specifier) ?? specifier;
+    return { name: pass.table.objects.first(name) ?? name, target };
+  }
+  if (modules === "class") return pass.linked(file)?.named(posix.parse(file).name) ?? NOTHING;
+  if (modules !== "exports") return { target };
+  const linked = pass.linked(file);
+  const exported = merged([linked?.named("module")?.fields?.get("exports") ?? NOTHING, linked?.named("exports") ?? NOTHING]);
+  const name = /^(module\.)?exports$/.test(exported.name ?? "") ? undefined : exported.name;
+  return { ...exported, name, target: exported.target ?? target };
+}
+
+/** A name that no enclosing function declares: a member of the receiver, the file's own, another file's, or built in. */
+export function freeName(pass: FilePass, name: string, self: number | undefined): Fact {
+  const receiver = pass.fact(self);
+  const { target } = receiver;
+  const line = self === undefined ? 0 : (pass.summary.functions[pass.ownerOf(self)]?.line ?? 0);
+  if (target?.kind === "instance") {
+    const bases: Fact = { ...receiver, target: { ...target, inherited: true } };
+    if (name === BASES) return bases;
+    if (name === "super") return memberOf(pass, bases, "constructor", line);
+    if (declaredIn(pass, target, name)) return memberOf(pass, receiver, name, line);
+  }
+  const own = pass.named(name);
+  if (own && own !== NOTHING) return own;
+  if (pass.pack.modules !== "exports")
+    for (const module of pass.inherits()) {
+      const found = module.target && declaredIn(pass, module.target, name);
+      if (found && !isOutsideModule(found)) return found;
+    }
+  const file = pass.program.declaringFor(name, pass.file);
+  return (file === undefined ? undefined : pass.linked(file)?.named(name)) ?? outside(pass, name, line);
+}

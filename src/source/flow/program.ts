@@ -1,0 +1,212 @@
+import { posix } from "node:path";
+import { messageOf } from "../../contracts/errors.js";
+import { addTo, nearest, type Tree } from "../imports/tree.js";
+import { packOf } from "../packs/index.js";
+import type { Pack, Resolve } from "../packs/pack.js";
+import type { Route } from "../types.js";
+import type { Target } from "./facts.js";
+import { FilePass, type FoundCall } from "./file-pass.js";
+import type { LinkedFile } from "./linked-file.js";
+import { lastPart } from "./patterns.js";
+import { PublishedFile } from "./published.js";
+import { settledLeads } from "./settled.js";
+import type { FoundLead } from "./sinks.js";
+import type { FileSummary, FunctionSummary } from "./summary.js";
+import type { IndexedTable } from "./table.js";
+import { TemplateFiles } from "./template-files.js";
+
+/** How often a file is followed, at most, while what it uses still changes. */
+export const MAX_PASSES = 8;
+/** A call of an abstract method is followed into at most this many methods of that name. */
+const MAX_IMPLEMENTATIONS = 3;
+
+type FunctionTarget = Target & { kind: "function" };
+export type FunctionHeader = Pick<FunctionSummary, "name" | "line" | "endLine" | "abstract" | "cut">;
+
+export interface FollowedFile {
+  path: string;
+  pack: Pack;
+  functions: FunctionHeader[];
+  calls: FoundCall[];
+  leads: FoundLead[];
+  /** Why it was not followed to its end. */
+  failure?: string;
+}
+
+interface FileState extends FollowedFile {
+  passes: number;
+  published?: PublishedFile;
+  /** The files that have used what it published, or asked before it had. */
+  readers: Set<string>;
+  routes: Map<number, Route[]>;
+}
+
+export interface ProgramParts {
+  tree: Tree;
+  resolve: Resolve;
+  imports: ReadonlyMap<string, readonly string[]>;
+  /** The files that have summaries, and a way to read one. Only one at a time is held. */
+  paths: readonly string[];
+  summaryOf(path: string): FileSummary;
+  tableOf(pack: Pack): IndexedTable;
+}
+
+/** Links files: follows each after those that it imports, and again whenever something that it used has changed. */
+export class FlowProgram {
+  readonly templates: TemplateFiles;
+  readonly #files = new Map<string, FileState>();
+  /** By top-level name, for languages whose files use each other without imports. */
+  readonly #declarers = new Map<string, string[]>();
+  readonly #methods = new Map<string, FunctionTarget[]>();
+  readonly #resolved = new Map<string, string | undefined>();
+  /** The files that render templates, and the packs in which the repository has turned escaping off. */
+  readonly #renderers = new Set<string>();
+  readonly #unescaped = new Set<Pack | undefined>();
+
+  constructor(private readonly parts: ProgramParts) {
+    this.templates = new TemplateFiles(parts.tree);
+    for (const path of parts.paths) this.#declare(path, packOf(path) as Pack, parts.summaryOf(path));
+  }
+
+  #declare(path: string, pack: Pack, { functions, names, values }: FileSummary): void {
+    const headers = functions.map(({ name, line, endLine, abstract, cut }) => ({ name, line, endLine, abstract, cut }));
+    const state = { path, pack, functions: headers, calls: [], leads: [], passes: 0 };
+    this.#files.set(path, { ...state, readers: new Set(), routes: new Map() });
+    for (const [index, { name, self, abstract }] of functions.entries())
+      if (self && name && !abstract) addTo(this.#methods, `${pack.language} ${lastPart(name)}`, { kind: "function", file: path, index });
+    if (!pack.uses) return;
+    for (const [name, value] of names) {
+      if (typeof value !== "number" || values[value]?.kind !== "bound") continue;
+      addTo(this.#declarers, name, path);
+      addTo(this.#declarers, `${posix.dirname(path)}/${name}`, path);
+    }
+  }
+
+  /** Notes that a route is handled by the function that begins at a line, or else the innermost one round it. */
+  addRoute(route: Route): FunctionTarget | undefined {
+    const { file = "", line = 0 } = route.handledAt ?? {};
+    const state = this.#files.get(file);
+    if (!state) return undefined;
+    const begins = state.functions.findIndex((own, index) => index > 0 && own.line === line);
+    const index = begins > 0 ? begins : state.functions.findLastIndex((own) => own.line <= line && line <= own.endLine);
+    if (index <= 0) return undefined;
+    // Middleware that is written inline comes before the handler on its line.
+    const last = state.functions.findLastIndex((own, at) => at > 0 && own.line === line && own.endLine > (state.functions[index]?.endLine ?? 0));
+    const chosen = Math.max(index, last);
+    state.routes.set(chosen, [...(state.routes.get(chosen) ?? []), route]);
+    return { kind: "function", file, index: chosen };
+  }
+
+  run(): FollowedFile[] {
+    this.#settle(this.#dependenciesFirst());
+    for (const { pack, leads } of this.#files.values())
+      if (leads.some(({ flaw }) => flaw === "escaping")) this.#unescaped.add(pack);
+    this.#settle([...this.#renderers].filter((path) => this.#unescaped.has(packOf(path))));
+    return [...this.#files.values()];
+  }
+
+  #dependenciesFirst(): string[] {
+    const [order, seen]: [string[], Set<string>] = [[], new Set()];
+    const stack = this.parts.paths.toReversed().map((path) => ({ path, entered: false }));
+    for (let top = stack.pop(); top; top = stack.pop()) {
+      if (top.entered) order.push(top.path);
+      if (seen.has(top.path) || !this.#files.has(top.path)) continue;
+      seen.add(top.path);
+      stack.push({ path: top.path, entered: true });
+      for (const path of this.parts.imports.get(top.path) ?? []) stack.push({ path, entered: false });
+    }
+    return order;
+  }
+
+  #settle(paths: string[]): void {
+    // A Set's iterator visits what is added on the way, which makes this a queue without repeats.
+    const waiting = new Set(paths);
+    for (const path of waiting) {
+      waiting.delete(path);
+      const state = this.#files.get(path) as FileState;
+      if (state.passes++ >= MAX_PASSES) continue;
+      const before = state.published;
+      this.#follow(state);
+      if (state.readers.size === 0 || before?.signature() === state.published?.signature()) continue;
+      for (const reader of state.readers) waiting.add(reader);
+    }
+  }
+
+  #follow(state: FileState): void {
+    const { path, pack } = state;
+    const summary = this.parts.summaryOf(path);
+    this.#resolved.clear();
+    try {
+      const pass = new FilePass(this, path, pack, this.parts.tableOf(pack), summary);
+      state.leads = [...pass.run(), ...settledLeads(pass)];
+      state.calls = pass.calls;
+      state.published = new PublishedFile(pass, summary);
+    } catch (error) {
+      // Whatever strange code does to the pass, the other files keep their leads.
+      state.failure = messageOf(error);
+    }
+  }
+
+  published(file: string, reader: string): LinkedFile | undefined {
+    const state = this.#files.get(file);
+    state?.readers.add(reader);
+    return state?.published;
+  }
+
+  routesOf(file: string, index: number): readonly Route[] {
+    return this.#files.get(file)?.routes.get(index) ?? [];
+  }
+
+  escapesNothing(renderer: string): boolean {
+    this.#renderers.add(renderer);
+    return this.#unescaped.has(packOf(renderer));
+  }
+
+  resolve(specifier: string, from: string): string | undefined {
+    const key = `${specifier} ${from}`;
+    if (!this.#resolved.has(key)) this.#resolved.set(key, this.parts.resolve(specifier, from)[0]);
+    return this.#resolved.get(key);
+  }
+
+  /** Whether an import names a folder of modules that has no file of its own. */
+  holdsModules(specifier: string, from: string): boolean {
+    return Boolean(packOf(from)?.packageFile) && this.resolve(`${specifier}.*`, from) !== undefined;
+  }
+
+  /** The file in a folder that declares a top-level name. */
+  declaring(name: string, folder: string): string | undefined {
+    return this.#declarers.get(`${folder}/${name}`)?.[0];
+  }
+
+  /** The file whose top-level name `user` means: one in its folder, or one that it depends on. */
+  declaringFor(name: string, user: string): string | undefined {
+    const pack = packOf(user);
+    const beside = this.declaring(name, posix.dirname(user));
+    if (beside && packOf(beside) === pack) return beside;
+    if (pack?.modules === "folder") return undefined;
+    const used = this.parts.imports.get(user) ?? [];
+    return nearest((this.#declarers.get(name) ?? []).filter((path) => used.includes(path)), user, String);
+  }
+
+  labelOf({ file, index }: FunctionTarget): string {
+    return this.#files.get(file)?.functions[index]?.name || "a function";
+  }
+
+  /** How rules name one of the repository's functions: `src/db.js:Store.run`. */
+  nameOf(target: FunctionTarget): string {
+    return `${target.file}:${this.labelOf(target)}`;
+  }
+
+  /** For a receiver of unknown type. A name of one word is too likely to be that of a library's method. */
+  onlyMethodNamed(name: string, pack: Pack): FunctionTarget | undefined {
+    const methods = /[a-z][A-Z_]/.test(name) ? this.#methods.get(`${pack.language} ${name}`) : undefined;
+    return methods?.length === 1 ? methods[0] : undefined;
+  }
+
+  implementationsOf(method: FunctionTarget): FunctionTarget[] {
+    const found = this.#methods.get(`${packOf(method.file)?.language} ${lastPart(this.labelOf(method))}`) ?? [];
+    if (found.length <= MAX_IMPLEMENTATIONS) return found;
+    const near = found.length > 200 ? [] : found.filter(({ file }) => this.parts.imports.get(file)?.includes(method.file));
+    return near.length <= MAX_IMPLEMENTATIONS ? near : [];
+  }
+}

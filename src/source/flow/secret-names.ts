@@ -1,0 +1,42 @@
+const PASSWORD = /(^|_)(password|passwd|pwd|passphrase|pass)\d?$/;
+const SECRET = /(^|_)(secret|apikey|(secret|api|private|signing|encryption|access|auth|hmac|jwt|app|master|session|crypto?|aes)_key|(api|auth|access|bearer|bot|secret|refresh|admin)_token)(_(hmac|base|value|\d+))*$/;
+const TOKEN = /(^|_)(token|secret|password|passwd|otp|nonce|salt|apikey|keygen|(api|secret|session|access|auth)_key|session_?id|(reset|verification|confirmation|auth|invite)_code)$/;
+/** What is written where a secret will go, or in place of one. */
+const PLACEHOLDER = /^(.)\1*$|^[<[{%$].*[>\]}s]$|\$\{|\{\{|\.\.\.|^(your|my|enter|insert)[-_ ]|(^|[-_ ])(here|example|placeholder|dummy|redacted|x{4,})([-_ ]|$)|^(none|null|true|false|string|required|optional|hidden|text)$/i;
+
+/** `dbPassword`, `DB-PASSWORD` and `db.password` are all `db_password`. */
+function wordsOf(name: string): string {
+  return name
+    .replace(/([a-z0-9])([A-Z])/g, "$1_$2")
+    .replace(/[^A-Za-z0-9]+/g, "_")
+    .toLowerCase();
+}
+
+/** Most names are none of these, and this says so quickly. */
+const WORTH_A_LOOK = /pass|pwd|secret|key|token|otp|nonce|salt|session|code/i;
+
+export function isPasswordName(name: string): boolean {
+  return WORTH_A_LOOK.test(name) && PASSWORD.test(wordsOf(name).replace(/_(hash|hashed|digest)$/, ""));
+}
+
+export function isSecretName(name: string): boolean {
+  if (!WORTH_A_LOOK.test(name)) return false;
+  const words = wordsOf(name);
+  return PASSWORD.test(words) || SECRET.test(words);
+}
+
+/** Whether a value of this name must be hard to guess. */
+export function isTokenName(name: string): boolean {
+  return WORTH_A_LOOK.test(name) && TOKEN.test(wordsOf(name));
+}
+
+/** False for what code also keeps under such a name: labels, messages, paths, and the names of fields and variables. */
+export function isSecretLiteral(text: string | undefined, name: string): boolean {
+  if (text === undefined || text.length < 3 || PLACEHOLDER.test(text)) return false;
+  if (/^\d{1,4}$|^\.{0,2}\/|^\w+:\/\/|[^\x20-\x7e]/.test(text)) return false;
+  if (/^[A-Za-z][a-z']*( [A-Za-z']+)+[.!?:]?$/.test(text) && !/secret/i.test(name)) return false;
+  const [words, own] = [wordsOf(text), wordsOf(name)];
+  const isIdentifier = /^[A-Za-z]+([-_.:][A-Za-z]+)+$|^[a-z]+([A-Z][a-z]+)+$/.test(text);
+  const namesItself = words === own || (isIdentifier && (words.endsWith(own) || own.endsWith(words) || isPasswordName(text)));
+  return !namesItself && !/^[A-Z]+(_[A-Z]+)+$/.test(text);
+}

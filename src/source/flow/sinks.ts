@@ -1,0 +1,87 @@
+import type { Flaw } from "../../contracts/flaws.js";
+import type { TraceStep } from "../types.js";
+import { type CallFacts, holdsAll, holdsAny, selected } from "./arguments.js";
+import { advanced, type Fact, keyOf, MARKS, safeFor, type Taint } from "./facts.js";
+import type { FilePass } from "./file-pass.js";
+import type { Sink } from "./linked-file.js";
+import { spoken } from "./members.js";
+import type { BoundNode } from "./summary.js";
+
+/** The sinks that are remembered for one function's parameters. */
+const MAX_REACHES = 64;
+
+/** A lead before its route is known. */
+export interface FoundLead {
+  flaw: Flaw;
+  file: string;
+  line: number;
+  label: string;
+  steps: TraceStep[];
+  stored?: boolean;
+  /** The index of the function, in the file that was being followed, where input and sink met. */
+  function: number;
+}
+
+/** One lead for each flaw and place: one from a request before one from stored data, then the shortest. */
+export class LeadList<Lead extends FoundLead = FoundLead> {
+  readonly #leads = new Map<string, Lead>();
+
+  add(lead: Lead): void {
+    const key = `${lead.flaw} ${lead.line} ${lead.file}`;
+    const known = this.#leads.get(key);
+    const order = known && (Number(lead.stored ?? 0) - Number(known.stored ?? 0) || lead.steps.length - known.steps.length);
+    if (order === undefined || order < 0) this.#leads.set(key, lead);
+  }
+
+  all(): Lead[] {
+    return [...this.#leads.values()];
+  }
+}
+
+export function checkSinks(pass: FilePass, call: CallFacts, name: string): void {
+  for (const rule of pass.table.sinks.all(name)) {
+    if (!holdsAll(pass, call, rule.when) || holdsAny(pass, call, rule.unless)) continue;
+    const sink = { flaw: rule.flaw, needs: rule.needs, label: spoken(name), file: pass.file, line: call.line };
+    for (const selector of rule.arguments ?? [0]) sendTo(pass, selected(pass, call, selector), sink, call.index);
+  }
+}
+
+export function checkAssignment(pass: FilePass, { name, of, value, line }: BoundNode, index: number): void {
+  const fact = pass.fact(value);
+  if (of === undefined || !fact.taints) return;
+  const member = `${pass.fact(of).name ?? "?"}.${name}`;
+  for (const { flaw, needs } of pass.table.assignedSinks.all(member))
+    sendTo(pass, fact, { flaw, needs, label: spoken(member), file: pass.file, line }, index);
+}
+
+/** `at` is the value, of this file, by which the sink is reached. */
+export function sendTo(pass: FilePass, fact: Fact | undefined, sink: Sink, at: number): void {
+  const step = { file: sink.file, line: sink.line, note: `reaches ${sink.label}` };
+  for (const taint of fact?.taints ?? []) reach(pass, advanced(taint, 0, [step]), sink, at);
+}
+
+/** Input at a sink is a lead. A parameter at a sink is an effect of its function, which each call then applies. */
+export function reach(pass: FilePass, taint: Taint, sink: Sink, at: number): void {
+  const { parameter, marks, steps } = taint;
+  if (marks & safeFor([sink.flaw])) return;
+  if (!parameter) {
+    const stored = Boolean(marks & MARKS.stored);
+    if ((stored && sink.flaw !== "xss") || !hasShape(marks, sink.needs)) return;
+    const { flaw, file, line, label } = sink;
+    pass.leads.add({ flaw, file, line, label, steps, stored, function: pass.ownerOf(at) });
+  } else if (parameter.file === pass.file) {
+    const reaches = pass.reaches.get(parameter.function) ?? new Map();
+    pass.reaches.set(parameter.function, reaches);
+    const key = `${keyOf(taint)} ${sink.flaw} ${sink.needs} ${sink.line} ${sink.file}`;
+    if (reaches.has(key)) return;
+    if (reaches.size < MAX_REACHES) reaches.set(key, { taint, sink });
+  }
+}
+
+function hasShape(marks: number, needs: Sink["needs"]): boolean {
+  if (needs === undefined) return true;
+  if (needs === "object") return Boolean(marks & (MARKS.nested | MARKS.document)) && !(marks & MARKS.whole);
+  if (needs !== "string") return Boolean(marks & MARKS[needs]);
+  if (marks & MARKS.stored) return Boolean(marks & MARKS.markup);
+  return Boolean(marks & MARKS.text) || !(marks & MARKS.document);
+}
