@@ -31,19 +31,19 @@ export async function trimCache(
   for (const name of names) if (!hashesInUse.has(name.split(".")[0])) await rm(join(folder, name)).catch(ignore);
 }
 
-/** An entry is four lines, each with its line end, so one that was cut short is a miss. */
+/** An entry is five lines, each with its line end, so one that was cut short is a miss. */
 export function readParsed(folder: string, key: string): Parsed | undefined {
   try {
-    const [flaw = "", outline = "", links = "", code = "", end] = readFileSync(join(folder, key), "utf8").split("\n");
-    return end === "" ? { flaw, outline, links, code } : undefined;
+    const [flaw = "", outline = "", links = "", code = "", summary = "", end] = readFileSync(join(folder, key), "utf8").split("\n");
+    return end === "" ? { flaw, outline, links, code, summary } : undefined;
   } catch {
     return undefined;
   }
 }
 
-export function writeParsed(folder: string, key: string, { flaw, outline, links, code }: Parsed): void {
+export function writeParsed(folder: string, key: string, { flaw, outline, links, code, summary }: Parsed): void {
   try {
-    writeFileSync(join(folder, key), `${flaw}\n${outline}\n${links}\n${code}\n`);
+    writeFileSync(join(folder, key), `${flaw}\n${outline}\n${links}\n${code}\n${summary}\n`);
   } catch {
     // A full or read-only cache costs only the next run's time.
   }

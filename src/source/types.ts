@@ -1,3 +1,5 @@
+import type { Flaw } from "../contracts/flaws.js";
+import type { TableExtension } from "./flow/table.js";
 import type { Role } from "../contracts/role.js";
 
 /** What the static pass learned about a folder. All of it is plain data, and paths are relative to `dir`, with `/`. */
@@ -8,6 +10,12 @@ export interface Survey {
   files: SourceFile[];
   /** By path, then method. */
   routes: Route[];
+  /** The call graph, by file and line, for the languages that have one. Tests are not in it. */
+  functions: SourceFunction[];
+  /** By file, then line. */
+  leads: Lead[];
+  /** What must be masked wherever code is quoted. */
+  secrets: Secret[];
   /** What kept the pass from being complete, other than single files, as sentences for the user. */
   notices: string[];
   /** How many syntax trees were built, and how many were not needed thanks to the cache. */
@@ -89,6 +97,47 @@ export interface Route {
  */
 export type RouteAccess = "guarded" | "open" | "unknown";
 
+/** A function without a name is listed only at a file's top level or as a route's handler. Others are part of theirs. */
+export interface SourceFunction {
+  /** A method is `Class.method`. Also `(inline)`, and `(top level)` for a file's own code. */
+  name: string;
+  file: string;
+  line: number;
+  endLine: number;
+  /** The functions that it calls or passes on, by their indexes in `Survey.functions`, and at which of its lines. */
+  calls: { to: number; line: number }[];
+  /** The routes that it is the handler of. */
+  routes?: Route[];
+}
+
+/** A flaw that the static pass has found. */
+export interface Lead {
+  flaw: Flaw;
+  /** Where it is to be mended: the sink, or the call that hands a finished string to a function round the sink. */
+  file: string;
+  line: number;
+  /** The call, output or setting, such as `cursor.execute`. It never holds a secret. */
+  label: string;
+  /** A route that leads to it, such as `GET /users/<name>`. */
+  route?: string;
+  /** The input is read from a database, not from the request. */
+  stored?: boolean;
+  /** From the route to the sink. Empty for a flaw that needs no input. */
+  trace: TraceStep[];
+}
+
+export interface TraceStep {
+  file: string;
+  line: number;
+  note: string;
+}
+
+export interface Secret {
+  file: string;
+  line: number;
+  text: string;
+}
+
 /** Files that one task reads together. */
 export interface Shard {
   /** Unique in its list, and the same from run to run while the shard starts at the same file. */
@@ -125,6 +174,8 @@ export interface SurveyOptions {
   ownFiles?: readonly string[];
   /** For a review. Whatever leaves a file out is then taken from here, so that the change has no say in it. */
   base?: BaseCommit;
+  /** A project's own sources, sinks and sanitisers, by language. */
+  flowRules?: Record<string, TableExtension>;
   /** Parsing threads. Default: one a core, at most 8. */
   workers?: number;
   /** Where parses are kept between runs. Without it nothing is written. */

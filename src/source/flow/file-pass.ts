@@ -1,7 +1,7 @@
 import type { Pack } from "../packs/pack.js";
 import type { TraceStep } from "../types.js";
 import { callResult, changedBy, checkedBy, checksMadeBy } from "./calls.js";
-import { type Fact, mapTaints, merged, NOTHING, withField, withoutParameters } from "./facts.js";
+import { type Fact, merged, NOTHING, withField, withoutParameters } from "./facts.js";
 import { freeName, imported, memberOf } from "./members.js";
 import type { Effects, LinkedClass, LinkedFile, Reach } from "./linked-file.js";
 import { followResults, parameterFact, typed } from "./parameters.js";
@@ -194,7 +194,7 @@ export class FilePass implements LinkedFile {
     return {
       parameters,
       result,
-      fields: summary.self && mapTaints(this.fact(summary.self[1]), (taints) => taints).fields,
+      fields: summary.self && this.fact(summary.self[1]).fields,
       reaches: [...(this.reaches.get(index)?.values() ?? [])],
       checks,
       abstract: summary.abstract,

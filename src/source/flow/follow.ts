@@ -2,7 +2,7 @@ import { resolverOf } from "../imports/edges.js";
 import { type Source, Tree } from "../imports/tree.js";
 import { packOf } from "../packs/index.js";
 import type { Pack } from "../packs/pack.js";
-import type { Lead, Route, SourceFunction } from "../types.js";
+import type { Lead, Route, Secret, SourceFunction } from "../types.js";
 import { CallGraph } from "./call-graph.js";
 import { FlowProgram, type FollowedFile } from "./program.js";
 import { type FoundLead, LeadList } from "./sinks.js";
@@ -23,9 +23,8 @@ export interface FollowRequest {
 
 export interface Followed {
   functions: SourceFunction[];
-  /** For each of the request's routes, the index of its handler in `functions`, or -1. */
-  handlers: number[];
   leads: Lead[];
+  secrets: Secret[];
   notices: string[];
 }
 
@@ -50,25 +49,23 @@ export function follow({ dir, sources, routes, imports, rules = {} }: FollowRequ
     summaryOf: (path) => JSON.parse(summaries.get(path) ?? ""),
     tableOf,
   });
-  const targets = routes.map((route) => program.addRoute(route));
+  for (const route of routes) program.addRoute(route);
   const files = program.run();
-  const graph = new CallGraph(files, (file, index) => program.routesOf(file, index).length > 0);
-  const handlers = targets.map((target) => (target ? graph.indexOf(target.file, target.index) : -1));
-  const leads = leadsOf(files, graph, routes, handlers);
+  const graph = new CallGraph(files, (file, index) => program.routesOf(file, index));
+  const leads = leadsOf(files, graph);
   const notices = noticesOf(files);
   if (leads.length > MAX_LEADS) notices.push(`Only the first ${MAX_LEADS} of ${leads.length} leads are listed.`);
-  return { functions: graph.functions, handlers, leads: leads.slice(0, MAX_LEADS), notices };
+  const secrets = files.flatMap((file) => file.leads).flatMap(({ file, line, secret }) => (secret ? { file, line, text: secret } : []));
+  return { functions: graph.functions, leads: leads.slice(0, MAX_LEADS), secrets, notices };
 }
 
-function leadsOf(files: FollowedFile[], graph: CallGraph, routes: Route[], handlers: number[]): Lead[] {
-  const routeAt = new Map(handlers.map((handler, index) => [handler, routes[index]] as const).reverse());
-  routeAt.delete(-1);
-  const reached = graph.reachedFrom(routeAt.keys());
+function leadsOf(files: FollowedFile[], graph: CallGraph): Lead[] {
+  const routeTo = graph.nearestRoutes();
   const list = new LeadList<FoundLead>();
   for (const { path, leads } of files)
-    for (const lead of leads) list.add({ ...lead, function: graph.indexOf(path, lead.function) });
+    for (const lead of leads) if (!lead.repeat) list.add({ ...lead, function: graph.indexOf(path, lead.function) });
   const leads = list.all().map(({ flaw, file, line, label, steps, stored, function: within }): Lead => {
-    const route = steps.length ? routeAt.get(reached.get(within) ?? -1) : undefined;
+    const route = steps.length ? routeTo.get(within) : undefined;
     const name = route && `${route.method} ${route.path}`;
     const start = route ? [{ file: route.file, line: route.line, note: `the route ${name}` }] : [];
     return { flaw, file, line, label, route: name, stored: stored || undefined, trace: [...start, ...steps] };

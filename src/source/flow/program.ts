@@ -83,18 +83,15 @@ export class FlowProgram {
   }
 
   /** Notes that a route is handled by the function that begins at a line, or else the innermost one round it. */
-  addRoute(route: Route): FunctionTarget | undefined {
+  addRoute(route: Route): void {
     const { file = "", line = 0 } = route.handledAt ?? {};
     const state = this.#files.get(file);
-    if (!state) return undefined;
-    const begins = state.functions.findIndex((own, index) => index > 0 && own.line === line);
-    const index = begins > 0 ? begins : state.functions.findLastIndex((own) => own.line <= line && line <= own.endLine);
-    if (index <= 0) return undefined;
-    // Middleware that is written inline comes before the handler on its line.
-    const last = state.functions.findLastIndex((own, at) => at > 0 && own.line === line && own.endLine > (state.functions[index]?.endLine ?? 0));
-    const chosen = Math.max(index, last);
-    state.routes.set(chosen, [...(state.routes.get(chosen) ?? []), route]);
-    return { kind: "function", file, index: chosen };
+    if (!state) return;
+    const around = [...state.functions.entries()].filter(([index, own]) => index > 0 && own.line <= line && line <= own.endLine);
+    // Of those that begin on the line, the longest is the handler, and not a middleware or a callback beside it.
+    const beginning = around.filter(([, own]) => own.line === line).sort(([, a], [, b]) => b.endLine - a.endLine);
+    const [index] = beginning[0] ?? around.at(-1) ?? [];
+    if (index !== undefined) state.routes.set(index, [...this.routesOf(file, index), route]);
   }
 
   run(): FollowedFile[] {
@@ -153,7 +150,7 @@ export class FlowProgram {
     return state?.published;
   }
 
-  routesOf(file: string, index: number): readonly Route[] {
+  routesOf(file: string, index: number): Route[] {
     return this.#files.get(file)?.routes.get(index) ?? [];
   }
 

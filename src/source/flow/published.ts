@@ -57,7 +57,7 @@ export class PublishedFile implements LinkedFile {
       own?.checks,
       own?.reaches.map(({ taint, sink }) => `${keyOf(taint)} ${sink.flaw} ${sink.file} ${sink.line}`).sort(),
     ]);
-    return digest([outlines(this.#names), classes, effects]);
+    return digest(JSON.stringify([outlines(this.#names), classes, effects]));
   }
 }
 

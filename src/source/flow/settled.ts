@@ -21,6 +21,8 @@ interface Naming {
   line: number;
   /** The value of the file that gives the name. */
   at: number;
+  /** What holds the member. */
+  of?: Operand;
   compared?: boolean;
   /** The name is that of the function which returns the value. */
   returned?: boolean;
@@ -43,9 +45,10 @@ export function settledLeads(pass: FilePass): FoundLead[] {
     const secret = !returned && isSecretName(name) ? secretIn(pass, naming) : undefined;
     if (secret !== undefined) report("secret", line, name, at, secret);
     if (compared) continue;
+    const holder = pass.fact(naming.of).name;
     if (isPasswordName(name)) reportCall("hash", findCall(pass, value, fastHashes));
     if (isTokenName(name)) reportCall("random", findCall(pass, value, weakRandom));
-    for (const rule of returned ? [] : pass.table.settingsByKey.all(name))
+    for (const rule of returned ? [] : pass.table.settingsByKey.all(name).concat(pass.table.settingsByKey.all(holder && `${holder}.${name}`)))
       if (isOneOf(pass.fact(value), rule.value) && isAlongWith(pass, rule, at)) report(rule.flaw, line, name, at);
   }
 

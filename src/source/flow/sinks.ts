@@ -18,6 +18,10 @@ export interface FoundLead {
   label: string;
   steps: TraceStep[];
   stored?: boolean;
+  /** Of a secret: its text. */
+  secret?: string;
+  /** It says again what a lead just above it says. */
+  repeat?: boolean;
   /** The index of the function, in the file that was being followed, where input and sink met. */
   function: number;
 }

@@ -195,8 +195,8 @@ class Summariser {
       const value = values[typeof right === "string" ? 1 : 0];
       if (name && typeof value === "string") this.#add({ kind: "bound", name, value, line: this.#line, compared: true });
     }
-    // Some languages join paths with `/`.
-    return operator === "/" ? this.#either(values.filter(isComputed)) : null;
+    // Some languages join paths with `/`, and types or records with `|`.
+    return operator === "/" || operator === "|" ? this.#either(values.filter(isComputed)) : null;
   }
 
   #call(expr: CallExpr): Operand {

@@ -19,6 +19,8 @@ export interface FlowTable {
   supplied?: Names;
   /** Declared types that cannot carry text, such as numbers. */
   plainTypes?: Names;
+  /** Declared types of input that is parsed JSON, other than the repository's own classes. */
+  documentTypes?: Names;
   sources?: SourceRule[];
   sinks?: SinkRule[];
   /** Calls and members whose result is safe. */
@@ -36,6 +38,8 @@ export interface FlowTable {
   wrappers?: Names;
   /** Methods that give the member which their first argument names, or without one any member. */
   getters?: Names;
+  /** Methods that pass each item of their receiver to a function, and give what it returns. */
+  mappers?: Names;
   /** Methods that put their arguments into their receiver. */
   mutators?: Names;
   renders?: RenderRule[];
@@ -96,6 +100,7 @@ export interface SanitiserRule {
   names: Names;
   /** Default: all. */
   flaws?: FlowFlaw[];
+  when?: Record<Selector, Names>;
 }
 
 export interface RenderRule {

@@ -1,5 +1,6 @@
+import type { FlowTable } from "../flow/table.js";
 import type { Tree } from "../imports/tree.js";
-import type { Language, Links, SinkKind } from "../syntax/ir.js";
+import type { Expr, Language, Links, SinkKind } from "../syntax/ir.js";
 import type { Rules } from "../syntax/lowering.js";
 
 /** All that is particular to one language. The shared passes ask a pack, and never test a language's name. */
@@ -28,6 +29,10 @@ export interface Pack {
   packageName?(specifier: string): string;
   /** Only a file that imports a framework can declare its routes, so the evaluator starts from no other. */
   routesNeedImport?: boolean;
+  /** The part of a file's code that can declare routes, if that is much less than all. The evaluator gets only this. */
+  routeCode?(code: Expr): Expr;
+  /** Its sources, sinks and sanitisers. A language without them has no call graph and no leads. */
+  flow?: FlowTable;
   /** Patterns for the names of calls that make a file worth reading early. */
   riskyCalls: Record<SinkKind, string>;
 }

@@ -47,6 +47,8 @@ export interface CallExpr {
   named?: [string, Expr][];
   line: number;
   decorates?: boolean;
+  /** The variables that it writes its result into, as with `Decode(&user)` or an `out` argument. */
+  fills?: Expr[];
 }
 
 /**

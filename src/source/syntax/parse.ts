@@ -1,9 +1,10 @@
 import { createRequire } from "node:module";
 
 import type * as TreeSitter from "@vscode/tree-sitter-wasm";
+import { summarise } from "../flow/summarise.js";
 import type { Grammar } from "../packs/index.js";
 import type { Links, Outline } from "./ir.js";
-import { Lowering, lineOf, MAX_NESTING } from "./lowering.js";
+import { endLineOf, Lowering, lineOf, MAX_NESTING } from "./lowering.js";
 import { sinksOf } from "./sinks.js";
 
 const MAX_PARSE_SECONDS = 10;
@@ -16,6 +17,8 @@ export interface Parsed {
   outline: string;
   links: string;
   code: string;
+  /** A `FileSummary` as JSON; empty for a language that has no flow table. */
+  summary: string;
 }
 
 const load = createRequire(import.meta.url);
@@ -44,7 +47,9 @@ export async function parse(text: string, grammar: Grammar): Promise<Parsed> {
   }
   try {
     const lower = new Lowering(pack.rules);
-    const code = JSON.stringify(lower.expr(tree.rootNode));
+    const lowered = lower.expr(tree.rootNode);
+    const summary = pack.flow ? JSON.stringify(summarise(lowered, endLineOf(tree.rootNode))) : "";
+    const code = JSON.stringify(pack.routeCode ? pack.routeCode(lowered) : lowered);
     const outline: Outline = { symbols: lower.symbols, sinks: sinksOf(pack, text, tree.rootNode) };
     const links: Links = {
       imports: [...lower.imports],
@@ -53,7 +58,7 @@ export async function parse(text: string, grammar: Grammar): Promise<Parsed> {
       declares: pack.uses && pack.modules !== "class" ? lower.symbols.map((symbol) => symbol.name) : undefined,
     };
     const flaw = lower.tooDeep ? `nested more than ${MAX_NESTING} levels deep` : syntaxError(tree.rootNode);
-    return { flaw, outline: JSON.stringify(outline), links: JSON.stringify(links), code };
+    return { flaw, outline: JSON.stringify(outline), links: JSON.stringify(links), code, summary };
   } finally {
     tree.delete();
   }

@@ -1,6 +1,7 @@
 import type { Pack } from "../pack.js";
 import { javascriptImports } from "./imports.js";
 import { rules } from "./lowering.js";
+import { table } from "./table.js";
 
 export const javascript: Pack = {
   language: "javascript",
@@ -17,6 +18,7 @@ export const javascript: Pack = {
   rules,
   modules: "exports",
   resolver: javascriptImports,
+  flow: table,
   riskyCalls: {
     query: String.raw`\$?(?:query|execute)Raw\w*|query|execute|\w*[rR]aw|aggregate|find(?:One\w*|Many|Unique|First|ById\w*|All)|createQueryBuilder`,
     process: String.raw`(?<!\.)(?:exec|spawn|eval|execa|Function)|(?:cp|child_process|childProcess|shell)\.\w+|(?:exec|spawn)Sync|execFile\w*|runIn\w*Context`,

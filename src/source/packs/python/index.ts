@@ -1,6 +1,7 @@
 import type { Pack } from "../pack.js";
 import { pythonImports } from "./imports.js";
 import { rules } from "./lowering.js";
+import { table } from "./table.js";
 
 export const python: Pack = {
   language: "python",
@@ -9,6 +10,7 @@ export const python: Pack = {
   modules: "file",
   packageFile: "__init__.py",
   resolver: pythonImports,
+  flow: table,
   riskyCalls: {
     query: "execute(?:many|script)?|raw|extra|query|RawSQL|fetch(?:row|val)|find_one|aggregate",
     process: String.raw`subprocess\.\w+|os\.(?:system|popen|exec\w+)|Popen|create_subprocess_\w+|(?<!\.)(?:eval|exec)`,

@@ -1,5 +1,5 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
-import { BASES, type Expr, isKind, type Member, member, name, type Parameter, set } from "../../syntax/ir.js";
+import { BASES, describe, type Expr, isKind, type Member, member, name, type Parameter, set } from "../../syntax/ir.js";
 import {
   assignedValue,
   binary,
@@ -25,6 +25,8 @@ import {
   unary,
   unescaped,
 } from "../../syntax/lowering.js";
+
+const NEVER_RETURNS = /^((flask|bottle)\.)?abort$|^sys\.exit$/;
 
 const functionOf: Rule = (node, lower) => {
   const functionName = textOf(node, "name") ?? "";
@@ -117,6 +119,7 @@ const call: Rule = (node, lower) => {
   const callee = lower.field(node, "function");
   const { args, named } = argumentsOf(node.childForFieldName("arguments"), lower);
   const line = lineOf(node);
+  if (NEVER_RETURNS.test(describe(callee))) return { kind: "exit", value: { kind: "call", callee, args, named, line } };
   if (isKind(callee, "name") && callee.name === "super") return name(BASES);
   if (!isKind(callee, "member") || callee.key !== "__init__") return { kind: "call", callee, args, named, line };
   // `super().__init__(…)` or `Base.__init__(self, …)`.
