@@ -115,5 +115,12 @@ function withhold(found: Survey, denied: (path: string) => boolean): Survey {
       (file.state !== "skipped" || file.setAside) && denied(file.path) ? hide(file) : file,
     ),
     routes: found.routes.filter((route) => !denied(route.file)),
+    // Calls refer to functions by their indexes, so a denied one keeps its place.
+    functions: found.functions.map((own) =>
+      denied(own.file)
+        ? { ...own, name: "(withheld)", calls: [], routes: undefined }
+        : { ...own, routes: own.routes?.filter((route) => !denied(route.file)) },
+    ),
+    leads: found.leads.filter((lead) => ![lead, ...lead.trace].some(({ file }) => denied(file))),
   };
 }

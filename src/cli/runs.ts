@@ -49,11 +49,8 @@ export async function runCommand(command: Command, own: RunRequestInput): Promis
     ...known,
     ...own,
   };
-  if (request.static && (failOn || flags.estimate))
-    throw new TroupeError(
-      "config",
-      `--static calls no model, so ${failOn ? "--fail-on has no findings to judge" : "it costs nothing"}.`,
-    );
+  if (request.static && flags.estimate)
+    throw new TroupeError("config", "--static calls no model, so it costs nothing.");
 
   const { cluster } = flags;
   const needsModel = failOn || flags.estimate || cluster !== undefined;

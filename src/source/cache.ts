@@ -34,7 +34,10 @@ export async function trimCache(
 /** An entry is five lines, each with its line end, so one that was cut short is a miss. */
 export function readParsed(folder: string, key: string): Parsed | undefined {
   try {
-    const [flaw = "", outline = "", links = "", code = "", summary = "", end] = readFileSync(join(folder, key), "utf8").split("\n");
+    const [flaw = "", outline = "", links = "", code = "", summary = "", end] = readFileSync(
+      join(folder, key),
+      "utf8",
+    ).split("\n");
     return end === "" ? { flaw, outline, links, code, summary } : undefined;
   } catch {
     return undefined;

@@ -48,8 +48,8 @@ async function inspectFile(dir: string, path: string, cache?: string): Promise<I
   try {
     const parsed = cached ?? (await parse(text, grammar));
     if (cache && !cached) writeParsed(cache, key, parsed);
-    const { flaw, outline, links, code } = parsed;
-    return { ...withState(flaw), outline, links, code: isTest(path) ? undefined : code, cached: Boolean(cached) };
+    const { flaw, outline, links, code, summary } = parsed;
+    return { ...withState(flaw), outline, links, ...(isTest(path) ? {} : { code, summary }), cached: Boolean(cached) };
   } catch (error) {
     return withState(`not parsed: ${messageOf(error)}`);
   }

@@ -2,6 +2,7 @@ import { realpath, stat } from "node:fs/promises";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
 import { openCache, remembered, trimCache } from "./cache.js";
 import { describeFile, encodingNotices } from "./describe.js";
+import { followAll, leadsIn } from "./follow-all.js";
 import { committedThoughIgnored, recentlyChanged } from "./history.js";
 import type { Inspected } from "./inspect.js";
 import { inventory } from "./inventory.js";
@@ -42,6 +43,7 @@ async function surveyOn(run: Run, dir: string, options: SurveyOptions): Promise<
     included.map(({ path, outline }) => [path, outline && JSON.parse(outline)]),
   );
   const { handlerFiles, ...linked } = await linking;
+  const followed = await followAll(run, { dir, inspected, linked, cache, flowRules: options.flowRules });
   const routes = linked.routes.filter(({ file }) => !leftOut.has(file));
   const imports = new Map(linked.imports);
   const found = entries.map((entry) => ({ ...entry, ...byPath.get(entry.path) }));
@@ -52,6 +54,7 @@ async function surveyOn(run: Run, dir: string, options: SurveyOptions): Promise<
     const parts = { symbols: outlines.get(path)?.symbols ?? [], imports: imports.get(path) ?? [] };
     return describeFile(file, roles.get(path) as Guess, parts, options);
   });
+  const leads = leadsIn(files, followed);
   rankByRisk(files, {
     routes,
     handlerFiles,
@@ -66,7 +69,10 @@ async function surveyOn(run: Run, dir: string, options: SurveyOptions): Promise<
     dir,
     files,
     routes,
-    notices: [...notices, ...linked.notices],
+    functions: followed.functions,
+    leads,
+    secrets: followed.secrets,
+    notices: [...notices, ...linked.notices, ...followed.notices],
     parses: { fresh: count(false), cached: count(true) },
   };
 }

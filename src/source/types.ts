@@ -1,6 +1,6 @@
 import type { Flaw } from "../contracts/flaws.js";
-import type { TableExtension } from "./flow/table.js";
 import type { Role } from "../contracts/role.js";
+import type { TableExtension } from "./flow/table.js";
 
 /** What the static pass learned about a folder. All of it is plain data, and paths are relative to `dir`, with `/`. */
 export interface Survey {

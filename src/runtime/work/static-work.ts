@@ -4,6 +4,7 @@ import { overviewOf } from "../../analysis/overview.js";
 import { type LookOptions, lookAt, type Repository } from "../../analysis/repository.js";
 import { checkRequest, type RunRequest, type RunRequestInput } from "../../analysis/request.js";
 import type { Pricing, RunReport } from "../../analysis/result.js";
+import { staticFindings } from "../../analysis/static-findings.js";
 import { deadline } from "../../contracts/async.js";
 import { outOfTime } from "../../supervisor/run.js";
 import type { Work, WorkContext } from "./work.js";
@@ -76,5 +77,10 @@ async function staticPass(
 ): Promise<Outcome> {
   const { survey } = await lookAt(request, options);
   for (const message of survey.notices) notice(message);
-  return { files: surveyedFiles(survey), routes: survey.routes, source: overviewOf(survey) };
+  return {
+    files: surveyedFiles(survey),
+    routes: survey.routes,
+    source: overviewOf(survey),
+    findings: staticFindings(survey),
+  };
 }

@@ -26,7 +26,8 @@ export function applyFunction(pass: FilePass, call: CallFacts, target: Target & 
   const entering = pass.step(call.line, `is passed to ${label}`);
   const leaving = pass.step(call.line, `comes back from ${label}`);
 
-  const isOwn = ({ parameter }: Taint): boolean => parameter?.function === target.index && parameter.file === target.file;
+  const isOwn = ({ parameter }: Taint): boolean =>
+    parameter?.function === target.index && parameter.file === target.file;
 
   /** What the caller passes for a taint of the function, as it is on entering. */
   const passedFor = ({ parameter, marks }: Taint): Fact => {
@@ -38,14 +39,22 @@ export function applyFunction(pass: FilePass, call: CallFacts, target: Target & 
   const substituted = (fact: Fact, depth: number): Fact => {
     if (!fact.taints && !fact.fields) return fact;
     const passed = (fact.taints ?? []).filter(isOwn).map((taint) => {
-      const { name, target: held, ...input } = marked(passedFor(taint), taint.marks, taint.steps.length ? [entering, ...taint.steps] : []);
+      const {
+        name,
+        target: held,
+        ...input
+      } = marked(passedFor(taint), taint.marks, taint.steps.length ? [entering, ...taint.steps] : []);
       return taint.parameter?.path.length ? input : { ...input, name, target: held };
     });
     // The parameters of a function in another file mean nothing here.
-    const others = (fact.taints ?? []).filter((taint) => !isOwn(taint) && (taint.parameter?.file ?? pass.file) === pass.file);
+    const others = (fact.taints ?? []).filter(
+      (taint) => !isOwn(taint) && (taint.parameter?.file ?? pass.file) === pass.file,
+    );
     const taints = distinct(others.map((taint) => advanced(taint, 0, taint.parameter ? [] : [leaving])));
     const entries = depth < MAX_FIELD_DEPTH ? [...(fact.fields ?? [])] : [];
-    const fields = entries.length ? new Map(entries.map(([key, field]) => [key, substituted(field, depth + 1)])) : undefined;
+    const fields = entries.length
+      ? new Map(entries.map(([key, field]) => [key, substituted(field, depth + 1)]))
+      : undefined;
     return { ...merged([{ ...fact, taints, fields }, ...passed]), text: fact.text };
   };
 

@@ -27,7 +27,14 @@ export function callFacts(pass: FilePass, node: CallNode, index: number): CallFa
     }
   }
   const args = node.args.map((arg) => pass.fact(arg));
-  return { index, line: node.line, callee: pass.fact(node.callee), receiver: receiverOf(pass, node.callee), args, named };
+  return {
+    index,
+    line: node.line,
+    callee: pass.fact(node.callee),
+    receiver: receiverOf(pass, node.callee),
+    args,
+    named,
+  };
 }
 
 export function receiverOf(pass: FilePass, callee: CallNode["callee"]): Fact {

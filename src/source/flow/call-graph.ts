@@ -32,7 +32,15 @@ export class CallGraph {
       const routes = routesOf(path, index);
       const isListed = index === 0 ? calls.length > 0 : Boolean(name) || around.length < 2 || routes.length > 0;
       const label = name || (index === 0 ? "(top level)" : "(inline)");
-      if (isListed) this.functions.push({ name: label, file: path, line, endLine, calls: [], ...(routes.length > 0 && { routes }) });
+      if (isListed)
+        this.functions.push({
+          name: label,
+          file: path,
+          line,
+          endLine,
+          calls: [],
+          ...(routes.length > 0 && { routes }),
+        });
       const listed = isListed ? this.functions.length - 1 : (around.at(-1)?.listed ?? -1);
       indexes[index] = listed;
       around.push({ endLine, listed });

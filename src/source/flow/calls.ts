@@ -1,3 +1,4 @@
+import { applyFunction } from "./apply.js";
 import { type CallFacts, callFacts, holdsAll } from "./arguments.js";
 import {
   contentsOf,
@@ -12,7 +13,6 @@ import {
   withField,
 } from "./facts.js";
 import type { FilePass } from "./file-pass.js";
-import { applyFunction } from "./apply.js";
 import { declaredIn, memberOf } from "./members.js";
 import { lastPart, matches } from "./patterns.js";
 import { checkSinks } from "./sinks.js";
@@ -44,7 +44,8 @@ export function callResult(pass: FilePass, node: CallNode, index: number): Fact 
 }
 
 function noteCall(pass: FilePass, { index, line }: CallFacts, target: Target | undefined): void {
-  if (target?.kind === "function") pass.calls.push({ from: pass.ownerOf(index), file: target.file, to: target.index, line });
+  if (target?.kind === "function")
+    pass.calls.push({ from: pass.ownerOf(index), file: target.file, to: target.index, line });
 }
 
 function callDeclared(pass: FilePass, call: CallFacts, target: Target & { kind: "function" }): Fact {
@@ -60,7 +61,9 @@ function construct(pass: FilePass, call: CallFacts, { file, index }: Target & { 
   const maker = declaredIn(pass, target, "constructor")?.target;
   if (maker?.kind !== "function") {
     const instance: Fact = { target, fields: call.named };
-    return call.args.length ? withField(instance, ANY_KEY, { taints: carried({ ...call, named: new Map() }).taints }) : instance;
+    return call.args.length
+      ? withField(instance, ANY_KEY, { taints: carried({ ...call, named: new Map() }).taints })
+      : instance;
   }
   callDeclared(pass, { ...call, receiver: { target } }, maker);
   return { target, fields: pass.assignedBy.get(call.index) };
@@ -68,7 +71,10 @@ function construct(pass: FilePass, call: CallFacts, { file, index }: Target & { 
 
 /** All the input that goes into a call, as one value. */
 function carried({ callee, args, named }: CallFacts): Fact {
-  return { name: callee.name, taints: distinct([callee, ...args, ...named.values()].flatMap((part) => contentsOf(part))) };
+  return {
+    name: callee.name,
+    taints: distinct([callee, ...args, ...named.values()].flatMap((part) => contentsOf(part))),
+  };
 }
 
 function callOutside(pass: FilePass, call: CallFacts, name: string): Fact {
@@ -119,7 +125,11 @@ export function changedBy(pass: FilePass, before: Fact, by: number): Fact {
   const [key, value] = call.args;
   const name = value && key && literalOf(key);
   if (name) return withField(before, name, value);
-  return withField(before, ANY_KEY, merged([...call.args, ...call.named.values()].map(({ taints, fields }) => ({ taints, fields }))));
+  return withField(
+    before,
+    ANY_KEY,
+    merged([...call.args, ...call.named.values()].map(({ taints, fields }) => ({ taints, fields }))),
+  );
 }
 
 /** A value that has passed the test `by`, or without one is known to be a fixed value. */

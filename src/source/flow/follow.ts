@@ -55,7 +55,9 @@ export function follow({ dir, sources, routes, imports, rules = {} }: FollowRequ
   const leads = leadsOf(files, graph);
   const notices = noticesOf(files);
   if (leads.length > MAX_LEADS) notices.push(`Only the first ${MAX_LEADS} of ${leads.length} leads are listed.`);
-  const secrets = files.flatMap((file) => file.leads).flatMap(({ file, line, secret }) => (secret ? { file, line, text: secret } : []));
+  const secrets = files
+    .flatMap((file) => file.leads)
+    .flatMap(({ file, line, secret }) => (secret ? { file, line, text: secret } : []));
   return { functions: graph.functions, leads: leads.slice(0, MAX_LEADS), secrets, notices };
 }
 
@@ -78,9 +80,15 @@ function noticesOf(files: FollowedFile[]): string[] {
     ...(failure ? [`${path} was not followed to its end (${failure})`] : []),
     ...functions
       .filter(({ cut }) => cut)
-      .map(({ name, line }) => `${name || "the code"} at ${path}:${line} was followed for only its first ${MAX_FUNCTION_VALUES} values`),
+      .map(
+        ({ name, line }) =>
+          `${name || "the code"} at ${path}:${line} was followed for only its first ${MAX_FUNCTION_VALUES} values`,
+      ),
   ]);
   const more = gaps.length - MAX_NAMED_IN_NOTICES;
-  const named = [...gaps.slice(0, MAX_NAMED_IN_NOTICES), ...(more > 0 ? [`${more} more were not followed to their ends`] : [])];
+  const named = [
+    ...gaps.slice(0, MAX_NAMED_IN_NOTICES),
+    ...(more > 0 ? [`${more} more were not followed to their ends`] : []),
+  ];
   return named.map((gap) => `Leads may be missing: ${gap}.`);
 }

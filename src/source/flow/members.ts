@@ -85,7 +85,12 @@ function inClass(pass: FilePass, target: ClassTarget, key: string, depth: number
   return undefined;
 }
 
-function inModule(pass: FilePass, { file, specifier, from }: ModuleTarget, key: string, depth: number): Fact | undefined {
+function inModule(
+  pass: FilePass,
+  { file, specifier, from }: ModuleTarget,
+  key: string,
+  depth: number,
+): Fact | undefined {
   const { modules, packageFile } = pass.pack;
   if (file && modules === "folder") return inFolder(pass, file, key);
   const linked = file === undefined ? undefined : pass.linked(file);
@@ -125,7 +130,10 @@ function moduleFact(pass: FilePass, specifier: string, from: string): Fact {
   if (modules === "class") return pass.linked(file)?.named(posix.parse(file).name) ?? NOTHING;
   if (modules !== "exports") return { target };
   const linked = pass.linked(file);
-  const exported = merged([linked?.named("module")?.fields?.get("exports") ?? NOTHING, linked?.named("exports") ?? NOTHING]);
+  const exported = merged([
+    linked?.named("module")?.fields?.get("exports") ?? NOTHING,
+    linked?.named("exports") ?? NOTHING,
+  ]);
   const name = /^(module\.)?exports$/.test(exported.name ?? "") ? undefined : exported.name;
   return { ...exported, name, target: exported.target ?? target };
 }

@@ -29,7 +29,9 @@ export function parameterFact(pass: FilePass, node: ParameterNode): Fact {
   const byType = declared.name?.startsWith("<") ? declared.name : undefined;
   const object = byType ?? handling?.rule.objects?.[node.index] ?? table.objects.first(`$${node.name}`);
   const fact = { ...declared, name: object ?? declared.name ?? `$${node.name}` };
-  const isAnnotated = node.annotations?.some((annotation) => matches(table.data.inputAnnotations, pass.fact(annotation).name));
+  const isAnnotated = node.annotations?.some((annotation) =>
+    matches(table.data.inputAnnotations, pass.fact(annotation).name),
+  );
   if (isAnnotated || (handling && !object && isInput(pass, node, handling))) {
     const line = pass.summary.functions[node.function]?.line ?? 0;
     const steps = [pass.step(line, `input arrives in ${node.name ? `the parameter ${node.name}` : "a parameter"}`)];
@@ -52,7 +54,8 @@ function givenBy(pass: FilePass, method: Operand): Fact {
 
 function isInput(pass: FilePass, node: ParameterNode, { rule, paths }: Handling): boolean {
   const { supplied } = pass.table.data;
-  if ([node.fallback, node.type, ...(node.annotations ?? [])].some((part) => mentions(pass, part, supplied))) return false;
+  if ([node.fallback, node.type, ...(node.annotations ?? [])].some((part) => mentions(pass, part, supplied)))
+    return false;
   if (rule.inputs === undefined) return false;
   if (node.rest) return true;
   const word = new RegExp(`\\b${node.name.replace(/\W/g, "")}\\b`);
@@ -78,7 +81,8 @@ function handlingOf(pass: FilePass, index: number): Handling | undefined {
 
   const { annotations = [], self, name = "" } = pass.summary.functions[index] ?? {};
   const owner = self && pass.fact(self[0]).target;
-  const inherited = owner?.kind === "instance" ? outsideBases(pass, owner).map((base) => `${base}.${lastPart(name)}`) : [];
+  const inherited =
+    owner?.kind === "instance" ? outsideBases(pass, owner).map((base) => `${base}.${lastPart(name)}`) : [];
   const names = [...inherited, ...annotations.map((annotation) => pass.fact(annotation).name)];
   const rule = rules.find(({ declaredBy }) => declaredBy && names.some((own) => matches(declaredBy, own)));
   const paths = annotations.flatMap((annotation) => {

@@ -73,7 +73,8 @@ export class FlowProgram {
     const state = { path, pack, functions: headers, calls: [], leads: [], passes: 0 };
     this.#files.set(path, { ...state, readers: new Set(), routes: new Map() });
     for (const [index, { name, self, abstract }] of functions.entries())
-      if (self && name && !abstract) addTo(this.#methods, `${pack.language} ${lastPart(name)}`, { kind: "function", file: path, index });
+      if (self && name && !abstract)
+        addTo(this.#methods, `${pack.language} ${lastPart(name)}`, { kind: "function", file: path, index });
     if (!pack.uses) return;
     for (const [name, value] of names) {
       if (typeof value !== "number" || values[value]?.kind !== "bound") continue;
@@ -87,7 +88,9 @@ export class FlowProgram {
     const { file = "", line = 0 } = route.handledAt ?? {};
     const state = this.#files.get(file);
     if (!state) return;
-    const around = [...state.functions.entries()].filter(([index, own]) => index > 0 && own.line <= line && line <= own.endLine);
+    const around = [...state.functions.entries()].filter(
+      ([index, own]) => index > 0 && own.line <= line && line <= own.endLine,
+    );
     // Of those that begin on the line, the longest is the handler, and not a middleware or a callback beside it.
     const beginning = around.filter(([, own]) => own.line === line).sort(([, a], [, b]) => b.endLine - a.endLine);
     const [index] = beginning[0] ?? around.at(-1) ?? [];
@@ -182,7 +185,11 @@ export class FlowProgram {
     if (beside && packOf(beside) === pack) return beside;
     if (pack?.modules === "folder") return undefined;
     const used = this.parts.imports.get(user) ?? [];
-    return nearest((this.#declarers.get(name) ?? []).filter((path) => used.includes(path)), user, String);
+    return nearest(
+      (this.#declarers.get(name) ?? []).filter((path) => used.includes(path)),
+      user,
+      String,
+    );
   }
 
   labelOf({ file, index }: FunctionTarget): string {
@@ -203,7 +210,8 @@ export class FlowProgram {
   implementationsOf(method: FunctionTarget): FunctionTarget[] {
     const found = this.#methods.get(`${packOf(method.file)?.language} ${lastPart(this.labelOf(method))}`) ?? [];
     if (found.length <= MAX_IMPLEMENTATIONS) return found;
-    const near = found.length > 200 ? [] : found.filter(({ file }) => this.parts.imports.get(file)?.includes(method.file));
+    const near =
+      found.length > 200 ? [] : found.filter(({ file }) => this.parts.imports.get(file)?.includes(method.file));
     return near.length <= MAX_IMPLEMENTATIONS ? near : [];
   }
 }

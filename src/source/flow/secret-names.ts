@@ -1,8 +1,11 @@
 const PASSWORD = /(^|_)(password|passwd|pwd|passphrase|pass)\d?$/;
-const SECRET = /(^|_)(secret|apikey|(secret|api|private|signing|encryption|access|auth|hmac|jwt|app|master|session|crypto?|aes)_key|(api|auth|access|bearer|bot|secret|refresh|admin)_token)(_(hmac|base|value|\d+))*$/;
-const TOKEN = /(^|_)(token|secret|password|passwd|otp|nonce|salt|apikey|keygen|(api|secret|session|access|auth)_key|session_?id|(reset|verification|confirmation|auth|invite)_code)$/;
+const SECRET =
+  /(^|_)(secret|apikey|(secret|api|private|signing|encryption|access|auth|hmac|jwt|app|master|session|crypto?|aes)_key|(api|auth|access|bearer|bot|secret|refresh|admin)_token)(_(hmac|base|value|\d+))*$/;
+const TOKEN =
+  /(^|_)(token|secret|password|passwd|otp|nonce|salt|apikey|keygen|(api|secret|session|access|auth)_key|session_?id|(reset|verification|confirmation|auth|invite)_code)$/;
 /** What is written where a secret will go, or in place of one. */
-const PLACEHOLDER = /^(.)\1*$|^[<[{%$].*[>\]}s]$|\$\{|\{\{|\.\.\.|^(your|my|enter|insert)[-_ ]|(^|[-_ ])(here|example|placeholder|dummy|redacted|x{4,})([-_ ]|$)|^(none|null|true|false|string|required|optional|hidden|text)$/i;
+const PLACEHOLDER =
+  /^(.)\1*$|^[<[{%$].*[>\]}s]$|\$\{|\{\{|\.\.\.|^(your|my|enter|insert)[-_ ]|(^|[-_ ])(here|example|placeholder|dummy|redacted|x{4,})([-_ ]|$)|^(none|null|true|false|string|required|optional|hidden|text)$/i;
 
 /** `dbPassword`, `DB-PASSWORD` and `db.password` are all `db_password`. */
 function wordsOf(name: string): string {
@@ -37,6 +40,7 @@ export function isSecretLiteral(text: string | undefined, name: string): boolean
   if (/^[A-Za-z][a-z']*( [A-Za-z']+)+[.!?:]?$/.test(text) && !/secret/i.test(name)) return false;
   const [words, own] = [wordsOf(text), wordsOf(name)];
   const isIdentifier = /^[A-Za-z]+([-_.:][A-Za-z]+)+$|^[a-z]+([A-Z][a-z]+)+$/.test(text);
-  const namesItself = words === own || (isIdentifier && (words.endsWith(own) || own.endsWith(words) || isPasswordName(text)));
+  const namesItself =
+    words === own || (isIdentifier && (words.endsWith(own) || own.endsWith(words) || isPasswordName(text)));
   return !namesItself && !/^[A-Z]+(_[A-Z]+)+$/.test(text);
 }

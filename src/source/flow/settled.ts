@@ -48,7 +48,9 @@ export function settledLeads(pass: FilePass): FoundLead[] {
     const holder = pass.fact(naming.of).name;
     if (isPasswordName(name)) reportCall("hash", findCall(pass, value, fastHashes));
     if (isTokenName(name)) reportCall("random", findCall(pass, value, weakRandom));
-    for (const rule of returned ? [] : pass.table.settingsByKey.all(name).concat(pass.table.settingsByKey.all(holder && `${holder}.${name}`)))
+    for (const rule of returned
+      ? []
+      : pass.table.settingsByKey.all(name).concat(pass.table.settingsByKey.all(holder && `${holder}.${name}`)))
       if (isOneOf(pass.fact(value), rule.value) && isAlongWith(pass, rule, at)) report(rule.flaw, line, name, at);
   }
 
@@ -60,7 +62,8 @@ export function settledLeads(pass: FilePass): FoundLead[] {
       const call = callFacts(pass, node, index);
       if (!isSet(pass, call, rule) || !isAlongWith(pass, rule, index)) continue;
       const secret = rule.flaw === "secret" ? literalOf(selected(pass, call, rule.key ?? 0) ?? {}) : undefined;
-      if (rule.flaw !== "secret" || isSecretLiteral(secret, "")) report(rule.flaw, node.line, spoken(name ?? ""), index, secret);
+      if (rule.flaw !== "secret" || isSecretLiteral(secret, ""))
+        report(rule.flaw, node.line, spoken(name ?? ""), index, secret);
     }
   }
 
@@ -68,7 +71,8 @@ export function settledLeads(pass: FilePass): FoundLead[] {
     for (const annotation of annotations) {
       const { name } = pass.node(annotation)?.kind === "call" ? { name: undefined } : pass.fact(annotation);
       for (const rule of pass.table.settingsByCall.all(name))
-        if (!rule.key && usesAll(pass, rule.alongWith, annotations, from, to)) report(rule.flaw, line, spoken(name ?? ""), from);
+        if (!rule.key && usesAll(pass, rule.alongWith, annotations, from, to))
+          report(rule.flaw, line, spoken(name ?? ""), from);
     }
   return withoutRepeats(leads);
 }
@@ -83,13 +87,15 @@ function* namingsIn(pass: FilePass): Generator<Naming> {
       const { line } = node;
       for (const [name, value] of node.named ?? []) yield { name, value, line, at };
       const { target } = pass.fact(node.callee);
-      const parameters = target?.kind === "function" ? pass.linked(target.file)?.effectsOf(target.index)?.parameters : [];
+      const parameters =
+        target?.kind === "function" ? pass.linked(target.file)?.effectsOf(target.index)?.parameters : [];
       for (const [index, value] of node.args.entries())
         if (parameters?.[index]) yield { name: parameters[index].name, value, line, at };
     }
   }
   for (const { name, results, from } of pass.summary.functions)
-    for (const [value, line] of name ? results : []) yield { name: lastPart(name), value, line, at: from, returned: true };
+    for (const [value, line] of name ? results : [])
+      yield { name: lastPart(name), value, line, at: from, returned: true };
 }
 
 /** The literal itself, or the one that stands in when a setting is missing: `getenv("SECRET_KEY", "…")`, `a || "…"`. */
@@ -144,7 +150,13 @@ function isAlongWith(pass: FilePass, { alongWith }: SettingRule, at: number): bo
   return usesAll(pass, alongWith, annotations, from, to);
 }
 
-function usesAll(pass: FilePass, wanted: Names[] | undefined, annotations: Operand[], from: number, to: number): boolean {
+function usesAll(
+  pass: FilePass,
+  wanted: Names[] | undefined,
+  annotations: Operand[],
+  from: number,
+  to: number,
+): boolean {
   if (!wanted) return true;
   const values = [...annotations, ...Array.from({ length: to - from }, (_, offset) => from + offset)];
   return wanted.every((names) => values.some((value) => matches(names, pass.fact(value).name)));

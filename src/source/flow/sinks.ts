@@ -33,7 +33,8 @@ export class LeadList<Lead extends FoundLead = FoundLead> {
   add(lead: Lead): void {
     const key = `${lead.flaw} ${lead.line} ${lead.file}`;
     const known = this.#leads.get(key);
-    const order = known && (Number(lead.stored ?? 0) - Number(known.stored ?? 0) || lead.steps.length - known.steps.length);
+    const order =
+      known && (Number(lead.stored ?? 0) - Number(known.stored ?? 0) || lead.steps.length - known.steps.length);
     if (order === undefined || order < 0) this.#leads.set(key, lead);
   }
 

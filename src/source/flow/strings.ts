@@ -3,7 +3,8 @@ import { advanced, contentsOf, distinct, type Fact, GAP, MARKS, NOTHING, safeFor
 
 const MAX_TEXT_LENGTH = 400;
 
-const SQL = /\b(select\s[\s\S]*\bfrom|insert\s+(or\s+\w+\s+)?into|update\s[\s\S]*\bset|delete\s+from|where|order\s+by|(drop|create|alter)\s+table)\s|^\s*select\s/i;
+const SQL =
+  /\b(select\s[\s\S]*\bfrom|insert\s+(or\s+\w+\s+)?into|update\s[\s\S]*\bset|delete\s+from|where|order\s+by|(drop|create|alter)\s+table)\s|^\s*select\s/i;
 const MARKUP = /<\/?[a-z][a-z0-9]*[\s/>]/i;
 /** Input after nothing but these still chooses the host. */
 const BEFORE_HOST = /^([a-z]+:)?\/{0,2}$/i;

@@ -193,7 +193,8 @@ class Summariser {
     if (operator === "==" || operator === "!=") {
       const name = labelOf(typeof right === "string" ? left : right);
       const value = values[typeof right === "string" ? 1 : 0];
-      if (name && typeof value === "string") this.#add({ kind: "bound", name, value, line: this.#line, compared: true });
+      if (name && typeof value === "string")
+        this.#add({ kind: "bound", name, value, line: this.#line, compared: true });
     }
     // Some languages join paths with `/`, and types or records with `|`.
     return operator === "/" || operator === "|" ? this.#either(values.filter(isComputed)) : null;
@@ -300,7 +301,8 @@ class Summariser {
       for (const [index, inner] of target.items.entries())
         this.#assign(inner, isKind(inner, "spread") ? value : part(String(index)), mode);
     } else if (isKind(target, "record")) {
-      for (const [key, inner] of target.fields) this.#assign(inner, key === null ? value : part(this.#value(key)), mode);
+      for (const [key, inner] of target.fields)
+        this.#assign(inner, key === null ? value : part(this.#value(key)), mode);
     } else if (isKind(target, "spread")) this.#assign(target.of, value, mode);
     else if (isKind(target, "name")) {
       const { name } = target;

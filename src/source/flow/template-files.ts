@@ -32,12 +32,18 @@ export class TemplateFiles {
     const stem = name.replace(/^(\.{0,2}\/)+/, "");
     for (const dialect of dialects) {
       const hasEnding = dialect.endings.some((ending) => stem.endsWith(ending));
-      const forms = hasEnding ? [stem] : dialect.endings.flatMap((ending) => [stem + ending, stem.replaceAll(".", "/") + ending]);
+      const forms = hasEnding
+        ? [stem]
+        : dialect.endings.flatMap((ending) => [stem + ending, stem.replaceAll(".", "/") + ending]);
       const candidates = forms.flatMap((form) =>
         (this.#byFileName.get(posix.basename(form)) ?? []).filter((path) => `/${path}`.endsWith(`/${form}`)),
       );
       // Of two that are as near, `templates/list.html` is meant before `templates/admin/list.html`.
-      const file = nearest(candidates.sort((a, b) => a.length - b.length), from, String);
+      const file = nearest(
+        candidates.sort((a, b) => a.length - b.length),
+        from,
+        String,
+      );
       if (!file) continue;
       if (!this.#read.has(file)) this.#read.set(file, { file, ...readTemplate(this.tree.text(file) ?? "", dialect) });
       return this.#read.get(file);

@@ -1,5 +1,5 @@
-import type { TemplateDialect } from "./table.js";
 import { ANY_KEY } from "./summary.js";
+import type { TemplateDialect } from "./table.js";
 
 const VARIABLE = /(?<![\w.$@])[$@]?[A-Za-z_]\w*(?:(?:\??\.|->)\w+|\[[^\][]*\]|\(\))*/g;
 const STRING = /"[^"\n]*"|'[^'\n]*'/g;
@@ -50,7 +50,8 @@ function bindingsIn(text: string, dialect: TemplateDialect): Binding[] {
   for (const { groups = {}, index } of found.sort((a, b) => a.index - b.index)) {
     const values = pathsIn(groups.items ?? groups.value ?? "", index, bindings, dialect);
     const paths = groups.items === undefined ? values : values.map((path) => [...path, ANY_KEY]);
-    for (const name of groups.name?.match(/\w+/g) ?? []) bindings.push({ name, offset: index, paths: paths.slice(0, 2) });
+    for (const name of groups.name?.match(/\w+/g) ?? [])
+      bindings.push({ name, offset: index, paths: paths.slice(0, 2) });
   }
   return bindings;
 }
@@ -58,7 +59,10 @@ function bindingsIn(text: string, dialect: TemplateDialect): Binding[] {
 /** The variables in an expression, each traced back through the loops and assignments above it. */
 function pathsIn(expression: string, offset: number, bindings: Binding[], { prefix }: TemplateDialect): string[][] {
   // A filter's name is no variable.
-  const code = expression.replace(/\[["'](\w+)["']\]/g, ".$1").replace(STRING, "").replace(/(?<!\|)\|\s*\w+/g, "");
+  const code = expression
+    .replace(/\[["'](\w+)["']\]/g, ".$1")
+    .replace(STRING, "")
+    .replace(/(?<!\|)\|\s*\w+/g, "");
   return (code.match(VARIABLE) ?? []).flatMap((variable) => {
     const bare = prefix ? variable.replace(prefix, "") : variable;
     const keys = bare.replace(/\[[^\]]*\]|\.(items|values|all)\b(\(\))?/g, `.${ANY_KEY}`).replaceAll("()", "");

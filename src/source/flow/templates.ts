@@ -10,7 +10,8 @@ import type { FunctionSummary } from "./summary.js";
 export function checkRender(pass: FilePass, call: CallFacts, given?: { context: Fact; at: number }): void {
   const rule = pass.table.renders.first(call.callee.name);
   if (!rule) return;
-  const parts = (selectors: typeof rule.template): Fact[] => selectors.flatMap((selector) => selected(pass, call, selector) ?? []);
+  const parts = (selectors: typeof rule.template): Fact[] =>
+    selectors.flatMap((selector) => selected(pass, call, selector) ?? []);
   const [name] = parts(rule.template).flatMap((fact) => literalOf(fact) ?? []);
   if (!name) return;
   const context = given?.context ?? merged(parts(rule.context));
@@ -19,13 +20,23 @@ export function checkRender(pass: FilePass, call: CallFacts, given?: { context: 
   for (const { file, outputs } of pass.program.templates.withIncludes(name, pass.file, pass.table.data.templates ?? []))
     for (const { path, line, escaped } of outputs) {
       if (escaped && !escapesNothing) continue;
-      const sink: Sink = { flaw: "xss", label: `the unescaped output of ${path.filter((key) => key !== "*").join(".")}`, file, line };
+      const sink: Sink = {
+        flaw: "xss",
+        label: `the unescaped output of ${path.filter((key) => key !== "*").join(".")}`,
+        file,
+        line,
+      };
       sendTo(pass, marked(valueAt(pass, context, path, call.line), 0, [step]), sink, given?.at ?? call.index);
     }
 }
 
 /** A decorator such as `@template("page.html")` renders what its function returns. */
-export function checkDecoratedRender(pass: FilePass, { annotations = [] }: FunctionSummary, context: Fact, at: number): void {
+export function checkDecoratedRender(
+  pass: FilePass,
+  { annotations = [] }: FunctionSummary,
+  context: Fact,
+  at: number,
+): void {
   for (const annotation of annotations) {
     const node = pass.node(annotation);
     if (node?.kind === "call") checkRender(pass, callFacts(pass, node, annotation as number), { context, at });

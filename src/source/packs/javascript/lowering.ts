@@ -249,7 +249,10 @@ const markup: Rule = (node, lower) => (node.text.includes(USE_SERVER) ? block(lo
 
 /** JavaScript, and the TypeScript that adds to it. */
 export const rules: Rules = {
-  ...forTypes("identifier type_identifier predefined_type this super true false shorthand_property_identifier_pattern", identifier),
+  ...forTypes(
+    "identifier type_identifier predefined_type this super true false shorthand_property_identifier_pattern",
+    identifier,
+  ),
   ...forTypes("jsx_element jsx_self_closing_element", markup),
   ...forTypes("type_arguments type_parameters ambient_declaration", nothing),
   ...forTypes("object_type function_type literal_type array_type tuple_type function_signature decorator", nothing),

@@ -11,38 +11,118 @@ const FIND = "*.{find,find_one,find_one_and_*,delete_one,delete_many,update_one,
 
 const SINKS: SinkRule[] = [
   { flaw: "sql", calls: `${CONNECTION}.${RUN_SQL}`, arguments: [0, "sql", "query", "statement"] },
-  { flaw: "sql", calls: `*.${RUN_SQL} *.{query,fetch,fetchrow,fetchval,fetch_all,fetch_one,exec,sql}`, arguments: [0, "query"], needs: "sql" },
-  { flaw: "sql", calls: "sqlalchemy.*{text,literal_column} sqlmodel.text *SQLAlchemy.text django.*.RawSQL *.objects*.raw" },
+  {
+    flaw: "sql",
+    calls: `*.${RUN_SQL} *.{query,fetch,fetchrow,fetchval,fetch_all,fetch_one,exec,sql}`,
+    arguments: [0, "query"],
+    needs: "sql",
+  },
+  {
+    flaw: "sql",
+    calls: "sqlalchemy.*{text,literal_column} sqlmodel.text *SQLAlchemy.text django.*.RawSQL *.objects*.raw",
+  },
   { flaw: "sql", calls: "pandas.{read_sql,read_sql_query} peewee.SQL psycopg*.sql.SQL" },
   { flaw: "sql", calls: "*.objects*.extra", arguments: ["where.*", "select.*", "tables.*", "order_by.*"] },
   { flaw: "sql", calls: "*.query*.{filter,having,order_by,from_statement}", needs: "text" },
   { flaw: "nosql", calls: FIND, arguments: [0, "0.*"], needs: "object", packages: MONGO },
   { flaw: "nosql", calls: FIND, arguments: ["0.$where"], packages: MONGO },
-  { flaw: "command", calls: "os.{system,popen,popen2,popen3} subprocess.{getoutput,getstatusoutput} commands.getoutput" },
+  {
+    flaw: "command",
+    calls: "os.{system,popen,popen2,popen3} subprocess.{getoutput,getstatusoutput} commands.getoutput",
+  },
   { flaw: "command", calls: "asyncio.{subprocess.,}create_subprocess_shell pexpect.{run,spawn} *.exec_command" },
   { flaw: "command", calls: SUBPROCESS, arguments: [0, "args", "0.0"] },
   { flaw: "command", calls: SUBPROCESS, arguments: ["0.2"], when: { "0.1": "-c /c" } },
   { flaw: "command", calls: "os.{execl,execlp,execv,execve,execvp} asyncio.create_subprocess_exec" },
-  { flaw: "code", calls: "{builtins.,}{eval,exec} execfile PIL.ImageMath.eval pandas.eval importlib.import_module __import__" },
-  { flaw: "template", calls: "flask.{templating.,}render_template_string quart.render_template_string jinja2.*.from_string *.jinja_env.from_string", arguments: [0, "source"] },
-  { flaw: "template", calls: "{jinja2,mako.template,django.template,tornado.template}.Template bottle.{template,SimpleTemplate} django.template.*.from_string" },
-  { flaw: "path", calls: "{io.,codecs.,aiofiles.,os.,tarfile.,gzip.,}open zipfile.ZipFile flask.send_file {fastapi,starlette}.responses.FileResponse aiohttp.web.FileResponse", arguments: [0, "file", "path"] },
-  { flaw: "path", calls: "os.{remove,unlink,rmdir,listdir,scandir,mkdir,makedirs,chmod} shutil.rmtree glob.glob flask.send_from_directory" },
+  {
+    flaw: "code",
+    calls: "{builtins.,}{eval,exec} execfile PIL.ImageMath.eval pandas.eval importlib.import_module __import__",
+  },
+  {
+    flaw: "template",
+    calls:
+      "flask.{templating.,}render_template_string quart.render_template_string jinja2.*.from_string *.jinja_env.from_string",
+    arguments: [0, "source"],
+  },
+  {
+    flaw: "template",
+    calls:
+      "{jinja2,mako.template,django.template,tornado.template}.Template bottle.{template,SimpleTemplate} django.template.*.from_string",
+  },
+  {
+    flaw: "path",
+    calls:
+      "{io.,codecs.,aiofiles.,os.,tarfile.,gzip.,}open zipfile.ZipFile flask.send_file {fastapi,starlette}.responses.FileResponse aiohttp.web.FileResponse",
+    arguments: [0, "file", "path"],
+  },
+  {
+    flaw: "path",
+    calls:
+      "os.{remove,unlink,rmdir,listdir,scandir,mkdir,makedirs,chmod} shutil.rmtree glob.glob flask.send_from_directory",
+  },
   { flaw: "path", calls: "os.{rename,replace} shutil.{copy,copy2,copyfile,copytree,move}", arguments: [0, 1] },
   { flaw: "path", calls: "<request>.files*.save" },
-  { flaw: "path", calls: "*.{read_text,read_bytes,write_text,write_bytes} pathlib.*.{open,unlink,touch,glob,iterdir}", arguments: ["receiver"] },
-  { flaw: "ssrf", calls: `${HTTP_CLIENT}.${VERBS} urllib{.request,2,}.{urlopen,urlretrieve} tornado.httpclient.*.fetch`, arguments: [0, "url"] },
+  {
+    flaw: "path",
+    calls: "*.{read_text,read_bytes,write_text,write_bytes} pathlib.*.{open,unlink,touch,glob,iterdir}",
+    arguments: ["receiver"],
+  },
+  {
+    flaw: "ssrf",
+    calls: `${HTTP_CLIENT}.${VERBS} urllib{.request,2,}.{urlopen,urlretrieve} tornado.httpclient.*.fetch`,
+    arguments: [0, "url"],
+  },
   { flaw: "ssrf", calls: `${HTTP_CLIENT}.{request,stream} urllib3*.request aiohttp.request`, arguments: [1, "url"] },
   { flaw: "ssrf", calls: "http.client.{HTTPConnection,HTTPSConnection} httplib2.Http.request" },
-  { flaw: "redirect", calls: "{flask,quart,bottle,werkzeug.utils,django.shortcuts,sanic.response}.redirect tornado.*.redirect django.http.HttpResponse{,Permanent}Redirect", arguments: [0, "location"] },
-  { flaw: "redirect", calls: "{fastapi,starlette}.responses.RedirectResponse aiohttp.web.HTTP{Found,SeeOther,TemporaryRedirect,MovedPermanently}", arguments: [0, "url", "location"] },
-  { flaw: "deserialisation", calls: "{pickle,cPickle,_pickle,dill,cloudpickle,marshal}.{load,loads,Unpickler} jsonpickle.{decode,loads} joblib.load shelve.open pandas.read_pickle" },
-  { flaw: "deserialisation", calls: "yaml.{load,load_all,unsafe_load,unsafe_load_all,full_load}", unless: { 1: "*{Safe,Base}Loader", Loader: "*{Safe,Base}Loader" } },
+  {
+    flaw: "redirect",
+    calls:
+      "{flask,quart,bottle,werkzeug.utils,django.shortcuts,sanic.response}.redirect tornado.*.redirect django.http.HttpResponse{,Permanent}Redirect",
+    arguments: [0, "location"],
+  },
+  {
+    flaw: "redirect",
+    calls:
+      "{fastapi,starlette}.responses.RedirectResponse aiohttp.web.HTTP{Found,SeeOther,TemporaryRedirect,MovedPermanently}",
+    arguments: [0, "url", "location"],
+  },
+  {
+    flaw: "deserialisation",
+    calls:
+      "{pickle,cPickle,_pickle,dill,cloudpickle,marshal}.{load,loads,Unpickler} jsonpickle.{decode,loads} joblib.load shelve.open pandas.read_pickle",
+  },
+  {
+    flaw: "deserialisation",
+    calls: "yaml.{load,load_all,unsafe_load,unsafe_load_all,full_load}",
+    unless: { 1: "*{Safe,Base}Loader", Loader: "*{Safe,Base}Loader" },
+  },
   { flaw: "xxe", calls: "lxml.{etree,objectify}.{fromstring,XML,parse,iterparse}", unless: { 1: "*", parser: "*" } },
-  { flaw: "xss", calls: "django.utils.{safestring,html}.{mark_safe,SafeString,format_html} {markupsafe,flask,jinja2}.Markup", needs: "string" },
-  { flaw: "xss", calls: "django.http.{response.,}HttpResponse{,BadRequest,NotFound,Forbidden} flask.{make_response,Response}", needs: "string", unless: { content_type: "{application,image}/* text/{plain,csv}*", mimetype: "{application,image}/* text/{plain,csv}*" } },
-  { flaw: "xss", calls: "{fastapi,starlette}.responses.HTMLResponse sanic.{response.,}html tornado.*.{write,finish}", arguments: [0, "content"], needs: "string" },
-  { flaw: "xss", calls: "aiohttp.web.Response {fastapi,starlette}.{responses.,}Response", arguments: [0, "text", "body", "content"], needs: "markup" },
+  {
+    flaw: "xss",
+    calls: "django.utils.{safestring,html}.{mark_safe,SafeString,format_html} {markupsafe,flask,jinja2}.Markup",
+    needs: "string",
+  },
+  {
+    flaw: "xss",
+    calls: "django.http.{response.,}HttpResponse{,BadRequest,NotFound,Forbidden} flask.{make_response,Response}",
+    needs: "string",
+    unless: {
+      content_type: "{application,image}/* text/{plain,csv}*",
+      mimetype: "{application,image}/* text/{plain,csv}*",
+    },
+  },
+  {
+    flaw: "xss",
+    calls: "{fastapi,starlette}.responses.HTMLResponse sanic.{response.,}html tornado.*.{write,finish}",
+    arguments: [0, "content"],
+    needs: "string",
+  },
+  {
+    flaw: "xss",
+    calls: "aiohttp.web.Response {fastapi,starlette}.{responses.,}Response",
+    arguments: [0, "text", "body", "content"],
+    needs: "markup",
+  },
   { flaw: "xss", calls: "*.wfile.write", needs: "markup" },
   { flaw: "regex", calls: "re.{compile,match,search,fullmatch,findall,finditer,sub}" },
 ];
@@ -54,34 +134,69 @@ export const table: FlowTable = {
       django.http.{request.,}HttpRequest`,
   },
   handlers: [
-    { frameworks: "flask", declaredBy: `{flask,quart}.{Flask,Quart,Blueprint}.{route,${VERBS}} bottle.{Bottle.,}{route,${VERBS}}`, inputs: "path", returnsMarkup: true },
+    {
+      frameworks: "flask",
+      declaredBy: `{flask,quart}.{Flask,Quart,Blueprint}.{route,${VERBS}} bottle.{Bottle.,}{route,${VERBS}}`,
+      inputs: "path",
+      returnsMarkup: true,
+    },
     { frameworks: "fastapi connexion", declaredBy: `fastapi.{FastAPI,APIRouter}.${VERBS}`, inputs: "all" },
     { frameworks: "django", objects: ["<request>"], inputs: "path" },
     { frameworks: "django-ninja", objects: ["<request>"], inputs: "all" },
     { frameworks: "aiohttp", objects: ["<request>"] },
-    { declaredBy: `tornado.web.RequestHandler.${VERBS} {flask_restful,flask_restx,flask_restplus}.Resource.${VERBS}`, inputs: "all" },
+    {
+      declaredBy: `tornado.web.RequestHandler.${VERBS} {flask_restful,flask_restx,flask_restplus}.Resource.${VERBS}`,
+      inputs: "all",
+    },
     { declaredBy: "graphene.*.{resolve_*,mutate} strawberry.{field,mutation}", objects: [], inputs: "all" },
   ],
   supplied: "fastapi.{params.,}{Depends,Security,BackgroundTasks,Response,WebSocket} sqlalchemy.* sqlmodel.Session",
   plainTypes: `int float bool uuid.UUID datetime.* decimal.Decimal enum.* typing.Literal* pydantic.{conint,PositiveInt,UUID4}`,
   documentTypes: "dict list typing.{Any,Dict,List}",
   sources: [
-    { names: "<request>.{args,form,values,files,cookies,headers,query_string,get_data,stream,view_args,url,full_path,referrer}" },
+    {
+      names:
+        "<request>.{args,form,values,files,cookies,headers,query_string,get_data,stream,view_args,url,full_path,referrer}",
+    },
     { names: "<request>.{GET,POST,FILES,COOKIES,META,body,read,get_full_path,query_params,path_params}" },
-    { names: "<request>.{query,match_info,post,text,multipart,rel_url,forms,params,get_cookie,get_header,arguments,uri,get_param}" },
+    {
+      names:
+        "<request>.{query,match_info,post,text,multipart,rel_url,forms,params,get_cookie,get_header,arguments,uri,get_param}",
+    },
     { names: "<request>.{json,get_json,data,media}", shape: "document" },
     { names: "tornado.*.get_{argument,arguments,query_argument,query_arguments,body_argument,body_arguments,cookie}" },
-    { names: "flask_rest*.RequestParser.parse_args cgi.FieldStorage {http.server,BaseHTTPServer}.*.{path,headers,rfile}" },
-    { names: "*.{fetchall,fetchone,fetchmany,fetchrow} *.objects *.Model.query *session.query django.shortcuts.get_object_or_404", shape: "stored" },
+    {
+      names:
+        "flask_rest*.RequestParser.parse_args cgi.FieldStorage {http.server,BaseHTTPServer}.*.{path,headers,rfile}",
+    },
+    {
+      names:
+        "*.{fetchall,fetchone,fetchmany,fetchrow} *.objects *.Model.query *session.query django.shortcuts.get_object_or_404",
+      shape: "stored",
+    },
   ],
   sinks: SINKS,
   sanitisers: [
-    { names: "int float bool len uuid.UUID decimal.Decimal *.{hexdigest,isoformat,strftime,count,id,pk} flask.{url_for,jsonify} django.urls.reverse" },
+    {
+      names:
+        "int float bool len uuid.UUID decimal.Decimal *.{hexdigest,isoformat,strftime,count,id,pk} flask.{url_for,jsonify} django.urls.reverse",
+    },
     { names: "<request>.*.get", when: { type: "int float" } },
-    { names: "{html,cgi,markupsafe,flask,jinja2,xml.sax.saxutils}.escape django.utils.html.{escape,conditional_escape,escapejs} {bleach,nh3}.clean tornado.escape.xhtml_escape", flaws: ["xss"] },
+    {
+      names:
+        "{html,cgi,markupsafe,flask,jinja2,xml.sax.saxutils}.escape django.utils.html.{escape,conditional_escape,escapejs} {bleach,nh3}.clean tornado.escape.xhtml_escape",
+      flaws: ["xss"],
+    },
     { names: "{shlex,pipes}.quote shlex.join", flaws: ["command"] },
-    { names: "os.path.basename werkzeug.{utils.,}secure_filename {flask,werkzeug.utils,werkzeug.security,django.utils._os}.safe_join django.utils.text.get_valid_filename pathlib.*.{name,stem,suffix}", flaws: ["path"] },
-    { names: "urllib.{parse.,}{quote,quote_plus,urlencode} django.utils.http.urlencode", flaws: ["xss", "redirect", "ssrf", "sql", "command"] },
+    {
+      names:
+        "os.path.basename werkzeug.{utils.,}secure_filename {flask,werkzeug.utils,werkzeug.security,django.utils._os}.safe_join django.utils.text.get_valid_filename pathlib.*.{name,stem,suffix}",
+      flaws: ["path"],
+    },
+    {
+      names: "urllib.{parse.,}{quote,quote_plus,urlencode} django.utils.http.urlencode",
+      flaws: ["xss", "redirect", "ssrf", "sql", "command"],
+    },
     { names: "re.escape", flaws: ["regex"] },
     { names: "*.{escape_string,mogrify} psycopg*.sql.{Identifier,Literal}", flaws: ["sql"] },
   ],
@@ -95,19 +210,42 @@ export const table: FlowTable = {
     bytes.fromhex urllib.{parse.,}{unquote,unquote_plus,urljoin,urlparse,urlsplit,parse_qs,parse_qsl} urllib{.request,2}.Request
     {io.,StringIO.}{BytesIO,StringIO} re.sub html.unescape textwrap.dedent shlex.split markdown.markdown`,
   formatters: "*.{format,%,format_map}",
-  wrappers: "list tuple set dict copy.{copy,deepcopy} {json,ujson,orjson}.{loads,load} ast.literal_eval yaml.safe_load tornado.escape.json_decode",
+  wrappers:
+    "list tuple set dict copy.{copy,deepcopy} {json,ujson,orjson}.{loads,load} ast.literal_eval yaml.safe_load tornado.escape.json_decode",
   getters: "*.{get,getlist,pop,items,values}",
   mutators: "*.{append,extend,insert,add,update,setdefault}",
   renders: [
-    { calls: "{flask,quart}.{render_template,stream_template} flask.templating.render_template bottle.{template,view,jinja2_template} tornado.*.render", template: [0], context: ["named"] },
-    { calls: "django.shortcuts.render django.template.response.TemplateResponse", template: [1, "template_name"], context: [2, "context"] },
-    { calls: "django.template.loader.render_to_string django.shortcuts.render_to_response", template: [0], context: [1, "context"] },
-    { calls: "*.TemplateResponse aiohttp_jinja2.{render_template,template}", template: [0, 1, "name"], context: [1, 2, "context"] },
+    {
+      calls:
+        "{flask,quart}.{render_template,stream_template} flask.templating.render_template bottle.{template,view,jinja2_template} tornado.*.render",
+      template: [0],
+      context: ["named"],
+    },
+    {
+      calls: "django.shortcuts.render django.template.response.TemplateResponse",
+      template: [1, "template_name"],
+      context: [2, "context"],
+    },
+    {
+      calls: "django.template.loader.render_to_string django.shortcuts.render_to_response",
+      template: [0],
+      context: [1, "context"],
+    },
+    {
+      calls: "*.TemplateResponse aiohttp_jinja2.{render_template,template}",
+      template: [0, 1, "name"],
+      context: [1, 2, "context"],
+    },
   ],
   templates: [JINJA, MAKO],
   settings: [
     { flaw: "debug", key: "DEBUG", value: "True" },
-    { flaw: "debug", calls: "*.run *.run_simple aiohttp.web.Application tornado.web.Application fastapi.FastAPI starlette.*.Starlette", key: "debug", value: "True" },
+    {
+      flaw: "debug",
+      calls: "*.run *.run_simple aiohttp.web.Application tornado.web.Application fastapi.FastAPI starlette.*.Starlette",
+      key: "debug",
+      value: "True",
+    },
     { flaw: "debug", calls: "werkzeug.debug.DebuggedApplication", key: "evalex", value: "True" },
     { flaw: "debug", calls: "bottle.debug", key: "0", value: "True" },
     { flaw: "debug", key: "{flask,quart}.*.debug", value: "True" },
@@ -121,7 +259,10 @@ export const table: FlowTable = {
     {
       flaw: "csrf",
       calls: "django.views.decorators.csrf.csrf_exempt flask_wtf.*.exempt",
-      alongWith: ["*.login_required <request>.{user,session,COOKIES} flask.session flask_login.current_user", "*.{save,delete,create,update,commit}"],
+      alongWith: [
+        "*.login_required <request>.{user,session,COOKIES} flask.session flask_login.current_user",
+        "*.{save,delete,create,update,commit}",
+      ],
     },
     { flaw: "token", calls: "{jose.,}jwt.decode", key: "verify", value: "False" },
     { flaw: "token", key: "verify_signature", value: "False" },
@@ -131,8 +272,13 @@ export const table: FlowTable = {
     { flaw: "entities", key: "resolve_entities", value: "True" },
     { flaw: "entities", calls: "*.setFeature", when: { 0: "*feature_external_ges", 1: "True" } },
     { flaw: "secret", calls: "{jose.,}jwt.{encode,decode}", key: "1" },
-    { flaw: "secret", calls: "cryptography.fernet.Fernet hmac.new Crypto*.Cipher.*.new itsdangerous.*{Serializer,Signer}", key: "0" },
+    {
+      flaw: "secret",
+      calls: "cryptography.fernet.Fernet hmac.new Crypto*.Cipher.*.new itsdangerous.*{Serializer,Signer}",
+      key: "0",
+    },
   ],
-  fastHashes: "hashlib.{md5,sha1,sha224,sha256,sha384,sha512,new}{,.update} Crypto*.Hash.{MD5,SHA,SHA1,SHA256}.new{,.update}",
+  fastHashes:
+    "hashlib.{md5,sha1,sha224,sha256,sha384,sha512,new}{,.update} Crypto*.Hash.{MD5,SHA,SHA1,SHA256}.new{,.update}",
   weakRandom: "{numpy.,}random.{random,randint,randrange,choice,choices,sample,getrandbits,randbytes}",
 };

@@ -1,0 +1,31 @@
+import { remembered } from "./cache.js";
+import type { Followed } from "./flow/follow.js";
+import type { Inspected } from "./inspect.js";
+import type { Linked } from "./link.js";
+import type { Run } from "./pool.js";
+import { isText, type SourceFile, type SurveyOptions } from "./types.js";
+
+interface FollowAllRequest extends Pick<SurveyOptions, "flowRules"> {
+  dir: string;
+  inspected: Inspected[];
+  linked: Pick<Linked, "routes" | "imports">;
+  cache?: string;
+}
+
+/** Runs the flow pass on a worker, unless the cache holds its result for the same files and rules. */
+export function followAll(run: Run, { dir, inspected, linked, cache, flowRules }: FollowAllRequest): Promise<Followed> {
+  const { routes, imports } = linked;
+  const sources = inspected.map(({ path, links, summary }) => ({ path, links, summary }));
+  const follow = (): Promise<Followed> => run("follow", { dir, sources, routes, imports, rules: flowRules });
+  if (!cache) return follow();
+  const inputs = [flowRules, inspected.map(({ path, hash, reason }) => [path, hash, reason])];
+  return remembered(cache, `flow ${dir}`, inputs, follow);
+}
+
+/** The leads in the project's own code and templates. Other files only carry input to them. */
+export function leadsIn(files: readonly SourceFile[], { leads }: Followed): Followed["leads"] {
+  const own = new Set(
+    files.filter((file) => isText(file) && !file.setAside && file.role !== "test").map(({ path }) => path),
+  );
+  return leads.filter(({ file }) => own.has(file));
+}
