@@ -173,7 +173,18 @@ class PlanWork implements Work {
     const { request } = this;
     // A question that takes nothing from the folder need not wait for a survey of it.
     if (request.kind === "query" && this.#repoNames.size === 0)
-      return { survey: { dir: request.dir, files: [], routes: [], functions: [], leads: [], secrets: [], notices: [], parses: { fresh: 0, cached: 0 } } };
+      return {
+        survey: {
+          dir: request.dir,
+          files: [],
+          routes: [],
+          functions: [],
+          leads: [],
+          secrets: [],
+          notices: [],
+          parses: { fresh: 0, cached: 0 },
+        },
+      };
     const withFileDiffs = ["diff", "shards", "files"].some((name) => this.#repoNames.has(name));
     return lookAtFor(request, context, { read: this.#roles, withFileDiffs });
   }

@@ -4,13 +4,13 @@ import {
   contentsOf,
   distinct,
   type Fact,
+  type FunctionTarget,
   MARKS,
   MAX_FIELD_DEPTH,
   marked,
   merged,
   NOTHING,
   type Taint,
-  type Target,
 } from "./facts.js";
 import type { FilePass } from "./file-pass.js";
 import type { Effects } from "./linked-file.js";
@@ -19,10 +19,10 @@ import { reach } from "./sinks.js";
 import { ANY_KEY, RECEIVER } from "./summary.js";
 
 /** Calls one of the repository's functions: puts the call's arguments in place of the parameters in its effects. */
-export function applyFunction(pass: FilePass, call: CallFacts, target: Target & { kind: "function" }): Fact {
+export function applyFunction(pass: FilePass, call: CallFacts, target: FunctionTarget): Fact {
   const effects = pass.linked(target.file)?.effectsOf(target.index);
   if (!effects) return NOTHING;
-  const label = pass.program.labelOf(target);
+  const label = pass.repository.labelOf(target);
   const entering = pass.step(call.line, `is passed to ${label}`);
   const leaving = pass.step(call.line, `comes back from ${label}`);
 

@@ -4,6 +4,7 @@ import {
   contentsOf,
   distinct,
   type Fact,
+  type FunctionTarget,
   literalOf,
   marked,
   merged,
@@ -28,7 +29,7 @@ export function callResult(pass: FilePass, node: CallNode, index: number): Fact 
   const { target } = call.callee;
   for (const { target: passed } of [...call.args, ...call.named.values()]) noteCall(pass, call, passed);
   // A project's own rules name its own functions.
-  const name = target?.kind === "function" ? pass.program.nameOf(target) : (call.callee.name ?? "?");
+  const name = target?.kind === "function" ? pass.repository.nameOf(target) : (call.callee.name ?? "?");
   checkSinks(pass, call, name);
   const sanitiser = pass.table.sanitisers.all(name).find((rule) => holdsAll(pass, call, rule.when));
   if (sanitiser) {
@@ -39,7 +40,7 @@ export function callResult(pass: FilePass, node: CallNode, index: number): Fact 
   if (target?.kind === "class") return construct(pass, call, target);
   checkRender(pass, call);
   const result = callOutside(pass, call, name);
-  const guess = /^[$?].*\./.test(name) ? pass.program.onlyMethodNamed(lastPart(name), pass.pack) : undefined;
+  const guess = /^[$?].*\./.test(name) ? pass.repository.onlyMethodNamed(lastPart(name), pass.pack) : undefined;
   return guess ? merged([result, callDeclared(pass, call, guess)]) : result;
 }
 
@@ -48,9 +49,9 @@ function noteCall(pass: FilePass, { index, line }: CallFacts, target: Target | u
     pass.calls.push({ from: pass.ownerOf(index), file: target.file, to: target.index, line });
 }
 
-function callDeclared(pass: FilePass, call: CallFacts, target: Target & { kind: "function" }): Fact {
+function callDeclared(pass: FilePass, call: CallFacts, target: FunctionTarget): Fact {
   const isAbstract = pass.linked(target.file)?.effectsOf(target.index)?.abstract;
-  const targets = [target, ...(isAbstract ? pass.program.implementationsOf(target) : [])];
+  const targets = [target, ...(isAbstract ? pass.repository.implementationsOf(target) : [])];
   for (const each of targets) noteCall(pass, call, each);
   return merged(targets.map((each) => applyFunction(pass, call, each)));
 }

@@ -28,6 +28,8 @@ export type Target =
   | { kind: "class" | "instance"; file: string; index: number; inherited?: boolean }
   | { kind: "module"; file?: string; specifier: string; from: string };
 
+export type FunctionTarget = Target & { kind: "function" };
+
 /** Input on its way. */
 export interface Taint {
   /** Present if it is whatever a caller passes, and absent if it is known to be input. */

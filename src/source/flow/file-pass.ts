@@ -1,23 +1,33 @@
 import type { Pack } from "../packs/pack.js";
-import type { TraceStep } from "../types.js";
-import { callResult, changedBy, checkedBy, checksMadeBy } from "./calls.js";
-import { type Fact, merged, NOTHING, withField, withoutParameters } from "./facts.js";
-import type { Effects, LinkedClass, LinkedFile, Reach } from "./linked-file.js";
-import { freeName, imported, memberOf } from "./members.js";
-import { followResults, parameterFact, typed } from "./parameters.js";
-import type { FlowProgram } from "./program.js";
-import { checkAssignment, type FoundLead, LeadList } from "./sinks.js";
-import { joined } from "./strings.js";
-import {
-  ANY_KEY,
-  type Field,
-  type FileSummary,
-  type FunctionSummary,
-  type Operand,
-  SPREAD_KEY,
-  type ValueNode,
-} from "./summary.js";
+import type { Route, TraceStep } from "../types.js";
+import type { Fact, FunctionTarget } from "./facts.js";
+import type { LeadList } from "./lead-list.js";
+import type { LinkedFile, Reach } from "./linked-file.js";
+import type { FileSummary, Operand, ValueNode } from "./summary.js";
 import type { IndexedTable } from "./table.js";
+import type { TemplateFiles } from "./template-files.js";
+
+/** One pass over one file, as the parts of the flow pass see it. */
+export interface FilePass extends LinkedFile {
+  readonly repository: RepositoryIndex;
+  readonly file: string;
+  readonly pack: Pack;
+  readonly table: IndexedTable;
+  readonly summary: FileSummary;
+  readonly leads: LeadList;
+  readonly calls: FoundCall[];
+  /** By function, the sinks that its parameters reach. */
+  readonly reaches: Map<number, Map<string, Reach>>;
+  /** By call, what it assigned to its receiver. */
+  readonly assignedBy: Map<number, Fact["fields"]>;
+  node(operand: Operand | undefined): ValueNode | undefined;
+  fact(operand: Operand | undefined): Fact;
+  /** The innermost function that computes a value. */
+  ownerOf(value: number): number;
+  step(line: number, note: string): TraceStep;
+  /** This file or another, as far as it is known. */
+  linked(file: string): LinkedFile | undefined;
+}
 
 /** A call from one of a file's functions, by their indexes in their files. */
 export interface FoundCall {
@@ -27,177 +37,25 @@ export interface FoundCall {
   line: number;
 }
 
-/** Works out the facts of one file's values, each once, from what the other files have published so far. */
-export class FilePass implements LinkedFile {
-  readonly leads = new LeadList();
-  readonly calls: FoundCall[] = [];
-  /** By function, the sinks that its parameters reach. */
-  readonly reaches = new Map<number, Map<string, Reach>>();
-  /** By call, what it assigned to its receiver. */
-  readonly assignedBy = new Map<number, Fact["fields"]>();
-  readonly #facts: (Fact | undefined)[];
-  readonly #effects = new Map<number, Effects | undefined>();
-  readonly #names: Map<string, Operand>;
-  /** For each value, the innermost function that computes it. */
-  readonly #owners: Int32Array;
-
-  constructor(
-    readonly program: FlowProgram,
-    readonly file: string,
-    readonly pack: Pack,
-    readonly table: IndexedTable,
-    readonly summary: FileSummary,
-  ) {
-    this.#facts = new Array(summary.values.length);
-    this.#names = new Map(summary.names);
-    this.#owners = new Int32Array(summary.values.length);
-    for (const [index, { from, to }] of summary.functions.entries()) this.#owners.fill(index, from, to);
-  }
-
-  /** Follows the whole file. */
-  run(): FoundLead[] {
-    for (const index of this.summary.functions.keys()) this.effectsOf(index);
-    return this.leads.all();
-  }
-
-  node(operand: Operand | undefined): ValueNode | undefined {
-    return typeof operand === "number" ? this.summary.values[operand] : undefined;
-  }
-
-  ownerOf(value: number): number {
-    return this.#owners[value] ?? 0;
-  }
-
-  step(line: number, note: string): TraceStep {
-    return { file: this.file, line, note };
-  }
-
-  /** This file or another, as far as it is known. */
-  linked(file: string): LinkedFile | undefined {
-    return file === this.file ? this : this.program.published(file, this.file);
-  }
-
-  fact(operand: Operand | undefined): Fact {
-    if (typeof operand === "string") return { text: operand };
-    const node = this.node(operand);
-    if (!node || typeof operand !== "number") return NOTHING;
-    const known = this.#facts[operand];
-    if (known) return known;
-    // This stands in for a value that is defined in terms of itself.
-    this.#facts[operand] = node.kind === "free" ? { name: node.name } : NOTHING;
-    const fact = this.#compute(node, operand);
-    this.#facts[operand] = fact;
-    return fact;
-  }
-
-  #compute(node: ValueNode, index: number): Fact {
-    switch (node.kind) {
-      case "free":
-        return freeName(this, node.name, node.self);
-      case "import":
-        return imported(this, node.from);
-      case "parameter":
-        return parameterFact(this, node);
-      case "member":
-        return memberOf(this, this.fact(node.of), typeof node.key === "string" ? node.key : ANY_KEY, node.line);
-      case "call":
-        return callResult(this, node, index);
-      case "join":
-        return this.#join(node.parts, node.line);
-      case "either":
-        return merged(node.options.map((option) => this.fact(option)));
-      case "record":
-        return this.#record(node.fields);
-      case "with":
-        return withField(this.fact(node.of), node.key, this.fact(node.value));
-      case "changed":
-        return changedBy(this, this.fact(node.before), node.by);
-      case "checked":
-        return checkedBy(this, this.fact(node.value), node.by);
-      case "bound":
-        checkAssignment(this, node, index);
-        return typed(this, this.fact(node.value), node.type);
-      case "function":
-        return { target: { kind: "function", file: this.file, index: node.index } };
-      case "class":
-        return { target: { kind: "class", file: this.file, index } };
-    }
-  }
-
-  #join(operands: Operand[], line: number): Fact {
-    const parts = operands.map((part) => this.fact(part));
-    const isLists = parts.some((part) => part.fields?.has("0")) && parts.every((part) => part.text === undefined);
-    return isLists ? merged(parts) : joined(parts, { file: this.file, line });
-  }
-
-  #record(entries: Field[]): Fact {
-    const fields = new Map<string, Fact>();
-    const add = (key: string, value: Fact): void => {
-      fields.set(key, key === ANY_KEY ? merged([fields.get(key) ?? NOTHING, value]) : value);
-    };
-    for (const [key, operand] of entries) {
-      const value = this.fact(operand);
-      if (key !== SPREAD_KEY) add(key, value);
-      else for (const [inner, field] of value.fields ?? []) add(inner, field);
-    }
-    const spread = entries.flatMap(([key, value]) => (key === SPREAD_KEY ? (this.fact(value).taints ?? []) : []));
-    return { fields, taints: spread.length ? spread : undefined };
-  }
-
-  named(name: string): Fact | undefined {
-    return this.#names.has(name) ? this.fact(this.#names.get(name)) : undefined;
-  }
-
-  inherits(): Fact[] {
-    return this.summary.inherits.map((from) => this.fact(from));
-  }
-
-  classAt(index: number): LinkedClass | undefined {
-    const node = this.node(index);
-    if (node?.kind !== "class") return undefined;
-    return {
-      name: node.name,
-      bases: () => node.bases.map((base) => this.fact(base)),
-      member: (name) => {
-        const options = node.members.filter(([key]) => key === name).map(([, value]) => this.fact(value));
-        return options.length ? withoutParameters(merged(options)) : undefined;
-      },
-    };
-  }
-
-  effectsOf(index: number): Effects | undefined {
-    const summary = this.summary.functions[index];
-    if (!summary) return undefined;
-    // A function that calls itself sees the previous pass, and the file is followed again until that holds.
-    if (this.#effects.has(index))
-      return this.#effects.get(index) ?? this.program.published(this.file, this.file)?.effectsOf(index);
-    this.#effects.set(index, undefined);
-    const effects = this.#follow(summary, index);
-    this.#effects.set(index, effects);
-    return effects;
-  }
-
-  #follow(summary: FunctionSummary, index: number): Effects {
-    let checks = 0;
-    for (let value = summary.from; value < summary.to; value++) {
-      // The top level leaves its functions for later, so that each is followed after those that it calls.
-      if (index === 0 && this.ownerOf(value) !== 0) continue;
-      this.fact(value);
-      checks |= checksMadeBy(this, value);
-    }
-    followResults(this, summary, index);
-    const result = typed(this, merged(summary.results.map(([value]) => this.fact(value))), summary.returns);
-    const parameters = summary.parameters.map((value) => {
-      const node = this.node(value);
-      return node?.kind === "parameter" ? { name: node.name, rest: node.rest } : { name: "" };
-    });
-    return {
-      parameters,
-      result,
-      fields: summary.self && this.fact(summary.self[1]).fields,
-      reaches: [...(this.reaches.get(index)?.values() ?? [])],
-      checks,
-      abstract: summary.abstract,
-    };
-  }
+/** What a pass can ask about the rest of the repository. */
+export interface RepositoryIndex {
+  readonly templates: TemplateFiles;
+  /** `reader` is followed again if this changes. */
+  published(file: string, reader: string): LinkedFile | undefined;
+  routesOf(file: string, index: number): Route[];
+  /** Whether the repository has turned its templates' escaping off. `renderer` is followed again once that is known. */
+  escapesNothing(renderer: string): boolean;
+  resolve(specifier: string, from: string): string | undefined;
+  /** Whether an import names a folder of modules that has no file of its own. */
+  holdsModules(specifier: string, from: string): boolean;
+  /** The file in a folder that declares a top-level name. */
+  declaring(name: string, folder: string): string | undefined;
+  /** The file whose top-level name `user` means: one in its folder, or one that it depends on. */
+  declaringFor(name: string, user: string): string | undefined;
+  labelOf(target: FunctionTarget): string;
+  /** How rules name one of the repository's functions: `src/db.js:Store.run`. */
+  nameOf(target: FunctionTarget): string;
+  /** For a receiver of unknown type. */
+  onlyMethodNamed(name: string, pack: Pack): FunctionTarget | undefined;
+  implementationsOf(method: FunctionTarget): FunctionTarget[];
 }

@@ -4,8 +4,8 @@ import { packOf } from "../packs/index.js";
 import type { Pack } from "../packs/pack.js";
 import type { Lead, Route, Secret, SourceFunction } from "../types.js";
 import { CallGraph } from "./call-graph.js";
+import { LeadList } from "./lead-list.js";
 import { FlowProgram, type FollowedFile } from "./program.js";
-import { type FoundLead, LeadList } from "./sinks.js";
 import { MAX_FUNCTION_VALUES } from "./summarise.js";
 import { extended, IndexedTable, type TableExtension } from "./table.js";
 
@@ -63,7 +63,7 @@ export function follow({ dir, sources, routes, imports, rules = {} }: FollowRequ
 
 function leadsOf(files: FollowedFile[], graph: CallGraph): Lead[] {
   const routeTo = graph.nearestRoutes();
-  const list = new LeadList<FoundLead>();
+  const list = new LeadList();
   for (const { path, leads } of files)
     for (const lead of leads) if (!lead.repeat) list.add({ ...lead, function: graph.indexOf(path, lead.function) });
   const leads = list.all().map(({ flaw, file, line, label, steps, stored, function: within }): Lead => {

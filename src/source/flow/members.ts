@@ -103,7 +103,7 @@ function inModule(
   const holdsModules = file ? posix.basename(file) === packageFile : Boolean(packageFile) || modules === "class";
   if (!holdsModules) return undefined;
   const inner = moduleFact(pass, /(^|\.)$/.test(specifier) ? specifier + key : `${specifier}.${key}`, from);
-  return isOutsideModule(inner) && !pass.program.holdsModules(inner.name ?? "", from) ? undefined : inner;
+  return isOutsideModule(inner) && !pass.repository.holdsModules(inner.name ?? "", from) ? undefined : inner;
 }
 
 function isOutsideModule({ target }: Fact): boolean {
@@ -111,7 +111,7 @@ function isOutsideModule({ target }: Fact): boolean {
 }
 
 function inFolder(pass: FilePass, neighbour: string, name: string): Fact | undefined {
-  const file = pass.program.declaring(name, posix.dirname(neighbour));
+  const file = pass.repository.declaring(name, posix.dirname(neighbour));
   return file === undefined ? undefined : pass.linked(file)?.named(name);
 }
 
@@ -121,7 +121,7 @@ export function imported(pass: FilePass, specifier: string): Fact {
 
 function moduleFact(pass: FilePass, specifier: string, from: string): Fact {
   const { modules, packageName } = pass.pack;
-  const file = pass.program.resolve(specifier, from);
+  const file = pass.repository.resolve(specifier, from);
   const target: Target = { kind: "module", file, specifier, from };
   if (file === undefined) {
     const name = packageName?.(specifier) ?? specifier;
@@ -156,6 +156,6 @@ export function freeName(pass: FilePass, name: string, self: number | undefined)
       const found = module.target && declaredIn(pass, module.target, name);
       if (found && !isOutsideModule(found)) return found;
     }
-  const file = pass.program.declaringFor(name, pass.file);
+  const file = pass.repository.declaringFor(name, pass.file);
   return (file === undefined ? undefined : pass.linked(file)?.named(name)) ?? outside(pass, name, line);
 }

@@ -75,7 +75,7 @@ function mentions(pass: FilePass, operand: Operand | undefined, names: Names | u
 
 function handlingOf(pass: FilePass, index: number): Handling | undefined {
   const rules = pass.table.data.handlers ?? [];
-  const routes = pass.program.routesOf(pass.file, index);
+  const routes = pass.repository.routesOf(pass.file, index);
   const routed = routes.length && rules.find(({ frameworks }) => matches(frameworks, routes[0]?.framework));
   if (routed) return { rule: routed, paths: routes.map(({ path }) => path) };
 

@@ -4,13 +4,14 @@ import { addTo, nearest, type Tree } from "../imports/tree.js";
 import { packOf } from "../packs/index.js";
 import type { Pack, Resolve } from "../packs/pack.js";
 import type { Route } from "../types.js";
-import type { Target } from "./facts.js";
-import { FilePass, type FoundCall } from "./file-pass.js";
+import type { FunctionTarget } from "./facts.js";
+import type { FoundCall, RepositoryIndex } from "./file-pass.js";
+import { FileFollower } from "./follow-file.js";
+import type { FoundLead } from "./lead-list.js";
 import type { LinkedFile } from "./linked-file.js";
 import { lastPart } from "./patterns.js";
 import { PublishedFile } from "./published.js";
 import { settledLeads } from "./settled.js";
-import type { FoundLead } from "./sinks.js";
 import type { FileSummary, FunctionSummary } from "./summary.js";
 import type { IndexedTable } from "./table.js";
 import { TemplateFiles } from "./template-files.js";
@@ -20,7 +21,6 @@ export const MAX_PASSES = 8;
 /** A call of an abstract method is followed into at most this many methods of that name. */
 const MAX_IMPLEMENTATIONS = 3;
 
-type FunctionTarget = Target & { kind: "function" };
 export type FunctionHeader = Pick<FunctionSummary, "name" | "line" | "endLine" | "abstract" | "cut">;
 
 export interface FollowedFile {
@@ -52,7 +52,7 @@ export interface ProgramParts {
 }
 
 /** Links files: follows each after those that it imports, and again whenever something that it used has changed. */
-export class FlowProgram {
+export class FlowProgram implements RepositoryIndex {
   readonly templates: TemplateFiles;
   readonly #files = new Map<string, FileState>();
   /** By top-level name, for languages whose files use each other without imports. */
@@ -137,7 +137,7 @@ export class FlowProgram {
     const summary = this.parts.summaryOf(path);
     this.#resolved.clear();
     try {
-      const pass = new FilePass(this, path, pack, this.parts.tableOf(pack), summary);
+      const pass = new FileFollower(this, path, pack, this.parts.tableOf(pack), summary);
       state.leads = [...pass.run(), ...settledLeads(pass)];
       state.calls = pass.calls;
       state.published = new PublishedFile(pass, summary);
@@ -168,17 +168,14 @@ export class FlowProgram {
     return this.#resolved.get(key);
   }
 
-  /** Whether an import names a folder of modules that has no file of its own. */
   holdsModules(specifier: string, from: string): boolean {
     return Boolean(packOf(from)?.packageFile) && this.resolve(`${specifier}.*`, from) !== undefined;
   }
 
-  /** The file in a folder that declares a top-level name. */
   declaring(name: string, folder: string): string | undefined {
     return this.#declarers.get(`${folder}/${name}`)?.[0];
   }
 
-  /** The file whose top-level name `user` means: one in its folder, or one that it depends on. */
   declaringFor(name: string, user: string): string | undefined {
     const pack = packOf(user);
     const beside = this.declaring(name, posix.dirname(user));
@@ -196,12 +193,11 @@ export class FlowProgram {
     return this.#files.get(file)?.functions[index]?.name || "a function";
   }
 
-  /** How rules name one of the repository's functions: `src/db.js:Store.run`. */
   nameOf(target: FunctionTarget): string {
     return `${target.file}:${this.labelOf(target)}`;
   }
 
-  /** For a receiver of unknown type. A name of one word is too likely to be that of a library's method. */
+  /** A name of one word is too likely to be that of a library's method. */
   onlyMethodNamed(name: string, pack: Pack): FunctionTarget | undefined {
     const methods = /[a-z][A-Z_]/.test(name) ? this.#methods.get(`${pack.language} ${name}`) : undefined;
     return methods?.length === 1 ? methods[0] : undefined;

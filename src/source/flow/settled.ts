@@ -2,10 +2,10 @@ import type { SettledFlaw } from "../../contracts/flaws.js";
 import { type CallFacts, callFacts, holdsAll, isOneOf, selected } from "./arguments.js";
 import { literalOf } from "./facts.js";
 import type { FilePass } from "./file-pass.js";
+import type { FoundLead } from "./lead-list.js";
 import { spoken } from "./members.js";
 import { lastPart, matches, type Names } from "./patterns.js";
 import { isPasswordName, isSecretLiteral, isSecretName, isTokenName } from "./secret-names.js";
-import type { FoundLead } from "./sinks.js";
 import { type CallNode, inputsOf, type Operand, type ValueNode } from "./summary.js";
 import type { SettingRule } from "./table.js";
 

@@ -1,5 +1,3 @@
-import type { Flaw } from "../../contracts/flaws.js";
-import type { TraceStep } from "../types.js";
 import { type CallFacts, holdsAll, holdsAny, selected } from "./arguments.js";
 import { advanced, type Fact, keyOf, MARKS, safeFor, type Taint } from "./facts.js";
 import type { FilePass } from "./file-pass.js";
@@ -9,39 +7,6 @@ import type { BoundNode } from "./summary.js";
 
 /** The sinks that are remembered for one function's parameters. */
 const MAX_REACHES = 64;
-
-/** A lead before its route is known. */
-export interface FoundLead {
-  flaw: Flaw;
-  file: string;
-  line: number;
-  label: string;
-  steps: TraceStep[];
-  stored?: boolean;
-  /** Of a secret: its text. */
-  secret?: string;
-  /** It says again what a lead just above it says. */
-  repeat?: boolean;
-  /** The index of the function, in the file that was being followed, where input and sink met. */
-  function: number;
-}
-
-/** One lead for each flaw and place: one from a request before one from stored data, then the shortest. */
-export class LeadList<Lead extends FoundLead = FoundLead> {
-  readonly #leads = new Map<string, Lead>();
-
-  add(lead: Lead): void {
-    const key = `${lead.flaw} ${lead.line} ${lead.file}`;
-    const known = this.#leads.get(key);
-    const order =
-      known && (Number(lead.stored ?? 0) - Number(known.stored ?? 0) || lead.steps.length - known.steps.length);
-    if (order === undefined || order < 0) this.#leads.set(key, lead);
-  }
-
-  all(): Lead[] {
-    return [...this.#leads.values()];
-  }
-}
 
 export function checkSinks(pass: FilePass, call: CallFacts, name: string): void {
   for (const rule of pass.table.sinks.all(name)) {

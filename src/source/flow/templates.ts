@@ -16,8 +16,12 @@ export function checkRender(pass: FilePass, call: CallFacts, given?: { context: 
   if (!name) return;
   const context = given?.context ?? merged(parts(rule.context));
   const step = pass.step(call.line, `is given to the template ${name}`);
-  const escapesNothing = pass.program.escapesNothing(pass.file);
-  for (const { file, outputs } of pass.program.templates.withIncludes(name, pass.file, pass.table.data.templates ?? []))
+  const escapesNothing = pass.repository.escapesNothing(pass.file);
+  for (const { file, outputs } of pass.repository.templates.withIncludes(
+    name,
+    pass.file,
+    pass.table.data.templates ?? [],
+  ))
     for (const { path, line, escaped } of outputs) {
       if (escaped && !escapesNothing) continue;
       const sink: Sink = {
