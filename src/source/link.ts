@@ -58,9 +58,11 @@ function explore(tree: Tree, resolve: Resolve, pack: Pack, imported: ReadonlySet
     );
   const inUse = (framework: Framework): boolean =>
     framework.detect?.(tree.paths, (path) => tree.text(path)) || files.some((path) => uses(path, framework));
-  const frameworks = FRAMEWORKS.filter((framework) => framework.language === pack.language && inUse(framework));
+  const frameworks = [...FRAMEWORKS, ...(pack.frameworks ?? [])].filter(
+    (framework) => framework.language === pack.language && inUse(framework),
+  );
   const starts = files.filter((path) =>
-    frameworks.some((framework) => !pack.routesNeedImport || uses(path, framework)),
+    frameworks.some((framework) => !framework.selfStarting && (!pack.routesNeedImport || uses(path, framework))),
   );
   const machine = new Machine(tree, resolve, frameworks);
   // Entry points go first, so that import cycles unfold as they do when the program runs.

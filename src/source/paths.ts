@@ -10,7 +10,7 @@ const EXTENSIONS: Record<string, string> = {
   scala: "scala",
   groovy: "groovy gradle",
   rust: "rs",
-  ruby: "rb erb",
+  ruby: "rb ru rake erb",
   php: "php",
   c: "c h",
   cpp: "cc cpp cxx hpp",
@@ -48,8 +48,10 @@ const LANGUAGES = new Map(
 );
 const NOT_CODE = new Set(["html", "css", "json", "yaml", "toml", "xml", "properties", "markdown"]);
 
-const TEST_FOLDER = /(^|\/)(tests?|__tests__|__mocks__|e2e|cypress|testdata|src\/\w+Test|src\/testFixtures)\//;
-const TEST_NAME = /[.-](test|spec)\.[cm]?[jt]sx?$|_test\.(go|py)$|(^|\/)(test_[^/]*|tests|conftest)\.py$/;
+const TEST_FOLDER =
+  /(^|\/)(tests?|__tests__|__mocks__|e2e|cypress|testdata|src\/\w+Test|src\/testFixtures|[\w.]+\.\w*Tests?)\//;
+const TEST_NAME =
+  /[.-](test|spec)\.[cm]?[jt]sx?$|_test\.(go|py)$|_(test|spec)\.rb$|(^|\/)spec\/.*\.rb$|(^|\/)Tests\/.*\.(php|cs)$|(^|\/)(test_[^/]*|tests|conftest)\.py$/;
 
 export function languageOf(path: string): string | undefined {
   return LANGUAGES.get(posix.extname(path).toLowerCase());

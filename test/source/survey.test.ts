@@ -34,7 +34,7 @@ test("every kind of file ends in a named state, and only readable ones reach a s
     "saved.js": '\uFEFFconst app = require("express")();\r\napp.get("/saved", f);\r\n',
     "broken.js": 'const app = require("express")();\napp.get("/before", f);\nfunction ( {{{\n',
     "deep.js": `x = ${"[".repeat(20_000)}${"]".repeat(20_000)};\n`.replaceAll("[[", "[\n["),
-    "main.rb": "puts 1\n",
+    "main.rs": "puts 1\n",
     "logo.png": Uint8Array.of(137, 80, 0, 1),
     "bundle.js": "var a=1;".repeat(1000),
     "huge.txt": "x".repeat(2 * 1024 * 1024 + 1),
@@ -56,7 +56,7 @@ test("every kind of file ends in a named state, and only readable ones reach a s
     "saved.js": "parsed",
     "broken.js": "partial: syntax error at line 3",
     "deep.js": "partial: nested more than 200 levels deep",
-    "main.rb": "text",
+    "main.rs": "text",
     "logo.png": "skipped: binary",
     "bundle.js": "skipped: minified",
     "huge.txt": "skipped: larger than 2 MiB",
@@ -80,7 +80,7 @@ test("every kind of file ends in a named state, and only readable ones reach a s
     "broken.js",
     "deep.js",
     "good.py",
-    "main.rb",
+    "main.rs",
     "saved.js",
   ]);
 });

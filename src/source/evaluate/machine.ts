@@ -22,6 +22,7 @@ import type {
   Site,
   Slot,
   Stamp,
+  Surroundings,
   Thing,
   Value,
 } from "./values.js";
@@ -134,6 +135,11 @@ export class Machine implements Evaluator {
     const isFramework = this.frameworks.some(({ packages }) => packages.some((root) => isWithin(specifier, root)));
     if (pack?.packageFile && isFramework) return { kind: "unknown", package: specifier, name: "default" };
     const [file] = this.resolve(specifier, from);
+    if (pack?.modules === "declaration") {
+      const dotted = pack.packageName?.(specifier) ?? specifier;
+      const holder: Value = file ? this.module(file) : { kind: "unknown", package: dotted };
+      return this.member(holder, dotted.slice(dotted.lastIndexOf(".") + 1))?.value ?? UNKNOWN;
+    }
     if (file) {
       const module = this.module(file);
       return pack?.modules === "class" ? (this.member(module, posix.parse(file).name)?.value ?? UNKNOWN) : module;
@@ -164,7 +170,7 @@ export class Machine implements Evaluator {
     if (pack?.modules === "folder")
       for (const file of this.tree.filesIn(key))
         if (packOf(file) === pack) this.#runFile(file, this.#fileScopeInFolder(file, scope));
-    if (pack?.modules === "file" || pack?.modules === "class")
+    if (pack?.modules === "file" || pack?.modules === "class" || pack?.modules === "declaration")
       this.#runFile(path, posix.basename(path) === pack.packageFile ? this.#namespace(scope, ".", path) : scope);
     if (pack?.modules === "exports") {
       const [exports, file, folder] = [thing(), `/${path}`, posix.dirname(`/${path}`)];
@@ -242,7 +248,7 @@ export class Machine implements Evaluator {
     return this.#trials.run(closure, call, body);
   }
 
-  evaluate(expr: Expr, within: Closure | Class): Value {
+  evaluate(expr: Expr, within: Surroundings): Value {
     return this.value(expr, frameIn(within.scope, within.file));
   }
 

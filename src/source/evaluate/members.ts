@@ -139,7 +139,10 @@ function routerMember(router: Router, name: string): Item | undefined {
   const { framework } = router;
   const method = own(framework.methods, name);
   if (method) return item(native((call) => method(router, { ...call, framework }) ?? router));
-  return framework.aliases?.includes(name) ? item(router) : force(router.properties.fields.get(name));
+  if (framework.aliases?.includes(name)) return item(router);
+  const { otherMethod } = framework;
+  const property = force(router.properties.fields.get(name));
+  return property ?? (otherMethod && item(native((call) => otherMethod(router, name, { ...call, framework }))));
 }
 
 function thingMember(evaluator: Evaluator, of: Thing, name: string, seen: Set<Value>): Item | undefined {

@@ -188,6 +188,12 @@ export interface Framework {
   parameters?: string[];
   /** Between a prefix and a path: one slash and none at the end (the default), the slash at the end kept, or nothing. */
   joins?: "tidy" | "trailing" | "plain";
+  /** What a router's other methods do. */
+  otherMethod?(router: Router, name: string, call: FrameworkCall): Value;
+  /** Of the guards that were declared for a route, those that the framework applies, in their order. */
+  guardsInForce?(guards: string[]): string[];
+  /** Its `finish` runs all the code that it needs, so no other file is followed for it. */
+  selfStarting?: boolean;
   /** Runs after all code has, for routes that are declared by annotations or by the places of files. */
   finish?(site: Site): void;
 }
@@ -214,9 +220,12 @@ export interface Program {
   /** Undefined if it is known to have no such member. */
   member(of: Value, name: string): Item | undefined;
   call(callee: Value, args: Value[], at: Pick<Site, "file" | "line">): Value;
-  evaluate(expr: Expr, within: Closure | Class): Value;
+  evaluate(expr: Expr, within: Surroundings): Value;
   basesOf(subject: Class): Value[];
 }
+
+/** The file and the scope in which an expression is read. A function or a class will do. */
+export type Surroundings = Pick<Closure, "file" | "scope">;
 
 /** Where code is running. */
 export interface Frame {

@@ -1,4 +1,5 @@
 import type { FlowTable } from "../flow/table.js";
+import type { Framework } from "../evaluate/values.js";
 import type { Tree } from "../imports/tree.js";
 import type { Expr, Language, Links, SinkKind } from "../syntax/ir.js";
 import type { Rules } from "../syntax/lowering.js";
@@ -16,8 +17,9 @@ export interface Pack {
    * - `file`: the names at the file's top level.
    * - `folder`: the names at the top level of all files in a folder.
    * - `class`: the class that is named like the file.
+   * - `declaration`: what the file declares under the last part of the import's dotted name.
    */
-  modules: "exports" | "file" | "folder" | "class";
+  modules: "exports" | "file" | "folder" | "class" | "declaration";
   /** The file that stands for its folder, and offers the folder's other modules as members. */
   packageFile?: string;
   /** Matches the names by which a file may use another without importing it. They become `Links.uses`. */
@@ -33,6 +35,8 @@ export interface Pack {
   routeCode?(code: Expr): Expr;
   /** Its sources, sinks and sanitisers. A language without them has no call graph and no leads. */
   flow?: FlowTable;
+  /** The web frameworks that it brings. */
+  frameworks?: readonly Framework[];
   /** Patterns for the names of calls that make a file worth reading early. */
   riskyCalls: Record<SinkKind, string>;
 }

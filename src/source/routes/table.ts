@@ -93,6 +93,7 @@ export function routeTable(routers: readonly Router[]): Route[] {
 
 function routeOf({ declaration, framework, path, guards, configured }: Placed, method: string): Route {
   const { handler, handledAt, file, line } = declaration;
+  const declared = [...new Set([...(configured?.(method) ?? []), ...guards])];
   const route: Route = {
     method: isMarked(method) ? "ANY" : method,
     path: path.startsWith("/") || path.startsWith("<?") ? path : `/${path}`,
@@ -101,7 +102,7 @@ function routeOf({ declaration, framework, path, guards, configured }: Placed, m
     file,
     line,
     framework: framework.name,
-    guards: [...new Set([...(configured?.(method) ?? []), ...guards])],
+    guards: framework.guardsInForce?.(declared) ?? declared,
     accessChecks: [],
     access: "unknown",
     missingGuards: [],

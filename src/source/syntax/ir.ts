@@ -85,6 +85,8 @@ export interface FunctionExpr {
   parameters: Parameter[];
   returns?: Expr;
   annotations?: Expr[];
+  /** It is not a public method of an instance, where a framework cares. */
+  hidden?: boolean;
   /** It runs when it is read, as a `@property` does. */
   getter?: boolean;
   body: Expr[];

@@ -55,13 +55,19 @@ export async function parse(text: string, grammar: Grammar): Promise<Parsed> {
       imports: [...lower.imports],
       package: lower.package,
       uses: pack.uses && [...new Set(text.replace(/^[ \t]*(\/\/|\/?\*|import ).*/gm, "").match(pack.uses))],
-      declares: pack.uses && pack.modules !== "class" ? lower.symbols.map((symbol) => symbol.name) : undefined,
+      declares: declaredIn(pack, lower.symbols),
     };
     const flaw = lower.tooDeep ? `nested more than ${MAX_NESTING} levels deep` : syntaxError(tree.rootNode);
     return { flaw, outline: JSON.stringify(outline), links: JSON.stringify(links), code, summary };
   } finally {
     tree.delete();
   }
+}
+
+/** The names by which other files can find this one. */
+function declaredIn({ modules, uses }: Grammar["pack"], symbols: Outline["symbols"]): string[] | undefined {
+  if (modules === "declaration") return symbols.flatMap(({ name, kind }) => (kind === "method" ? [] : name));
+  return uses && modules !== "class" ? symbols.map(({ name }) => name) : undefined;
 }
 
 function syntaxError(root: TreeSitter.Node): string {

@@ -20,7 +20,11 @@ export function sinksOf(pack: Pack, text: string, root: Node): Outline["sinks"] 
     const kind = Object.entries(match.groups ?? {}).find(([, found]) => found)?.[0] as SinkKind;
     if (sinks[kind]) continue;
     const node = root.descendantForIndex(match.index, match.index + 1);
-    if (node?.type.endsWith("identifier") && !/(definition|declaration)$/.test(node.parent?.type ?? ""))
+    if (
+      node &&
+      /identifier$|^(name|constant)$/.test(node.type) &&
+      !/(definition|declaration)$/.test(node.parent?.type ?? "")
+    )
       sinks[kind] = node.startPosition.row + 1;
   }
   return sinks;

@@ -1,0 +1,18 @@
+import type { Pack } from "../pack.js";
+import { csharpImports } from "./imports.js";
+import { rules } from "./lowering.js";
+
+export const csharp: Pack = {
+  language: "csharp",
+  grammars: { ".cs": "c-sharp" },
+  rules,
+  modules: "declaration",
+  resolver: csharpImports,
+  riskyCalls: {
+    query: String.raw`(?:From|Execute)SqlRaw\w*|SqlQueryRaw|\w*(?:Sql|Sqlite|Npgsql)Command|Execute(?:Reader|Scalar|NonQuery)\w*`,
+    process: String.raw`Process\.Start|ProcessStartInfo|CSharpScript\.\w+`,
+    file: String.raw`File\.(?:Open|Read|Write|Delete|Copy|Move|Create)\w*|FileStream|PhysicalFile|ExtractToDirectory`,
+    template: String.raw`Html\.Raw|HtmlString|MarkupString`,
+    deserialising: "BinaryFormatter|NetDataContractSerializer|LosFormatter|XmlSerializer|LoadXml",
+  },
+};

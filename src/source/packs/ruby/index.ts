@@ -1,0 +1,19 @@
+import type { Pack } from "../pack.js";
+import { constantOf, rubyImports } from "./imports.js";
+import { rules } from "./lowering.js";
+
+export const ruby: Pack = {
+  language: "ruby",
+  grammars: { ".rb": "ruby", ".ru": "ruby", ".rake": "ruby" },
+  rules,
+  modules: "declaration",
+  resolver: rubyImports,
+  packageName: constantOf,
+  riskyCalls: {
+    query: "find_by_sql|execute|exec_query|select_(?:all|rows|values?)|where|order|joins|update_all",
+    process: String.raw`(?<!\.)(?:system|exec|spawn|eval)|(?:IO|Open3)\.(?:popen|capture)\w*|(?:instance|class)_eval|public_send`,
+    file: String.raw`(?:File|IO)\.(?:open|new|read|write|binread|delete)|FileUtils\.\w+|send_file`,
+    template: String.raw`raw|ERB\.new|render_to_string`,
+    deserialising: String.raw`(?:Marshal|YAML|Psych|Oj)\.(?:unsafe_)?load`,
+  },
+};
