@@ -1,5 +1,5 @@
-import type { FlowTable } from "../flow/table.js";
 import type { Framework } from "../evaluate/values.js";
+import type { FlowTable } from "../flow/table.js";
 import type { Tree } from "../imports/tree.js";
 import type { Expr, Language, Links, SinkKind } from "../syntax/ir.js";
 import type { Rules } from "../syntax/lowering.js";
