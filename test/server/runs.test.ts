@@ -40,6 +40,7 @@ test("an audit is priced, run, streamed and reported, in the shapes that the Ope
 
   const finder = all.find(({ type, phase }) => type === "task-start" && phase === "find");
   const transcript = await json(`/api/runs/${id}/agents/${finder.task}`);
+  expect(transcript.entries.slice(0, 3).map(({ kind }) => kind)).toEqual(["user", "tool-call", "tool-result"]);
   expect(transcript.entries.slice(transcript.inherited).map(({ kind }) => kind)).toEqual(["user", "assistant"]);
 
   const { paths } = await json("/openapi.json");

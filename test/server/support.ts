@@ -8,9 +8,12 @@ import { folder, simulate } from "../support/harness.js";
 
 export const TOKEN = "test-token";
 
+/** Two shards' worth, so that an audit explores and plans first. */
+const PADDING = "// padding\n".repeat(2500);
+
 export const FILES = {
-  "shop/users.js": "function search(name) {\n  return db.query(sql + name);\n}\n",
-  "shop/b.js": "b();\n",
+  "shop/users.js": `function search(name) {\n  return db.query(sql + name);\n}\n${PADDING}`,
+  "shop/b.js": `b();\n${PADDING}`,
 };
 
 export const EACH_FILE = `version: 1

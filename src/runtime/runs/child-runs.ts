@@ -77,7 +77,8 @@ export class ChildRuns {
 
   /** Goes on with the same request's run if that is unfinished. Rejects only for a wrong request. */
   run(request: RunRequestInput, options: ChildOptions): Promise<RunReport> {
-    const key = digest(JSON.stringify(request));
+    // A resume may write its report elsewhere, and still means the same child.
+    const key = digest(JSON.stringify({ ...request, ownFiles: undefined }));
     const report = this.#open.get(key) ?? this.#run(key, request, options).finally(() => this.#open.delete(key));
     this.#open.set(key, report);
     return report;
