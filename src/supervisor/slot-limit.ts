@@ -39,6 +39,11 @@ export class SlotLimit {
     return Math.floor(this.#slots);
   }
 
+  /** The limit has been raised beyond what the service is known to take. */
+  get onTrial(): boolean {
+    return (this.#searching || this.#step > 1) && this.#slots < this.#ceiling;
+  }
+
   /** The service has begun a reply promptly, while other requests were waiting for a slot. */
   taken(): void {
     if (this.#searching) this.#slots = Math.min(this.#slots + AUTO.growth, this.#ceiling);
@@ -55,10 +60,13 @@ export class SlotLimit {
     this.#successes = 0;
   }
 
-  /** The request with this number was refused while `others` were open. Says whether that showed a limit. */
-  refused(number: number, others: number): boolean {
+  /**
+   * The request with this number was refused while `others` were open. Says whether that showed a limit, which a
+   * `conclusive` refusal does by itself.
+   */
+  refused(number: number, others: number, conclusive: boolean): boolean {
     this.#remember(number);
-    if (this.#runAround(number) < REFUSALS_IN_A_ROW) return false;
+    if (!conclusive && this.#runAround(number) < REFUSALS_IN_A_ROW) return false;
     // With nothing open the service is away, which says nothing of how much it takes when it is back.
     if (others === 0) this.#patience = PATIENCE.first;
     else if (this.#step > 1 || this.#searching)

@@ -20,6 +20,8 @@ export interface RequestSize {
 export interface Slot {
   /** Its place in the order of sending. */
   number: number;
+  /** It was sent while a higher slot limit was being tried. */
+  onTrial: boolean;
   counted: CountedRequest;
   marks: Record<keyof RateLimits, BucketMark>;
 }
@@ -70,7 +72,7 @@ export class Throttle {
       requests: this.#requests.take(1, now),
       tokens: this.#tokens.take(expectedTokens - cachedTokens, now),
     };
-    return { number: this.#sent, counted: this.#window.add(expectedTokens, now), marks };
+    return { number: this.#sent, onTrial: this.#slots.onTrial, counted: this.#window.add(expectedTokens, now), marks };
   }
 
   /** The reply has begun. */
@@ -94,7 +96,7 @@ export class Throttle {
   refuse(slot: Slot, { overloaded, retryAfterMs, rateLimits }: Fault, now: number): number | undefined {
     this.#learnRates(slot, rateLimits);
     const others = this.inFlight - 1;
-    const atLimit = this.#slots.refused(slot.number, others);
+    const atLimit = this.#slots.refused(slot.number, others, slot.onTrial && !overloaded);
     const toldToWait = retryAfterMs !== undefined && !overloaded;
     if (!atLimit && !toldToWait) return undefined;
     // Fewer slots are no cure when nothing else is open.

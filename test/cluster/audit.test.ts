@@ -14,7 +14,9 @@ const SLOTS = 6;
 const CAP_USD = 5;
 const flaw = (index) => `db.query('SELECT ${index} FROM users WHERE id = ' + req.params.id)`;
 const indexes = Array.from({ length: FLAWS }, (_, index) => index);
-const FILES = Object.fromEntries(indexes.map((index) => [`src/part${index}.js`, `${flaw(index)};\n`]));
+/** Together more than one shard, so that finders fork a briefing. */
+const PADDING = "// padding\n".repeat(Math.ceil(5000 / FLAWS));
+const FILES = Object.fromEntries(indexes.map((index) => [`src/part${index}.js`, `${flaw(index)};\n${PADDING}`]));
 
 /** Finds a flaw in each file and refutes one. While `stall` is set, the verifiers' requests wait for it. */
 function auditor(state) {

@@ -58,6 +58,17 @@ test("auto stops at 256 slots, and does not grow while replies wait in the serve
   expect(queued.limit).toBe(16);
 });
 
+test.each([
+  ["auto", { overloaded: true }, 16],
+  ["auto", {}, 4],
+  [16, {}, 16],
+])("with %s slots, one refusal of %o beside four open requests leaves %i slots", (maxConcurrent, fault, slots) => {
+  const throttle = new Throttle({ maxConcurrent });
+  for (let count = 0; count < 4; count++) throttle.start(SMALL, 0);
+  throttle.refuse(throttle.start(SMALL, 0), fault, 0);
+  expect(throttle.limit).toBe(slots);
+});
+
 test("after an outage the limit comes back, ever faster", () => {
   const throttle = new Throttle({ maxConcurrent: 64 });
   expect(play(throttle, 1, (_, number) => number <= 5).pausedMs).toBeGreaterThan(0);
