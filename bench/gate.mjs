@@ -41,6 +41,10 @@ async function lap({ slots, requests, overloads = 0, limit }) {
   const troupe = await createTroupe({ ...simulator.options, ...kept, maxConcurrent: slots });
   try {
     await troupe.spawn().send("Start the threads.");
+    let lowest = slots === "auto" ? Infinity : slots;
+    troupe.events$.subscribe((event) => {
+      if (event.type === "gate-limit") lowest = Math.min(lowest, event.limit);
+    });
     measuring = true;
     const startedAt = performance.now();
     const items = Array.from({ length: requests }, (_, index) => index);
@@ -50,7 +54,7 @@ async function lap({ slots, requests, overloads = 0, limit }) {
     const refused = (sent - requests) / sent;
     const service = limit ? `a limit of ${limit}` : `${overloads * 100}% overloads`;
     console.log(
-      `${slots} slots, ${service}: ${seconds.toFixed(2)} s, ${(refused * 100).toFixed(1)}% of ${sent} refused`,
+      `${slots} slots, ${service}: ${seconds.toFixed(2)} s, ${(refused * 100).toFixed(1)}% of ${sent} refused, lowest limit ${lowest}`,
     );
     return { seconds, refused };
   } finally {

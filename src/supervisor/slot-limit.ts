@@ -1,7 +1,10 @@
 import { MOST_AUTO_SLOTS, type SlotSetting } from "../config/slots.js";
 
-/** So many requests, sent one after another and all refused, show a limit. At one error in ten, chance does it once in 1,000. */
-const REFUSALS_IN_A_ROW = 3;
+/**
+ * So many requests, sent one after another and all refused, show a limit. With one error in ten, chance gives three in
+ * a row once in 1,000 requests. A service that calls itself overloaded is less likely to mean us, so it must give more.
+ */
+const REFUSALS_IN_A_ROW = { limited: 3, overloaded: 6 };
 const REMEMBERED_REFUSALS = 1024;
 
 /** `auto` starts here, and until it meets a limit adds half a slot for each request that is taken. */
@@ -12,6 +15,16 @@ const LEAST_ROUND = 8;
 
 /** The rounds before a lowered limit is tested. Each test that fails multiplies them. */
 const PATIENCE = { first: 1, factor: 4, most: 64 };
+
+export interface Refusal {
+  /** The request's place in the order of sending. */
+  number: number;
+  /** The requests that were still open. */
+  others: number;
+  overloaded: boolean;
+  /** It was sent while the limit was on trial. */
+  onTrial: boolean;
+}
 
 /**
  * How many requests may be in flight. Errors that come whatever the load are scattered, and change nothing. At a real
@@ -60,13 +73,11 @@ export class SlotLimit {
     this.#successes = 0;
   }
 
-  /**
-   * The request with this number was refused while `others` were open. Says whether that showed a limit, which a
-   * `conclusive` refusal does by itself.
-   */
-  refused(number: number, others: number, conclusive: boolean): boolean {
+  /** Says whether the refusal showed a limit. */
+  refused({ number, others, overloaded, onTrial }: Refusal): boolean {
     this.#remember(number);
-    if (!conclusive && this.#runAround(number) < REFUSALS_IN_A_ROW) return false;
+    const needed = overloaded ? REFUSALS_IN_A_ROW.overloaded : onTrial ? 1 : REFUSALS_IN_A_ROW.limited;
+    if (this.#runAround(number) < needed) return false;
     // With nothing open the service is away, which says nothing of how much it takes when it is back.
     if (others === 0) this.#patience = PATIENCE.first;
     else if (this.#step > 1 || this.#searching)

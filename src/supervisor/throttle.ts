@@ -93,10 +93,10 @@ export class Throttle {
    * The service turned a request away as one too many. Gives how long everyone now pauses, or nothing if this looks
    * like trouble of the service's own, from which only that request backs off.
    */
-  refuse(slot: Slot, { overloaded, retryAfterMs, rateLimits }: Fault, now: number): number | undefined {
+  refuse(slot: Slot, { overloaded = false, retryAfterMs, rateLimits }: Fault, now: number): number | undefined {
     this.#learnRates(slot, rateLimits);
     const others = this.inFlight - 1;
-    const atLimit = this.#slots.refused(slot.number, others, slot.onTrial && !overloaded);
+    const atLimit = this.#slots.refused({ number: slot.number, onTrial: slot.onTrial, others, overloaded });
     const toldToWait = retryAfterMs !== undefined && !overloaded;
     if (!atLimit && !toldToWait) return undefined;
     // Fewer slots are no cure when nothing else is open.

@@ -34,7 +34,7 @@ function play(throttle, requests, refuses) {
 
 test("scattered overloads neither lower the limit nor pause the others", () => {
   const throttle = new Throttle({ maxConcurrent: 64 });
-  expect(play(throttle, 640, (_, number) => number % 10 < 2)).toMatchObject({ waves: 10, pausedMs: 0 });
+  expect(play(throttle, 640, (_, number) => number % 20 < 4)).toMatchObject({ waves: 10, pausedMs: 0 });
   expect(throttle.limit).toBe(64);
 });
 
@@ -44,7 +44,7 @@ test.each([64, "auto"])(
     const throttle = new Throttle({ maxConcurrent });
     const { waves, refused } = play(throttle, 1200, (open) => open >= 40);
     expect(waves).toBeLessThanOrEqual(32);
-    expect(refused).toBeLessThan(20);
+    expect(refused).toBeLessThan(36);
     play(throttle, 4000, () => false);
     expect(throttle.limit).toBeGreaterThanOrEqual(64);
   },
@@ -71,7 +71,7 @@ test.each([
 
 test("after an outage the limit comes back, ever faster", () => {
   const throttle = new Throttle({ maxConcurrent: 64 });
-  expect(play(throttle, 1, (_, number) => number <= 5).pausedMs).toBeGreaterThan(0);
+  expect(play(throttle, 1, (_, number) => number <= 8).pausedMs).toBeGreaterThan(0);
   expect(throttle.limit).toBe(1);
   play(throttle, 100, () => false);
   expect(throttle.limit).toBe(64);
