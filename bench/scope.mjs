@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { startSimulator } from "troupe-runtime/testing";
+import { startSimulator } from "../dist/testing.js";
 
 const [otherCli, ...folders] = process.argv.slice(2);
 
@@ -24,7 +24,13 @@ async function audit(cli, folder) {
   const home = mkdtempSync(join(tmpdir(), "troupe-scope-"));
   const { provider, model, baseUrl, llmApiKey } = simulator.options;
   const flags = Object.entries({ provider, model, "base-url": baseUrl, "llm-api-key": llmApiKey, budget: 500 });
-  const args = [resolve(cli), "audit", resolve(folder), "--json", ...flags.map(([flag, value]) => `--${flag}=${value}`)];
+  const args = [
+    resolve(cli),
+    "audit",
+    resolve(folder),
+    "--json",
+    ...flags.map(([flag, value]) => `--${flag}=${value}`),
+  ];
   const options = { cwd: home, env: { PATH: process.env.PATH, HOME: home }, maxBuffer: 2 ** 28 };
   try {
     await promisify(execFile)(process.execPath, args, options);

@@ -1,11 +1,13 @@
 import type { JsonSchema } from "../contracts/message.js";
 import { headAndTail } from "../engine/result-size.js";
 import { isReadable, isText, repoMap, type Shard, shardsOf, shardText } from "../source/index.js";
+import { shardsByFolder } from "../source/shards.js";
 import type { Corpus, Item, Vocabulary } from "../swarm/inputs.js";
 import { ChangeShards } from "./change-shards.js";
 import { dependentsOf } from "./dependents.js";
 import type { KeptShards } from "./kept-shards.js";
 import type { Repository } from "./repository.js";
+import type { KeptMap } from "./kept-map.js";
 
 /** A shard's size and the map's, where the model's window does not call for less. */
 const MAX_SHARD_BYTES = 64 * 1024;
@@ -43,7 +45,7 @@ export class RepositoryCorpus implements Corpus {
   constructor(
     private readonly repository: Repository,
     private readonly window: number,
-    private readonly kept?: KeptShards,
+    private readonly kept?: { shards: KeptShards; map: KeptMap },
   ) {
     const texts = repository.survey.files.filter(isText);
     this.digests = new Map(texts.map(({ path, hash = "" }) => [path, hash.slice(0, DIGEST_LENGTH)]));
@@ -58,14 +60,14 @@ export class RepositoryCorpus implements Corpus {
     if (name === "changes") return this.#change()?.items() ?? [];
     if (name === "shards") {
       const options = { maxBytes, only: focus };
-      const shards = this.kept?.shardsOf(survey, options) ?? shardsOf(survey, options);
+      const shards = this.kept?.shards.shardsOf(survey, options) ?? shardsOf(survey, options);
       return shards.map((shard) => this.#shardItem(shard));
     }
     if (name === "files") {
       return survey.files
         .filter((file) => isReadable(file) && focus?.has(file.path) !== false)
         .sort((a, b) => b.risk - a.risk)
-        .flatMap((file) => shardsOf({ ...survey, files: [file] }, { maxBytes }))
+        .flatMap((file) => shardsByFolder({ ...survey, files: [file] }, { maxBytes }))
         .map((shard) => this.#fileItem(shard));
     }
     return survey.routes
@@ -80,9 +82,9 @@ export class RepositoryCorpus implements Corpus {
   }
 
   value(name: string, item?: unknown): unknown {
-    const { survey, fileDiffs } = this.repository;
+    const { fileDiffs } = this.repository;
     if (name === "hunks") return this.#change()?.hunksNear(item ?? {}) ?? "";
-    if (name === "map") return repoMap(survey, Math.min(MAX_MAP_TOKENS, this.window * MAP_SHARE_OF_WINDOW));
+    if (name === "map") return this.#map();
     if (name === "source") return this.#wholeSource();
     return name === "diff" ? this.#diff([...(fileDiffs?.keys() ?? [])]) : this.items(name).map(({ brief }) => brief);
   }
@@ -99,6 +101,13 @@ export class RepositoryCorpus implements Corpus {
     if (!only || others.length > 0) return "";
     const { text } = only.load() as { text: string };
     return `\nThe source is small, so here is all of it. No tool is needed to read it.\n\n<source>\n${text}\n</source>`;
+  }
+
+  #map(): string {
+    const { survey } = this.repository;
+    const tokens = Math.min(MAX_MAP_TOKENS, this.window * MAP_SHARE_OF_WINDOW);
+    const draw = (): string => repoMap(survey, tokens);
+    return this.kept?.map.text([tokens, ...this.digests], draw) ?? draw();
   }
 
   #shardItem(shard: Shard): Item {

@@ -27,7 +27,10 @@ export function centrality(files: readonly SourceFile[]): Map<string, number> {
 }
 
 /** How many imports lie between the nearest of `starts` and each file that they lead to. */
-export function distancesFrom(starts: Iterable<string>, files: readonly SourceFile[]): Map<string, number> {
+export function distancesFrom(
+  starts: Iterable<string>,
+  files: readonly Pick<SourceFile, "path" | "imports">[],
+): Map<string, number> {
   const imports = new Map(files.map((file) => [file.path, file.imports]));
   const distances = new Map([...starts].map((path) => [path, 0]));
   // A Map's iterator visits what is added on the way, which makes this a breadth-first search.

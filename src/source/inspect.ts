@@ -20,6 +20,8 @@ export interface Inspected extends Omit<Content, "text">, Partial<Omit<Parsed, "
   /** There for every file that was read as text. */
   signs?: Signs;
   templateNames?: string[];
+  /** Of a file that is named as a test: what counts only if the application imports it. */
+  ifImported?: Pick<Parsed, "code" | "summary">;
 }
 
 /** Reads and parses files, on a worker. */
@@ -49,7 +51,8 @@ async function inspectFile(dir: string, path: string, cache?: string): Promise<I
     const parsed = cached ?? (await parse(text, grammar));
     if (cache && !cached) writeParsed(cache, key, parsed);
     const { flaw, outline, links, code, summary } = parsed;
-    return { ...withState(flaw), outline, links, ...(isTest(path) ? {} : { code, summary }), cached: Boolean(cached) };
+    const program = isTest(path) ? { ifImported: { code, summary } } : { code, summary };
+    return { ...withState(flaw), outline, links, ...program, cached: Boolean(cached) };
   } catch (error) {
     return withState(`not parsed: ${messageOf(error)}`);
   }

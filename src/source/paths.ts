@@ -52,6 +52,7 @@ const TEST_FOLDER =
   /(^|\/)(tests?|__tests__|__mocks__|e2e|cypress|testdata|src\/\w+Test|src\/testFixtures|[\w.]+\.\w*Tests?)\//;
 const TEST_NAME =
   /[.-](test|spec)\.[cm]?[jt]sx?$|_test\.(go|py)$|_(test|spec)\.rb$|(^|\/)spec\/.*\.rb$|(^|\/)Tests\/.*\.(php|cs)$|(^|\/)(test_[^/]*|tests|conftest)\.py$/;
+const APP_ROUTER_FILE = /(^|\/)app\/(?!.*__tests__).*\/(page|route|layout)\.[jt]sx?$/;
 
 export function languageOf(path: string): string | undefined {
   return LANGUAGES.get(posix.extname(path).toLowerCase());
@@ -63,6 +64,6 @@ export function isCode(language: string | undefined): boolean {
 
 export function isTest(path: string): boolean {
   // Below these, a folder named `test` is a Java package or a part of a URL.
-  const outside = path.replace(/(^|\/)(src\/main|pages\/api|app\/api)\/.*\//, "$1");
+  const outside = path.replace(/(^|\/)(src\/main|pages\/api|app\/api)\/.*\//, "$1").replace(APP_ROUTER_FILE, "$1");
   return TEST_FOLDER.test(outside) || TEST_NAME.test(path);
 }

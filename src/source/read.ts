@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
-import { decodeText } from "../contracts/decode.js";
+import { decodeText, looksBinary } from "../contracts/decode.js";
 import { messageOf } from "../contracts/errors.js";
 import { sha256 } from "../contracts/hash.js";
 import { systemReason } from "../contracts/paths.js";
@@ -11,8 +11,6 @@ import { LEFT_OUT, type SourceFile } from "./types.js";
 
 const MAX_FILE_BYTES = 2 * 1024 * 1024;
 const SNIFFED_LENGTH = 8000;
-/** Compressed bytes are about one tenth control characters, and text has next to none. */
-const BINARY_CONTROL_SHARE = 0.05;
 
 export interface Content extends Pick<SourceFile, "state" | "reason" | "hash" | "bytes" | "lines"> {
   text?: string;
@@ -48,12 +46,9 @@ export function causeOf(error: unknown): string {
   return systemReason(error) ?? messageOf(error);
 }
 
-/** A NUL alone does not make a file binary, since source code may hold one in a comment and still run. */
 function isBinary(path: string, head: string): boolean {
-  if (!head.includes("\0") || languageOf(path)) return false;
-  if (MEDIA.test(path)) return true;
-  const controls = head.match(/[^\P{Cc}\s]/gu) ?? [];
-  return controls.length > head.length * BINARY_CONTROL_SHARE;
+  if (languageOf(path)) return false;
+  return MEDIA.test(path) ? head.includes("\0") : looksBinary(head);
 }
 
 function countLines(text: string): number {

@@ -1,12 +1,11 @@
 import { realpath, stat } from "node:fs/promises";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
-import { openCache, remembered, trimCache } from "./cache.js";
+import { openCache, trimCache } from "./cache.js";
 import { describeFile, encodingNotices } from "./describe.js";
 import { followAll, leadsIn } from "./follow-all.js";
 import { committedThoughIgnored, recentlyChanged } from "./history.js";
-import type { Inspected } from "./inspect.js";
 import { inventory } from "./inventory.js";
-import type { Linked } from "./link.js";
+import { linkAll, withImportedTests } from "./link-all.js";
 import { type Run, withPool } from "./pool.js";
 import { causeOf } from "./read.js";
 import { rankByRisk } from "./risk.js";
@@ -43,7 +42,8 @@ async function surveyOn(run: Run, dir: string, options: SurveyOptions): Promise<
     included.map(({ path, outline }) => [path, outline && JSON.parse(outline)]),
   );
   const { handlerFiles, ...linked } = await linking;
-  const followed = await followAll(run, { dir, inspected, linked, cache, flowRules: options.flowRules });
+  const application = withImportedTests(inspected, await linking);
+  const followed = await followAll(run, { dir, inspected: application, linked, cache, flowRules: options.flowRules });
   const routes = linked.routes.filter(({ file }) => !leftOut.has(file));
   const imports = new Map(linked.imports);
   const found = entries.map((entry) => ({ ...entry, ...byPath.get(entry.path) }));
@@ -75,18 +75,6 @@ async function surveyOn(run: Run, dir: string, options: SurveyOptions): Promise<
     notices: [...notices, ...linked.notices, ...followed.notices],
     parses: { fresh: count(false), cached: count(true) },
   };
-}
-
-function linkAll(run: Run, dir: string, inspected: Inspected[], cache?: string): Promise<Linked> {
-  const link = (): Promise<Linked> =>
-    run("link", { dir, sources: inspected.map(({ path, links, code }) => ({ path, links, code })) });
-  if (!cache) return link();
-  return remembered(
-    cache,
-    dir,
-    inspected.map(({ path, hash, reason }) => [path, hash, reason]),
-    link,
-  );
 }
 
 async function realFolder(folder: string): Promise<string> {

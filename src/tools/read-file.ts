@@ -2,6 +2,7 @@ import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { z } from "zod";
+import { decoderFor, looksBinary } from "../contracts/decode.js";
 import { type Tool, type ToolContext, tool } from "../contracts/tool.js";
 import { NOTE_BYTES } from "./listing.js";
 import { READS_WORKSPACE } from "./security.js";
@@ -57,7 +58,7 @@ async function readPage(file: string, page: Page, context: ToolContext): Promise
   if (await explained(path, isHiddenKey(context, file))) throw new Error(`Denied: ${path} is a private key.`);
   const offset = Math.max(1, page.offset);
   const { text, linesBefore } = await explained(path, textFrom(file, { ...page, offset }, context));
-  if (text.includes("\0")) throw new Error(`${path} is a binary file of ${found.size} bytes, or is not UTF-8.`);
+  if (looksBinary(text)) throw new Error(`${path} is a binary file of ${found.size} bytes, or is not UTF-8.`);
   if (text === "") return found.size === 0 ? EMPTY : `[The file ends at line ${linesBefore}.]`;
 
   const shown: string[] = [];
@@ -86,12 +87,13 @@ async function textFrom(
   { offset, column }: Page,
   { signal, maxResultBytes }: ToolContext,
 ): Promise<{ text: string; linesBefore: number }> {
-  const decoder = new TextDecoder();
+  let decoder: ReturnType<typeof decoderFor> | undefined;
   let text = "";
   let line = 1;
   let lineBegun = false;
   let columnsLeft = column - 1;
   for await (const chunk of createReadStream(file, { signal })) {
+    decoder ??= decoderFor(chunk);
     const piece = decoder.decode(chunk, { stream: true });
     let start = 0;
     while (line < offset && start < piece.length) {
@@ -106,5 +108,5 @@ async function textFrom(
     text += piece.slice(start);
     if (text.length > maxResultBytes) break;
   }
-  return { text: text + decoder.decode(), linesBefore: lineBegun ? line : line - 1 };
+  return { text: text + (decoder?.decode() ?? ""), linesBefore: lineBegun ? line : line - 1 };
 }

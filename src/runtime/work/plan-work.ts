@@ -4,6 +4,7 @@ import { RepositoryCorpus } from "../../analysis/corpus.js";
 import { costShares } from "../../analysis/cost-shares.js";
 import { accountFor, unreadCode } from "../../analysis/file-states.js";
 import { FindingList } from "../../analysis/finding-list.js";
+import { KeptMap } from "../../analysis/kept-map.js";
 import { KeptShards } from "../../analysis/kept-shards.js";
 import type { Outcome } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
@@ -221,7 +222,9 @@ class PlanWork implements Work {
     const { shared } = job.scope;
     const models = await Promise.all([model, ...this.models].map((name) => shared.describe(name)));
     const window = Math.min(...models.map(({ contextWindow = Number.POSITIVE_INFINITY }) => contextWindow));
-    const corpus = new RepositoryCorpus(repository, window, await KeptShards.open(job.scope.session?.store, purpose));
+    const store = job.scope.session?.store;
+    const kept = { shards: await KeptShards.open(store, purpose), map: await KeptMap.open(store, purpose) };
+    const corpus = new RepositoryCorpus(repository, window, kept);
     const snapshot = snapshotOf(repository, (paths) => job.guard.visible(paths, "read_file"));
     const plan = withoutSkipped(this.#read(corpus.digests, snapshot), corpus);
     const system = shared.settings.systemPrompt ?? plan.written.system ?? ANALYST_SYSTEM_PROMPT;

@@ -17,7 +17,7 @@ const GENERATED_BANNER = new RegExp(
 const OPENING_COMMENT = /^\s*(\/\*[\s\S]*?\*\/|(\/\/.*\n)+)/;
 const LICENCE_WORD = /licen[cs]e|copyright|\(c\)|©/i;
 
-const DYNAMIC = /\{\{|\{%|<%|<\?php|<script|\sth:\w/i;
+const DYNAMIC = /\{\{|\{%|<%|<\?php|<script|\sth:[\w-]+=/i;
 
 const QUOTED = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?|`[^`]*`?/g;
 const TEXT_OR_COMMENT = /"[^"\\]*(?:\\[\s\S][^"\\]*)*"?|'[^'\\]*(?:\\[\s\S][^'\\]*)*'?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
