@@ -5,9 +5,9 @@ import { shardsByFolder } from "../source/shards.js";
 import type { Corpus, Item, Vocabulary } from "../swarm/inputs.js";
 import { ChangeShards } from "./change-shards.js";
 import { dependentsOf } from "./dependents.js";
+import type { KeptMap } from "./kept-map.js";
 import type { KeptShards } from "./kept-shards.js";
 import type { Repository } from "./repository.js";
-import type { KeptMap } from "./kept-map.js";
 
 /** A shard's size and the map's, where the model's window does not call for less. */
 const MAX_SHARD_BYTES = 64 * 1024;
