@@ -12,6 +12,11 @@ const PROVIDER_NAMES = [
   "anthropic-oauth",
   "openai-api-key",
   "anthropic-cli",
+  "openrouter",
+  "gemini",
+  "azure-openai",
+  "bedrock",
+  "vertex",
   "openai-compatible",
   "ollama",
   "vllm",
@@ -68,7 +73,7 @@ export const settingsSchema = z.strictObject({
     .optional()
     .describe("The endpoint, as the vendor's SDK spells it. Needs an explicit provider."),
   llmApiKey: text.optional().describe("The API key. Hosted providers also read it from the environment."),
-  oauthToken: text.optional().describe("The bearer token of anthropic-oauth."),
+  oauthToken: text.optional().describe("The bearer token of anthropic-oauth, azure-openai or vertex."),
   oauthCredPath: path.optional().describe("The login file of openai-codex-oauth, if not ~/.codex/auth.json."),
   oauthTokenUrl: z
     .url({ protocol: /^https?$/ })

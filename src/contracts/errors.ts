@@ -1,4 +1,4 @@
-import { NO_USAGE, type RateLimits, type Tokens, type Usage } from "./usage.js";
+import { type Metering, NO_USAGE, type RateLimits, type Usage } from "./usage.js";
 
 export type ErrorKind =
   | "config"
@@ -18,8 +18,11 @@ export type ErrorKind =
   | "session-mismatch"
   | "storage";
 
-/** What the gate needs to know about a failed model request. It is recorded where the failure arises. */
-export interface Fault {
+/**
+ * What the gate needs to know about a failed model request. It is recorded where the failure arises.
+ * It has `tokens` or a `receipt` where the reply came whole and cannot be used.
+ */
+export interface Fault extends Metering {
   /** `throttle`, one request too many, may slow the others too; `connect` gives up sooner. Absent: do not retry. */
   retry?: "again" | "throttle" | "connect";
   retryAfterMs?: number;
@@ -28,8 +31,8 @@ export interface Fault {
   rateLimits?: RateLimits;
   /** The service turned the request away before it began, so it cannot be billed. */
   free?: boolean;
-  /** The reply came whole and cannot be used. This is what it is billed for. */
-  tokens?: Tokens;
+  /** The model wrote a tool call that the service could not read. */
+  malformedCall?: boolean;
 }
 
 /** An error as plain data, for events, threads and the journal. */

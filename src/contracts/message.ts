@@ -34,6 +34,10 @@ export interface AssistantMessage {
   role: "assistant";
   parts: readonly ReplyPart[];
   stopReason: StopReason;
+  /** Why it was refused, in the service's words, and what to do about it. */
+  refusal?: string;
+  /** The service could not read the call that the model wrote. This is no answer, and the model is told so. */
+  correction?: string;
 }
 
 /** A `tool` message answers every call of the reply before it, in the model's order. */

@@ -17,6 +17,21 @@ export function ratesAt(price: Price, inputTokens: number): Rates {
   return price.tiers?.findLast((tier) => inputTokens > tier.aboveTokens) ?? price;
 }
 
+/** What each tier costs, as a share of the list price. */
+export const TIER_PRICE_SHARES = { batch: 0.5, flex: 0.5, priority: 2 } as const;
+
+export function scaled(price: Price, share: number): Price {
+  if (share === 1) return price;
+  const times = (rate: number): number => Number((rate * share).toPrecision(12));
+  const scale = ({ input, output, cacheRead, cacheWrite }: Rates): Rates => ({
+    input: times(input),
+    output: times(output),
+    cacheRead: times(cacheRead),
+    cacheWrite: times(cacheWrite),
+  });
+  return { ...scale(price), tiers: price.tiers?.map((tier) => ({ ...tier, ...scale(tier) })) };
+}
+
 /** What one request costs. */
 export function costOf(price: Price, tokens: Tokens): number {
   const rates = ratesAt(price, promptTokens(tokens));

@@ -1,6 +1,6 @@
-import type { AssistantMessage, Frame, Message, ReplyPart, StopReason } from "./message.js";
+import type { AssistantMessage, Frame, JsonSchema, Message, ReplyPart, StopReason } from "./message.js";
 import type { Price } from "./price.js";
-import type { RateLimits, Tokens } from "./usage.js";
+import type { Metering, RateLimits, Tokens } from "./usage.js";
 
 /** Something whose default export is loaded on the worker. A default export that is a function gets `options`. */
 export interface ModuleRef {
@@ -65,6 +65,15 @@ export interface Endpoint {
   url: string;
   headers: Record<string, string>;
   proxies?: Proxies;
+  /** Present where each request has to be signed. */
+  signing?: AwsSigning;
+}
+
+export interface AwsSigning {
+  region: string;
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
 }
 
 /** The places at which a service's cache should be able to resume. */
@@ -82,6 +91,10 @@ export interface ModelRequest {
   /** Absent where no cap should be sent. */
   maxTokens?: number;
   endpoint?: Endpoint;
+  /** Present where the service may hold the answer to this schema, since no warm prefix would be lost by it. */
+  answerSchema?: JsonSchema;
+  /** Present where the request travels in a batch. Takes its body, and gives the service's whole answer. */
+  sendInBatch?(body: Uint8Array[]): Promise<unknown>;
 }
 
 export interface ReplySink {
@@ -91,10 +104,8 @@ export interface ReplySink {
   thinking(delta: string): void;
 }
 
-export interface Reply {
+export interface Reply extends Metering {
   message: AssistantMessage;
-  /** Absent where the service did not say. */
-  tokens?: Tokens;
   rateLimits?: RateLimits;
 }
 
@@ -107,7 +118,13 @@ export interface Driver extends Encoder {
 /** Plain data from which any thread builds the same driver. */
 export interface DriverSpec {
   wire: string;
+  /** A service that departs from its wire format. */
+  dialect?: "bedrock" | "vertex" | "openrouter" | "gemini";
   promptCache: boolean;
+  temperatureIsSet?: boolean;
+  serviceTier?: "default" | "flex";
+  /** By model, the name that the service knows it under. */
+  deployments?: Readonly<Record<string, string>>;
   /** A user's provider, in place of a wire format. */
   provider?: ModuleRef;
   /** Absent where the model calls tools itself. */
@@ -131,6 +148,10 @@ export interface ModelInfo {
   cache?: CacheRules;
   /** False where the service takes no cap on a reply, so that no budget can be enforced. */
   takesReplyCap: boolean;
+  /** The service stops a reply at the model's limit by itself, so it is sent a cap only for a budget or on request. */
+  limitsOwnReplies?: boolean;
+  /** Someone may charge for it, whether or not its price is known. */
+  hosted?: boolean;
   /** Present where the server may drop part of a prompt without saying so. A count below `fromTokens` is not believed. */
   truncation?: { fromTokens: number; cure: string };
 }

@@ -68,3 +68,20 @@ export interface LostAttempts {
 export function chargedUsage({ usage, lost }: { usage: Usage; lost?: Pick<LostAttempts, "usd" | "tokens"> }): Usage {
   return lost ? addUsage(usage, { ...NO_USAGE, inputTokens: lost.tokens, costUsd: lost.usd }) : usage;
 }
+
+/** What a service said of a request's bill, beyond its counts. */
+export interface Receipt {
+  /** Its own charge, which is then the bill. */
+  chargedUsd?: number;
+  /** The tier that served the request, where that changes the price. */
+  tier?: "batch" | "flex" | "priority";
+  /** Its counts, where it left out that of the input or of the output. The one left out is 0. */
+  partial?: Tokens;
+}
+
+/** All that a service said of what one request used. */
+export interface Metering {
+  /** Absent unless it counted both input and output. */
+  tokens?: Tokens;
+  receipt?: Receipt;
+}

@@ -1,27 +1,65 @@
 // Anthropic's Messages API.
 import type {
   ContentBlockParam,
-  MessageCreateParamsStreaming,
-  RawContentBlockDelta,
-  RawContentBlockStartEvent,
-  RawMessageStreamEvent,
-  StopReason as WireStop,
+  MessageCreateParams,
+  Message as WireMessage,
 } from "@anthropic-ai/sdk/resources/messages";
-import { TroupeError } from "../contracts/errors.js";
-import type { Frame, Message, ReplyPart, StopReason } from "../contracts/message.js";
-import { type Driver, type DriverSpec, type Reply, type ReplySink, replyOf } from "../contracts/provider.js";
-import type { Tokens } from "../contracts/usage.js";
+import type { Frame, Message, ReplyPart } from "../contracts/message.js";
+import type { Driver, DriverSpec, Endpoint, ModelRequest, Reply, ReplySink } from "../contracts/provider.js";
+import { strictSchema } from "./answer-format.js";
+import { anthropicDecoder, anthropicEventsOf } from "./anthropic-decoder.js";
+import { Concessions } from "./concessions.js";
+import { type Decoder, postForEvents, readWhole } from "./events.js";
 import { claudeVersion } from "./families.js";
-import { type Decoder, postForEvents } from "./http.js";
-import { argumentsOf, countOf, fieldsOf, PLAIN, wireJson } from "./json.js";
+import { argumentsOf, fieldsOf, wireJson } from "./json.js";
+import { CLAUDE_MARK, deployedName, markedPlaces } from "./request-parts.js";
 
-const MARK = Buffer.from(',"cache_control":{"type":"ephemeral"}');
+export const ANTHROPIC_VERSION = "2026-10-21";
+
 /** The API demands a cap even where the model's limit is unknown. */
 const FALLBACK_MAX_TOKENS = 8192;
 const SMALLEST_THINKING_BUDGET = 1024;
 const THINKING_BUDGETS = { minimal: 0, low: 1024, medium: 4096, high: 16_384, xhigh: 32_000 } as const;
 
-export function anthropicDriver(spec: DriverSpec): Driver {
+/** How a host of Claude takes a request that streams. The body's format is the same on all. */
+export interface ClaudeHost {
+  /** The body's first fields, which are the same for every request to the model. */
+  opening(model: string, deployedAs: string): object;
+  closing: object;
+  post(
+    target: { endpoint: Endpoint | undefined; model: string },
+    body: Uint8Array[],
+    decoder: Decoder,
+    sink: ReplySink,
+    signal: AbortSignal,
+  ): Promise<Reply>;
+}
+
+const ANTHROPIC: ClaudeHost = {
+  opening: (_model, deployedAs) => ({ model: deployedAs }),
+  closing: { stream: true },
+  post: ({ endpoint }, ...rest) => postForEvents(endpoint, ...rest),
+};
+
+export function anthropicDriver(spec: DriverSpec, host: ClaudeHost = ANTHROPIC): Driver {
+  const concessions = new Concessions<"no-format">();
+
+  async function attempt(
+    request: ModelRequest,
+    settings: object,
+    sink: ReplySink,
+    signal: AbortSignal,
+  ): Promise<Reply> {
+    const { frame, history, endpoint, sendInBatch } = request;
+    const chunks = history.chunks(markedPlaces(request), spec.promptCache ? CLAUDE_MARK : undefined);
+    const body = [...chunks, Buffer.from(`],${fieldsOf(sendInBatch ? settings : { ...settings, ...host.closing })}}`)];
+    const decoder = anthropicDecoder(sink);
+    if (!sendInBatch)
+      return host.post({ endpoint, model: deployedName(spec, frame.model) }, body, decoder, sink, signal);
+    const answer = await sendInBatch(body);
+    return readWhole(decoder, () => anthropicEventsOf(answer as WireMessage), sink);
+  }
+
   return {
     opening(frame) {
       const tools = frame.tools.map(({ name, description, parameters }) => ({
@@ -30,8 +68,7 @@ export function anthropicDriver(spec: DriverSpec): Driver {
         input_schema: parameters,
       }));
       const settings = fieldsOf({
-        model: frame.model,
-        stream: true,
+        ...host.opening(frame.model, deployedName(spec, frame.model)),
         ...(tools.length > 0 && { tools }),
       });
       const system = frame.system.trim() ? `,"system":${wireJson([{ type: "text", text: frame.system }])}` : "";
@@ -47,20 +84,26 @@ export function anthropicDriver(spec: DriverSpec): Driver {
       const text = `${index > 0 ? "," : ""}${wireJson({ role: message.role === "assistant" ? "assistant" : "user", content })}`;
       return { text, markAt: content.at(-1)?.type.includes("thinking") ? undefined : text.length - "}]}".length };
     },
-    send({ frame, history, places, maxTokens = FALLBACK_MAX_TOKENS, endpoint }, sink, signal) {
-      const marked = [0, places.forkPoint, places.previousRequest, places.more ? history.length : undefined];
-      const chunks = history.chunks(
-        marked.filter((place) => place !== undefined),
-        spec.promptCache ? MARK : undefined,
+    send(request, sink, signal) {
+      const { frame, answerSchema, maxTokens = FALLBACK_MAX_TOKENS } = request;
+      const plain = { max_tokens: maxTokens, ...thinkingOf(frame, maxTokens) };
+      const schema = claudeVersion(frame.model) >= 4.5 ? strictSchema(answerSchema, "omitted") : undefined;
+      if (!schema) return attempt(request, plain, sink, signal);
+      const constrained = {
+        ...plain,
+        output_config: { ...plain.output_config, format: { type: "json_schema", schema } },
+      };
+      return concessions.send(
+        frame.model,
+        (made) => attempt(request, made.has("no-format") ? plain : constrained, sink, signal),
+        () => ["no-format"],
       );
-      const closing = Buffer.from(`],${fieldsOf({ max_tokens: maxTokens, ...thinkingOf(frame, maxTokens) })}}`);
-      return postForEvents(endpoint, [...chunks, closing], anthropicDecoder(sink), sink, signal);
     },
   };
 }
 
 /** Sampling settings are never sent: this version of the API refuses them on every model. */
-function thinkingOf({ model, reasoningEffort }: Frame, maxTokens: number): Partial<MessageCreateParamsStreaming> {
+function thinkingOf({ model, reasoningEffort }: Frame, maxTokens: number): Partial<MessageCreateParams> {
   const version = claudeVersion(model);
   if (version >= 4.6) {
     const highest = version >= 4.7 ? "xhigh" : "high";
@@ -95,78 +138,4 @@ function blocksOf(message: Message): ContentBlockParam[] {
   });
   // The API takes no empty message.
   return blocks.length > 0 ? blocks : [{ type: "text", text: "(empty)" }];
-}
-
-type WireUsage = Partial<Record<`${"input" | "output" | `cache_${"read" | "creation"}_input`}_tokens`, number | null>>;
-
-/** Counts are cumulative, and a later event leaves out those that have not changed. */
-export function anthropicTokens(usage: WireUsage | undefined, earlier?: Tokens): Tokens | undefined {
-  if (!usage) return earlier;
-  return {
-    inputTokens: countOf(usage.input_tokens ?? earlier?.inputTokens),
-    outputTokens: countOf(usage.output_tokens ?? earlier?.outputTokens),
-    cacheReadTokens: countOf(usage.cache_read_input_tokens ?? earlier?.cacheReadTokens),
-    cacheWriteTokens: countOf(usage.cache_creation_input_tokens ?? earlier?.cacheWriteTokens),
-  };
-}
-
-const PLAIN_TEXT = new RegExp(
-  String.raw`^\{"type":"content_block_delta","index":(\d+),"delta":\{"type":"text_delta","text":"(${PLAIN})"\} *\} *$`,
-);
-
-export function anthropicDecoder(sink: ReplySink): Decoder {
-  const parts = new Map<number, ReplyPart>();
-  let tokens: Tokens | undefined;
-  let stop: WireStop | null = null;
-  let ended = false;
-
-  function start(block: RawContentBlockStartEvent["content_block"]): ReplyPart | undefined {
-    if (block.type === "text" || block.type === "thinking") return { type: block.type, text: "" };
-    if (block.type === "redacted_thinking") return { type: "thinking", text: "", replay: { data: block.data } };
-    if (block.type !== "tool_use") return undefined;
-    // A gateway may give the whole input here, and no deltas.
-    const args = Object.keys(block.input ?? {}).length > 0 ? JSON.stringify(block.input) : "";
-    return { type: "tool-call", id: block.id, name: block.name, args };
-  }
-
-  function extend(part: ReplyPart | undefined, delta: RawContentBlockDelta): void {
-    if (delta.type === "text_delta" && part?.type === "text") {
-      part.text += delta.text;
-      sink.text(delta.text);
-    } else if (delta.type === "thinking_delta" && part?.type === "thinking") {
-      part.text += delta.thinking;
-      sink.thinking(delta.thinking);
-    } else if (delta.type === "signature_delta" && part) part.replay = { signature: delta.signature };
-    else if (delta.type === "input_json_delta" && part?.type === "tool-call") part.args += delta.partial_json;
-  }
-
-  return {
-    takeText(data) {
-      const [, index, text] = PLAIN_TEXT.exec(data) ?? [];
-      if (text !== undefined) extend(parts.get(Number(index)), { type: "text_delta", text });
-      return text !== undefined;
-    },
-    event(event: RawMessageStreamEvent | { type: "error" }) {
-      if (event.type === "content_block_delta") extend(parts.get(event.index), event.delta);
-      else if (event.type === "content_block_start") {
-        const part = start(event.content_block);
-        if (part) parts.set(event.index, part);
-      } else if (event.type === "message_start") tokens = anthropicTokens(event.message.usage);
-      else if (event.type === "message_delta") {
-        stop = event.delta.stop_reason;
-        tokens = anthropicTokens(event.usage, tokens);
-      } else if (event.type === "message_stop") ended = true;
-      return event.type === "error" ? event : undefined;
-    },
-    end: (): Reply | undefined =>
-      ended ? replyOf([...parts.values()], stopReasonOf(stop, tokens), tokens) : undefined,
-  };
-}
-
-export function stopReasonOf(stop: string | null | undefined, tokens: Tokens | undefined): StopReason {
-  if (stop === "model_context_window_exceeded")
-    throw new TroupeError("context", "The reply ran into the end of the model's window.", { fault: { tokens } });
-  if (stop === "schema_enforcement_failed")
-    throw new TroupeError("service", "The service discarded its reply.", { fault: { retry: "again", tokens } });
-  return stop === "max_tokens" ? "length" : stop === "refusal" ? "refusal" : "end";
 }

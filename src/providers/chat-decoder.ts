@@ -1,10 +1,12 @@
 // Reads a Chat Completions stream, in all the dialects of the compatible servers.
 import type { CompletionUsage } from "openai/resources/completions";
-import type { StopReason, ToolCall } from "../contracts/message.js";
-import { type ReplySink, replyOf } from "../contracts/provider.js";
+import type { ToolCall } from "../contracts/message.js";
+import type { ReplySink } from "../contracts/provider.js";
 import type { Tokens } from "../contracts/usage.js";
-import type { Decoder } from "./http.js";
-import { countOf, newCallId, PLAIN } from "./json.js";
+import type { Decoder } from "./events.js";
+import { joinArguments, newCallId, PLAIN } from "./json.js";
+import { countOf, meteringOf, splitPrompt } from "./metering.js";
+import { meaningOf, replyEndingIn, type Stop } from "./stops.js";
 import { Prose } from "./think.js";
 
 /** What a server wants back on a part of its reply. */
@@ -14,11 +16,18 @@ export interface ChatReplay {
   /** OpenRouter's record of the thinking. */
   details?: ReasoningDetail[];
   /** The field that the thinking came in. */
-  field?: "reasoning_content";
+  field?: "reasoning_content" | "reasoning";
 }
 
 type ReasoningDetail = { type?: string; index?: number; text?: string; summary?: string };
-type Usage = Partial<CompletionUsage> & { prompt_cache_hit_tokens?: number };
+
+interface Usage extends Partial<CompletionUsage> {
+  prompt_cache_hit_tokens?: number;
+  /** OpenRouter's charge in dollars. With the user's own key at a vendor, that vendor's comes on top. */
+  cost?: unknown;
+  is_byok?: boolean;
+  cost_details?: { upstream_inference_cost?: number | null };
+}
 
 interface CallDelta {
   id?: string | null;
@@ -38,10 +47,20 @@ interface Delta {
   extra_content?: unknown;
 }
 
+interface Choice {
+  delta?: Delta;
+  finish_reason?: string | null;
+  /** The vendor's own reason, which OpenRouter passes on beside its own. */
+  native_finish_reason?: string | null;
+  usage?: Usage | null;
+  error?: unknown;
+}
+
 interface Chunk {
   error?: unknown;
   usage?: Usage | null;
-  choices?: { delta?: Delta; finish_reason?: string | null; usage?: Usage | null; error?: unknown }[];
+  service_tier?: string | null;
+  choices?: Choice[];
 }
 
 /** An event with nothing in it but text that needs no unescaping. Any other takes the long way. */
@@ -54,60 +73,78 @@ const PLAIN_TEXT = (() => {
   return new RegExp(`^${around(envelope, String.raw`"choices":\[${choice}\]`)}$`);
 })();
 
-const STOPS = new Map<string, StopReason>([
-  ["length", "length"],
-  ["model_length", "length"],
-  ["content_filter", "refusal"],
-]);
-/** The server gave up on the reply. */
-const FAILURES = ["error", "abort", "insufficient_system_resource"];
-
-export function chatDecoder(sink: ReplySink): Decoder {
+export function chatDecoder(sink: ReplySink, maxTokens: number = Number.POSITIVE_INFINITY): Decoder {
   const prose = new Prose(sink);
   const calls = new Calls();
   const replay: ChatReplay = {};
-  let refused = false;
+  let wrote = false;
+  let refusal = "";
   let finish: string | undefined;
-  let tokens: Tokens | undefined;
+  let done = false;
+  let usage: Usage | undefined;
+  let tier: string | null | undefined;
 
   function read(delta: Delta): void {
     const thought = delta.reasoning || delta.reasoning_content;
     if (thought) prose.thinking(thought);
-    if (delta.reasoning_content) replay.field = "reasoning_content";
+    if (thought) replay.field = delta.reasoning_content ? "reasoning_content" : "reasoning";
     if (delta.reasoning_details?.length) replay.details = joinDetails(replay.details ?? [], delta.reasoning_details);
     for (const block of typeof delta.content === "string" ? [{ text: delta.content }] : (delta.content ?? [])) {
       for (const { text = "" } of block.thinking ?? []) prose.thinking(text);
       if (block.text) prose.text(block.text);
     }
-    refused ||= Boolean(delta.refusal);
+    refusal += delta.refusal ?? "";
     if (delta.tool_calls) for (const call of delta.tool_calls) calls.add(call);
     if (delta.extra_content) calls.sign(delta.extra_content);
+    wrote ||= Boolean(thought || delta.content?.length || delta.tool_calls?.length || refusal);
+  }
+
+  /** Some servers give no reason. Their usage and `[DONE]` then show that the stream is whole. */
+  function stopOf(counts: Tokens | undefined): Stop | undefined {
+    if (finish) return refusal ? { reason: "refusal", explanation: refusal } : { reason: finish };
+    if (!done || !wrote || !counts?.outputTokens) return undefined;
+    return { reason: counts.outputTokens >= maxTokens ? "length" : "stop" };
   }
 
   return {
-    takeText(data) {
+    takeRaw(data) {
       const text = PLAIN_TEXT.exec(data)?.[1];
-      if (text) prose.text(text);
+      if (text) {
+        prose.text(text);
+        wrote = true;
+      }
+      if (text === undefined) done ||= data === "[DONE]";
       return text !== undefined;
     },
     event(chunk: Chunk) {
       const choice = chunk.choices?.[0];
       if (chunk.error || choice?.error) return chunk.error ? chunk : choice;
-      const usage = chunk.usage ?? choice?.usage;
-      if (usage) tokens = tokensOf(usage) ?? tokens;
+      const given = chunk.usage ?? choice?.usage;
+      if (given && (given.prompt_tokens || !usage)) usage = given;
+      tier = chunk.service_tier ?? tier;
       if (choice?.delta) read(choice.delta);
-      if (!choice?.finish_reason) return undefined;
-      finish = choice.finish_reason;
-      return FAILURES.includes(finish) ? { message: `its finish_reason is "${finish}"` } : undefined;
+      // A gateway may follow a failure with a plain stop of its own.
+      if (choice && (!finish || meaningOf(finish) === "end")) finish = reasonOf(choice) ?? finish;
+      return undefined;
     },
+    hasOutput: () => wrote,
     end() {
-      if (!finish) return undefined;
+      const counts = usage && tokensOf(usage);
+      const stop = stopOf(counts);
+      if (!stop) return undefined;
       const parts = prose.end();
       if (replay.details && parts[0]?.type !== "thinking") parts.unshift({ type: "thinking", text: "" });
       if (parts[0]?.type === "thinking" && (replay.details || replay.field)) parts[0].replay = replay;
-      return replyOf([...parts, ...calls.all], refused ? "refusal" : (STOPS.get(finish) ?? "end"), tokens);
+      const metering = meteringOf(counts, wrote, { tier, chargedUsd: usage && chargeOf(usage) });
+      return replyEndingIn(stop, [...parts, ...calls.all], metering);
     },
   };
+}
+
+/** A gateway may call a refusal or a broken call a plain stop, and keep the true reason beside it. */
+function reasonOf({ finish_reason: reason, native_finish_reason: native }: Choice): string | undefined {
+  const meaning = native ? meaningOf(native) : undefined;
+  return (meaning === "malformed" || meaning === "refusal" ? native : reason) || undefined;
 }
 
 /** Joins the pieces of tool calls: by id, then by index, then to the latest call. */
@@ -122,7 +159,8 @@ class Calls {
     let call = id ? this.#byId.get(id) : indexed ? this.#byIndex.get(index) : this.all.at(-1);
     if (!written?.name && !call && !id) call = this.all.at(-1);
     // A name and new arguments after a call that is whole begin another call, whatever id or index they reuse.
-    if (!call || (written?.name && written.arguments && call.name && isWhole(call.args))) {
+    const isPlaceholder = call?.args === "{}" && call.name === written?.name && written.arguments !== "{}";
+    if (!call || (written?.name && written.arguments && call.name && isWhole(call.args) && !isPlaceholder)) {
       call = { type: "tool-call", id: id && !this.#byId.has(id) ? id : newCallId(), name: "", args: "" };
       this.all.push(call);
     }
@@ -130,7 +168,7 @@ class Calls {
     if (indexed) this.#byIndex.set(index, call);
     const args = written?.arguments ?? "";
     call.name ||= written?.name ?? "";
-    call.args += typeof args === "string" ? args : JSON.stringify(args);
+    call.args = joinArguments(call.args, typeof args === "string" ? args : JSON.stringify(args));
     const signature = extraContent ?? this.#earlySignature;
     this.#earlySignature = undefined;
     if (signature) call.replay = { extraContent: signature } satisfies ChatReplay;
@@ -164,20 +202,20 @@ function joinDetails(details: ReasoningDetail[], pieces: readonly ReasoningDetai
   return details;
 }
 
-function tokensOf(usage: Usage): Tokens | undefined {
+function tokensOf(usage: Usage): Tokens {
   const prompt = countOf(usage.prompt_tokens);
-  // No request is empty: a server that says so does not count.
-  if (prompt === 0) return undefined;
   const cached = usage.prompt_tokens_details;
+  // Gemini leaves its thinking out of completion_tokens, but not out of the total or the bill.
+  const rest = prompt > 0 ? countOf(usage.total_tokens) - prompt : 0;
   return splitPrompt(prompt, {
     cacheReadTokens: countOf(cached?.cached_tokens ?? usage.prompt_cache_hit_tokens),
     cacheWriteTokens: countOf(cached?.cache_write_tokens),
-    // Gemini leaves its thinking out of completion_tokens, but not out of the total or the bill.
-    outputTokens: Math.max(countOf(usage.completion_tokens), countOf(usage.total_tokens) - prompt),
+    outputTokens: Math.max(countOf(usage.completion_tokens), rest),
   });
 }
 
-/** OpenAI's count of input includes the cached tokens. Ours does not. */
-export function splitPrompt(prompt: number, rest: Omit<Tokens, "inputTokens">): Tokens {
-  return { inputTokens: Math.max(0, prompt - rest.cacheReadTokens - rest.cacheWriteTokens), ...rest };
+function chargeOf({ cost, is_byok: ownKey, cost_details: details }: Usage): number | undefined {
+  if (typeof cost !== "number") return undefined;
+  if (!ownKey) return cost;
+  return typeof details?.upstream_inference_cost === "number" ? cost + details.upstream_inference_cost : undefined;
 }

@@ -1,90 +1,95 @@
 // Chat Completions, as OpenAI and the many compatible servers speak it.
 import type { ChatCompletionMessageParam } from "openai/resources/chat/completions";
 import { TroupeError } from "../contracts/errors.js";
-import { callsOf, type Frame, type Message, textOf } from "../contracts/message.js";
-import type { Driver, DriverSpec, ModelRequest } from "../contracts/provider.js";
+import { type AssistantMessage, callsOf, type Frame, type Message, textOf } from "../contracts/message.js";
+import type { Driver, DriverSpec, Fragment, Reply } from "../contracts/provider.js";
 import { type ChatReplay, chatDecoder } from "./chat-decoder.js";
-import { openAiEffort } from "./families.js";
-import { postForEvents } from "./http.js";
+import { type Change, changesAskedIn, settingsOf, withThinkingChanged } from "./chat-settings.js";
+import { Concessions } from "./concessions.js";
+import { postForEvents } from "./events.js";
+import { claudeVersion } from "./families.js";
 import { argumentsOf, fieldsOf, wireJson } from "./json.js";
+import { CLAUDE_MARK, deployedName, markedPlaces } from "./request-parts.js";
+import { replyEndingIn } from "./stops.js";
 
-/** What a request can do without. A server that refuses one by name is not sent it again. */
-const OPTIONAL_FIELDS = ["prompt_cache_key", "stream_options", "reasoning_effort", "temperature"];
+/** Gemini refuses a call without its signature, and takes this for one that another model or a codec made. */
+const NO_SIGNATURE = { google: { thought_signature: "skip_thought_signature_validator" } };
 
 export function chatDriver(spec: DriverSpec): Driver {
-  const refused = new Set<string>();
+  const concessions = new Concessions<Change>();
+  /** Through a gateway, Claude is cached only at marks, which go in a message's blocks. */
+  const marks = ({ model }: Frame): boolean => spec.promptCache && claudeVersion(model) > 0;
 
-  function settingsOf({ frame, maxTokens }: ModelRequest): Record<string, unknown> {
-    const effort = openAiEffort(frame.model, frame.reasoningEffort);
-    const settings: Record<string, unknown> = {
-      stream: true,
-      stream_options: { include_usage: true },
-      ...(effort ? { reasoning_effort: effort } : { temperature: frame.temperature }),
-      ...(spec.promptCache && { prompt_cache_key: frame.cacheKey }),
-      [effort || refused.has("max_tokens") ? "max_completion_tokens" : "max_tokens"]: maxTokens,
-    };
-    for (const field of refused) delete settings[field];
-    return settings;
+  function fragment(before: string, messages: ChatCompletionMessageParam[], frame: Frame): Fragment {
+    const written = marks(frame) ? messages.map(inBlocks) : messages;
+    const text = before + wireJson(written).slice(1, -1);
+    return { text, markAt: Array.isArray(written.at(-1)?.content) ? text.length - "}]}".length : undefined };
   }
 
   return {
     opening(frame) {
       const tools = frame.tools.map((definition) => ({ type: "function", function: definition }));
-      const settings = fieldsOf({ model: frame.model, ...(tools.length > 0 && { tools }) });
-      return {
-        text: `{${settings},"messages":[${frame.system && wireJson({ role: "system", content: frame.system })}`,
-      };
+      const settings = fieldsOf({ model: deployedName(spec, frame.model), ...(tools.length > 0 && { tools }) });
+      const system = frame.system ? [{ role: "system", content: frame.system } as const] : [];
+      return fragment(`{${settings},"messages":[`, system, frame);
     },
-    message: (message, index, frame) => ({
-      text: `${index > 0 || frame.system ? "," : ""}${wireJson(messagesOf(message, frame)).slice(1, -1)}`,
-    }),
-    async send(request, sink, signal) {
-      for (;;) {
-        const settings = settingsOf(request);
-        const body = [...request.history.chunks(), Buffer.from(`],${fieldsOf(settings)}}`)];
-        try {
-          return await postForEvents(request.endpoint, body, chatDecoder(sink), sink, signal);
-        } catch (error) {
-          const field = refusedFields(error).find((name) => settings[name] !== undefined);
-          if (!field) throw error;
-          refused.add(field);
-        }
-      }
+    message: (message, index, frame) =>
+      fragment(index > 0 || frame.system ? "," : "", messagesOf(message, spec), frame),
+    send(request, sink, signal) {
+      const { frame, history, endpoint, maxTokens } = request;
+      const attempt = (made: ReadonlySet<Change>): Promise<Reply> => {
+        const mark = marks(frame) && !made.has("cache_control") ? CLAUDE_MARK : undefined;
+        const closing = Buffer.from(`],${fieldsOf(settingsOf(spec, request, made))}}`);
+        const body = withThinkingChanged([...history.chunks(markedPlaces(request), mark), closing], made);
+        return postForEvents(endpoint, body, chatDecoder(sink, maxTokens), sink, signal).catch(correctable);
+      };
+      return concessions.send(frame.model, attempt, (said, made) =>
+        changesAskedIn(said, settingsOf(spec, request, made)),
+      );
     },
   };
 }
 
-function refusedFields(error: unknown): string[] {
-  if (!(error instanceof TroupeError && error.kind === "service" && error.fault?.free && !error.fault.retry)) return [];
-  const named = OPTIONAL_FIELDS.filter((field) => error.message.includes(field));
-  return /use .?max_completion_tokens/i.test(error.message) ? [...named, "max_tokens"] : named;
+/** Groq reports a call that its model wrote badly as an error. It gives no usage for it. */
+function correctable(error: unknown): Reply {
+  if (!(error instanceof TroupeError && error.fault?.malformedCall)) throw error;
+  return replyEndingIn({ reason: "malformed_function_call" }, [], {});
 }
 
-function messagesOf(message: Message, { model }: Frame): ChatCompletionMessageParam[] {
+/** The same message with its text in a block, as its last field. */
+function inBlocks({ content, ...rest }: ChatCompletionMessageParam): { content: unknown } {
+  return {
+    ...rest,
+    content: typeof content === "string" && content.trim() ? [{ type: "text", text: content }] : content,
+  };
+}
+
+function messagesOf(message: Message, spec: DriverSpec): ChatCompletionMessageParam[] {
   if (message.role === "user") return [message];
-  if (message.role === "tool") {
-    return message.results.map(({ callId, content, isError }) => ({
-      role: "tool",
-      tool_call_id: callId,
-      content: isError ? `Error: ${content}` : content,
-    }));
-  }
-  const calls = callsOf(message).map(({ id, name, args, replay }) => ({
+  if (message.role === "assistant") return [assistantMessageOf(message, spec)];
+  return message.results.map(({ callId, content, isError }) => ({
+    role: "tool",
+    tool_call_id: callId,
+    content: isError ? `Error: ${content}` : content,
+  }));
+}
+
+function assistantMessageOf(message: AssistantMessage, { dialect }: DriverSpec): ChatCompletionMessageParam {
+  const calls = callsOf(message).map(({ id, name, args, replay }, index) => ({
     id,
     type: "function" as const,
     function: { name, arguments: JSON.stringify(argumentsOf(args)) },
-    extra_content: (replay as ChatReplay | undefined)?.extraContent,
+    extra_content:
+      (replay as ChatReplay | undefined)?.extraContent ??
+      (dialect === "gemini" && index === 0 ? NO_SIGNATURE : undefined),
   }));
   const thinking = message.parts.find((part) => part.type === "thinking");
   const { details, field } = (thinking?.replay ?? {}) as ChatReplay;
-  // DeepSeek wants the field on every message with calls, even an empty one. Other servers may refuse it.
-  const wantsThinking = /^deepseek-/.test(model) && (field === "reasoning_content" || calls.length > 0);
-  return [
-    {
-      role: "assistant",
-      content: textOf(message),
-      ...(calls.length > 0 && { tool_calls: calls }),
-      ...(details ? { reasoning_details: details } : wantsThinking && { reasoning_content: thinking?.text ?? "" }),
-    },
-  ];
+  return {
+    role: "assistant",
+    // Several services refuse a message that has neither text nor calls.
+    content: textOf(message) || (calls.length > 0 ? "" : "(empty)"),
+    ...(calls.length > 0 && { tool_calls: calls }),
+    ...(details ? { reasoning_details: details } : field && { [field]: thinking?.text }),
+  };
 }

@@ -11,11 +11,12 @@ import type { ProviderEvent, ProviderRequest } from "../contracts/provider.js";
 import { oneLine } from "../contracts/text.js";
 import { BoundedOutput } from "../process/output.js";
 import { startProcess } from "../process/start.js";
-import { anthropicTokens, stopReasonOf } from "./anthropic.js";
-import { type Connection, DEFAULT_CLAUDE_MODEL, type Setup } from "./connection.js";
+import { anthropicTokens } from "./anthropic-decoder.js";
+import { type Connection, DEFAULT_CLAUDE_MODEL, type ProviderContext } from "./connection.js";
 import { cutOff, serviceError } from "./faults.js";
 import { argumentsOf } from "./json.js";
 import { publishedFacts } from "./models.js";
+import { replyEndingIn } from "./stops.js";
 
 const OUTPUT_FLAGS = ["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"];
 /** No tool, MCP server, hook or memory of its own, so that nothing happens outside our permissions. */
@@ -49,7 +50,7 @@ interface Line {
   event?: RawMessageStreamEvent;
 }
 
-export async function openClaudeCli({ settings }: Setup): Promise<Connection> {
+export async function openClaudeCli({ settings }: ProviderContext): Promise<Connection> {
   const command = claudeCommand(settings.claudeBin);
   return {
     transport: { own: { capabilities: {}, stream: (request, { signal }) => run(command, request, signal) } },
@@ -75,7 +76,7 @@ async function* run(command: string, request: ProviderRequest, signal: AbortSign
     ...["--model", model, "--effort", reasoningEffort === "minimal" ? "low" : reasoningEffort],
     ...["--system-prompt", (fits && system) || "Continue the conversation, following any instructions at its start."],
   ];
-  // Its own variables, such as a token from `claude setup-token`, are withheld from every other child.
+  // Its own variables, such as a token from `claude context-token`, are withheld from every other child.
   const own = Object.entries(process.env).filter(([name]) => name.startsWith("CLAUDE_CODE_"));
   // An empty folder has no instructions or files for it to pick up.
   const cwd = await mkdtemp(join(tmpdir(), "troupe-claude-"));
@@ -131,7 +132,8 @@ async function* eventsOf(stdout: Readable): AsyncGenerator<ProviderEvent> {
         throw failureOf(result.result || result.errors.join(" ") || result.subtype, result.api_error_status);
       if (!streamed && result.result) yield { type: "text-delta", delta: result.result };
       const usage = anthropicTokens(result.usage);
-      yield { type: "done", stopReason: stopReasonOf(result.stop_reason ?? stop, usage), usage };
+      const { message } = replyEndingIn({ reason: result.stop_reason ?? stop ?? "end_turn" }, [], { tokens: usage });
+      yield { type: "done", stopReason: message.stopReason, usage };
     }
   }
 }

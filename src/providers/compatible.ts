@@ -2,11 +2,10 @@
 import { ignore } from "../contracts/async.js";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
 import { oneLine } from "../contracts/text.js";
-import { type Client, openClient } from "./client.js";
-import { type Connection, FIVE_MINUTES_MS, type Setup } from "./connection.js";
+import { bearer, type Client, openClient } from "./client.js";
+import { type Connection, FIVE_MINUTES_MS, type ProviderContext } from "./connection.js";
 import { credentialFor } from "./discovery.js";
-import { openAiCache } from "./hosted.js";
-import { publishedFacts } from "./models.js";
+import { chatFacts } from "./hosted.js";
 import { isLoopback, showUrl } from "./network.js";
 import { type Ask, isNamed, type ListedModel, LOCAL_PRESETS, listModels, type PresetName } from "./presets.js";
 
@@ -17,10 +16,10 @@ const SMALLEST_WINDOW = { preset: 256, compatible: 2000 };
 
 type Common = Pick<Connection, "transport" | "facts" | "endpoint" | "listModels">;
 
-async function connect({ settings, proxies }: Setup, baseUrl: string): Promise<{ client: Client; common: Common }> {
-  const key = credentialFor("openai-compatible", settings);
-  const client = await openClient({ vendor: "openai", baseUrl, secret: key?.secret ?? "local", proxies });
-  const endpoint = await client.endpoint("/chat/completions");
+function connect(context: ProviderContext, baseUrl: string): { client: Client; common: Common } {
+  const key = credentialFor("openai-compatible", context.settings);
+  const client = openClient(context, baseUrl, bearer(key?.secret ?? "local"));
+  const endpoint = client.endpoint("/chat/completions");
   const common: Common = {
     transport: { wire: "chat" },
     facts: { endpoint: showUrl(baseUrl), credential: key?.origin },
@@ -30,11 +29,11 @@ async function connect({ settings, proxies }: Setup, baseUrl: string): Promise<{
   return { client, common };
 }
 
-export async function openCompatible(setup: Setup): Promise<Connection> {
-  const { settings, probeTimeoutMs } = setup;
+export async function openCompatible(context: ProviderContext): Promise<Connection> {
+  const { settings, probeTimeoutMs } = context;
   const { baseUrl, model } = settings;
   if (!baseUrl) throw new TroupeError("config", "openai-compatible needs --base-url, which usually ends in /v1.");
-  const { client, common } = await connect(setup, baseUrl);
+  const { client, common } = connect(context, baseUrl);
   // Not every gateway lists its models, so it is asked only when it has to be.
   const probes = !model || probeTimeoutMs !== undefined;
   const listed = probes ? await listModels(client, "/models", probeTimeoutMs ?? PROBE_TIMEOUT_MS) : [];
@@ -43,27 +42,26 @@ export async function openCompatible(setup: Setup): Promise<Connection> {
     defaultModel: model ?? onlyModel(listed, "Give --model"),
     nativeTools: true,
     async describe(name, thorough) {
-      const published = publishedFacts(name, baseUrl);
+      const published = chatFacts(name, baseUrl);
       const told = thorough && !probes ? await listModels(client, "/models", PROBE_TIMEOUT_MS) : listed;
       return {
         ...published,
         contextWindow: told.find(({ id }) => id === name)?.contextWindow ?? published.contextWindow,
-        cache: openAiCache(name),
-        takesReplyCap: true,
+        hosted: !settings.strict,
         truncation: { fromTokens: SMALLEST_WINDOW.compatible, cure: "Give the server a larger window" },
       };
     },
   };
 }
 
-export async function openPreset(setup: Setup, name: PresetName): Promise<Connection> {
+export async function openPreset(context: ProviderContext, name: PresetName): Promise<Connection> {
   const preset = LOCAL_PRESETS[name];
-  const { settings, probeTimeoutMs = PROBE_TIMEOUT_MS } = setup;
+  const { settings, probeTimeoutMs = PROBE_TIMEOUT_MS } = context;
   const root = showUrl(settings.baseUrl ?? preset.baseUrl).replace(/\/v1$/, "");
   // These servers are often named by their address alone.
   const baseUrl = new URL(root).pathname === "/" ? `${root}/v1` : (settings.baseUrl as string);
   // A proxy cannot reach this machine's own loopback.
-  const { client, common } = await connect(isLoopback(baseUrl) ? { ...setup, proxies: undefined } : setup, baseUrl);
+  const { client, common } = connect(isLoopback(baseUrl) ? { ...context, proxies: undefined } : context, baseUrl);
   const listed = await probe(client, name, baseUrl, probeTimeoutMs);
   const asking =
     (timeoutMs: number): Ask =>

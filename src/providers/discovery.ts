@@ -31,21 +31,34 @@ export async function findProvider(settings: Settings): Promise<ProviderName | u
   return fromEnvironment("OPENAI_API_KEY") && "openai-api-key";
 }
 
-/** The variable that each provider reads when no setting gives it a credential. */
-const VARIABLES: Partial<Record<ProviderName, string>> = {
-  "anthropic-api-key": "ANTHROPIC_API_KEY",
-  "anthropic-oauth": "ANTHROPIC_API_KEY",
-  "openai-api-key": "OPENAI_API_KEY",
+/** The variables that each provider reads when no setting gives it a credential. No other provider reads them. */
+const VARIABLES: Partial<Record<ProviderName, string[]>> = {
+  "anthropic-api-key": ["ANTHROPIC_API_KEY"],
+  "anthropic-oauth": ["ANTHROPIC_API_KEY"],
+  "openai-api-key": ["OPENAI_API_KEY"],
+  openrouter: ["OPENROUTER_API_KEY"],
+  gemini: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+  "azure-openai": ["AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"],
+  bedrock: ["AWS_BEARER_TOKEN_BEDROCK"],
+  vertex: ["CLOUDSDK_AUTH_ACCESS_TOKEN", "GOOGLE_OAUTH_ACCESS_TOKEN"],
 };
 
-/** The key that a provider sends. Only a vendor's own provider takes one from the environment. */
+const TAKE_TOKENS: readonly ProviderName[] = ["anthropic-oauth", "azure-openai", "vertex"];
+
+/** The key that a provider sends. */
 export function credentialFor(provider: ProviderName, settings: Settings): Credential | undefined {
-  const variable = VARIABLES[provider];
   return (
-    (provider === "anthropic-oauth" ? fromSetting("oauth_token", settings.oauthToken) : undefined) ??
+    (TAKE_TOKENS.includes(provider) ? fromSetting("oauth_token", settings.oauthToken) : undefined) ??
     fromSetting("llm_api_key", settings.llmApiKey) ??
-    (variable === undefined ? undefined : fromEnvironment(variable))
+    fromEnvironment(...(VARIABLES[provider] ?? []))
   );
+}
+
+export function requiredCredential(provider: ProviderName, settings: Settings): Credential {
+  const credential = credentialFor(provider, settings);
+  if (credential) return credential;
+  const flag = provider === "anthropic-oauth" ? "--oauth-token" : "--llm-api-key";
+  throw new TroupeError("auth", `The provider has no credential. Set ${VARIABLES[provider]?.[0]}, or give ${flag}.`);
 }
 
 /** The settings with the provider and the credential that a run would discover, and where those were found. */
@@ -70,8 +83,9 @@ function needsProvider(what: string, example: ProviderName): TroupeError {
   return new TroupeError("config", `${what} needs an explicit provider, as in --provider ${example}.`);
 }
 
-function fromEnvironment(name: string): Credential | undefined {
-  return fromSetting(`$${name}`, process.env[name]);
+/** The first of these variables that is set. */
+export function fromEnvironment(...names: string[]): Credential | undefined {
+  return names.map((name) => fromSetting(`$${name}`, process.env[name])).find(Boolean);
 }
 
 /** Whitespace round a credential comes from the file or the clipboard that it was taken from. */
@@ -86,6 +100,6 @@ export async function settingsForPricing(settings: Settings, notice: (message: s
   const found = await findProvider(settings);
   const provider = found ?? "anthropic-api-key";
   if (!found) notice(`No model service is set up, so this prices the run on ${provider}.`);
-  const keyed = provider === "anthropic-api-key" || provider === "openai-api-key";
+  const keyed = ["anthropic-api-key", "openai-api-key", "gemini", "azure-openai"].includes(provider);
   return keyed ? { ...settings, provider, llmApiKey: settings.llmApiKey ?? "never-sent-by-an-estimate" } : settings;
 }

@@ -11,6 +11,8 @@ export async function createDriver(spec: DriverSpec): Promise<Driver> {
 }
 
 async function wireDriver(spec: DriverSpec): Promise<Driver> {
+  if (spec.dialect === "bedrock" || spec.dialect === "vertex")
+    return anthropicDriver(spec, (await import("./claude-hosts.js")).CLAUDE_HOSTS[spec.dialect]);
   if (spec.wire === "anthropic") return anthropicDriver(spec);
   if (spec.wire === "chat") return chatDriver(spec);
   if (spec.wire === "responses" || spec.wire === "codex") return responsesDriver(spec);

@@ -17,12 +17,12 @@ export function claudeVersion(model: string): number {
 }
 
 /** 5.5 for `gpt-5.5`, and 0 for what is not named like a GPT model. */
-export function gptVersion(model: string): number {
+function gptVersion(model: string): number {
   return Number(/^gpt-(\d(?:\.\d)?)/.exec(familyName(model) ?? "")?.[1] ?? 0);
 }
 
 /** 3.5 for `gemini-3.5-flash`, and 0 for what is not named like a Gemini model. */
-export function geminiVersion(model: string): number {
+function geminiVersion(model: string): number {
   return Number(/^gemini-(\d(?:\.\d)?)/.exec(familyName(model) ?? "")?.[1] ?? 0);
 }
 
@@ -36,6 +36,12 @@ export function openAiEffort(model: string, effort: ReasoningEffort): ReasoningE
   if (version < 5 ? !isOSeries(model) : model.includes("-chat")) return undefined;
   if (effort === "minimal") return version === 5 ? effort : "low";
   return effort === "xhigh" && version < 5.2 ? "high" : effort;
+}
+
+/** The effort to ask of a Gemini model that thinks. Nothing for any other model. */
+export function geminiEffort(model: string, effort: ReasoningEffort): ReasoningEffort | undefined {
+  if (geminiVersion(model) < 2.5) return undefined;
+  return effort === "minimal" ? "low" : effort === "xhigh" ? "high" : effort;
 }
 
 /** Older models refuse an explicit cache breakpoint. */

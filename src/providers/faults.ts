@@ -1,59 +1,108 @@
+// Says of each failure whose it is, whether to try again, and whether it can have been billed.
 import { type Fault, TroupeError } from "../contracts/errors.js";
 import { oneLine } from "../contracts/text.js";
-import { rateLimitsOf } from "./rate-limits.js";
+import { type ErrorBody, readErrorBody } from "./error-body.js";
+import { durationMs, rateLimitsOf } from "./rate-limits.js";
+import { meaningOf, withWayOn } from "./stops.js";
 
 export type ResponseHeaders = Record<string, string | string[] | undefined>;
 
-const QUOTA = /^(insufficient_quota|usage_limit_reached|billing_error|credit_balance_exhausted)$|_(spend|usage)_limit_/;
-const THROTTLED = /rate_limit|ramp_limit|slow_down|overloaded/;
-const PERMANENT = /invalid_request|not_found|permission/;
-/** Most servers give an overflow no code of its own, only words. */
-const OVERFLOW =
-  /prompt (is )?too long|request_too_large|context_length_exceeded|exceeds the (context window|available context size)|maximum context length|greater than the context length|input token count.{0,80}exceeds the maximum|no user query found/i;
+/** Only so much of a message is searched for its meaning. */
+const MAX_READ_LENGTH = 4000;
 
-/** The text or number at a path, whatever shape the body has. Zod would double the load time of every engine thread. */
-function labelAt(body: unknown, ...path: string[]): string | undefined {
-  const found = path.reduce((value, key) => Object(value)[key] as unknown, body);
-  return typeof found === "string" || typeof found === "number" ? String(found) : undefined;
+/** Each meaning by the codes that services give it and, since many give none, by their words for it. */
+const MEANINGS = {
+  quota: {
+    codes: /^(insufficient_quota|usage_limit_reached|billing_error|credit_balance_exhausted)$|_(spend|usage)_limit_/,
+    words: /credit balance|insufficient (credits?|balance|funds)|out of credits|specified .{0,20}usage limits/i,
+  },
+  login: { codes: /authentication|^UNAUTHENTICATED$/, words: /API key (not valid|expired)/i },
+  busy: { codes: /rate_limit|ramp_limit|slow_down|overloaded|throttling|serviceUnavailable|RESOURCE_EXHAUSTED/i },
+  filtered: {
+    codes: /cyber_policy|content_policy|content_filter|moderation|ResponsibleAIPolicy/i,
+    words: /\b(was|been|is) flagged|flagged (by|for|as)|content (management |filtering )?policy|by .{0,20}guardrail/i,
+  },
+  firewall: { words: /firewall|you have been blocked|request (was |is )?blocked/i },
+  overflow: {
+    codes: /request_too_large|context_length_exceeded|exceed_context_size/,
+    words: anyOf(
+      /\b(input|prompt|conversation|context (length|window|size))\s.{0,80}(too (long|large)|exceed|(longer|greater) than)/,
+      /\b(input|prompt) too (long|large)/,
+      /(exceed\w*|(longer|greater) than|too (long|large) for) .{0,60}(context (length|window|size|limit)|token limit)/,
+      /maximum (context|prompt|input|sequence) length|too many (input|prompt) tokens/,
+      // Ollama, once it has dropped so much that no question is left.
+      /no user query found/,
+    ),
+  },
+  permanent: { codes: /invalid_request|invalid_prompt|not_found|permission|validation|INVALID_ARGUMENT/i },
+} satisfies Record<string, { codes?: RegExp; words?: RegExp }>;
+
+function anyOf(...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join("|"), "i");
 }
 
-/** Reads a service's error, which came with this HTTP status or, without one, inside a stream that had begun. */
-export function serviceError(body: unknown, status?: number, headers: ResponseHeaders = {}): TroupeError {
-  const envelope: unknown = Array.isArray(body) ? body[0] : body;
-  const { error } = Object(envelope) as { error?: unknown };
-  const detail = error && typeof error === "object" ? error : envelope;
-  const message = typeof error === "string" ? error : labelAt(detail, "message");
-  const code = labelAt(detail, "code");
-  const codes = [labelAt(detail, "type"), code, labelAt(detail, "details", "error_code")].filter(
-    (name) => name !== undefined,
-  );
-  const has = (pattern: RegExp): boolean => codes.some((name) => pattern.test(name));
-  const said = oneLine(message ?? (typeof body === "string" ? body : JSON.stringify(body ?? "")), 400);
-  const text = `${status ? `The service answered ${status}` : "The service failed in mid-reply"}: ${said.replace(/\.?$/, ".")}`;
-  const fault: Fault = { free: status !== undefined };
-  const effective = status ?? (Number(code) || undefined);
+function means({ message, codes }: ErrorBody, meaning: { codes?: RegExp; words?: RegExp }): boolean {
+  const coded = codes.some((code) => meaning.codes?.test(code));
+  return coded || (meaning.words?.test(message.slice(0, MAX_READ_LENGTH)) ?? false);
+}
 
-  if (effective === 402 || has(QUOTA))
-    return new TroupeError("quota", `${text} Add credit or wait for the limit to reset, then resume.`, { fault });
-  if (effective === 401 || effective === 403 || has(/authentication/)) {
-    return new TroupeError("auth", `${text} Check the credential; "troupe doctor" shows which one is used.`, { fault });
+/** Reads a service's error that came with this HTTP status. */
+export function serviceError(body: unknown, status: number, headers: ResponseHeaders = {}): TroupeError {
+  const said = readErrorBody(body);
+  if (headers["x-amzn-errortype"]) said.codes.push(String(headers["x-amzn-errortype"]));
+  if (status < 400) {
+    const message = `The service answered ${status}. Redirects are not followed: check base_url.`;
+    return new TroupeError("config", message, { fault: { free: true } });
   }
-  const retryAfterMs = retryAfter(headers);
-  if (effective === 429 || effective === 529 || has(THROTTLED)) {
-    const overloaded = effective === 529 || has(/overloaded/);
+  const free = !isGatewayError(status, said);
+  return classified(`The service answered ${status}`, said, status, headers, { free });
+}
+
+/** Reads an error inside a 200. A refusal is free if nothing was written before it. Any other failure may be billed. */
+export function streamError(body: unknown, afterOutput: boolean): TroupeError {
+  const said = readErrorBody(body);
+  const opening = afterOutput ? "The service failed in mid-reply" : "The service failed";
+  const { kind, message, fault } = classified(opening, said, said.status, {}, {});
+  const free = !afterOutput && fault?.retry !== "again" && !fault?.malformedCall;
+  return new TroupeError(kind, message, { fault: { ...fault, free } });
+}
+
+/** Something between here and the model gave up waiting, and the model may have gone on and been billed. */
+function isGatewayError(status: number, { structured }: ErrorBody): boolean {
+  return [408, 502, 504].includes(status) || (status >= 500 && status !== 529 && (status >= 520 || !structured));
+}
+
+function classified(
+  opening: string,
+  said: ErrorBody,
+  status: number | undefined,
+  headers: ResponseHeaders,
+  fault: Fault,
+): TroupeError {
+  const text = `${opening}: ${oneLine(said.message, 400).replace(/\.?$/, ".")}`;
+  const is = (meaning: keyof typeof MEANINGS): boolean => means(said, MEANINGS[meaning]);
+  const retryAfterMs = retryAfter(headers) ?? waitIn(said.message);
+
+  if (said.codes.some((code) => meaningOf(code) === "malformed"))
+    return new TroupeError("service", text, { fault: { malformedCall: true } });
+  if (status === 402 || is("quota"))
+    return new TroupeError("quota", `${text} Add credit or wait for the limit to reset, then resume.`, { fault });
+  // Source that holds an attack can trip a web firewall as well as a vendor's filter. Either is about one prompt.
+  if (status !== 401 && status !== 429 && (is("filtered") || (status === 403 && is("firewall"))))
+    return new TroupeError("refused", withWayOn(text, said.codes), { fault });
+  if (status === 401 || status === 403 || is("login"))
+    return new TroupeError("auth", `${text} Check the credential; "troupe doctor" shows which one is used.`, { fault });
+  if (status === 413) return new TroupeError("context", text, { fault });
+  if (status === 429 || status === 529 || is("busy")) {
+    const overloaded = status === 529 || said.codes.some((code) => /overloaded|unavailable/i.test(code));
     const rateLimits = rateLimitsOf(headers);
     const details = { ...(overloaded && { overloaded }), ...(rateLimits && { rateLimits }) };
     return new TroupeError("service", text, { fault: { ...fault, retry: "throttle", retryAfterMs, ...details } });
   }
-  if (OVERFLOW.test([said, ...codes].join(" "))) return new TroupeError("context", text, { fault });
-  if (status && status < 400)
-    return new TroupeError("config", `The service answered ${status}. Redirects are not followed: check base_url.`, {
-      fault,
-    });
-  if (effective === 404) return new TroupeError("config", `${text} Check model and base_url.`, { fault });
-  const transient =
-    effective === undefined ? !has(PERMANENT) : effective === 408 || effective === 409 || effective >= 500;
-  const retries = headers["x-should-retry"] === undefined ? transient : headers["x-should-retry"] === "true";
+  if (is("overflow")) return new TroupeError("context", text, { fault });
+  if (status === 404) return new TroupeError("config", `${text} Check model and base_url.`, { fault });
+  const passing = status === undefined ? !is("permanent") : status === 408 || status === 409 || status >= 500;
+  const retries = headers["x-should-retry"] === undefined ? passing : headers["x-should-retry"] === "true";
   return new TroupeError("service", text, { fault: retries ? { ...fault, retry: "again", retryAfterMs } : fault });
 }
 
@@ -62,6 +111,12 @@ function retryAfter(headers: ResponseHeaders): number | undefined {
   const readings = [Number(headers["retry-after-ms"]), Number(after) * 1000, Date.parse(after) - Date.now()];
   const ms = readings.find((reading) => !Number.isNaN(reading));
   return ms === undefined ? undefined : Math.max(0, ms);
+}
+
+/** The wait that a message asks for, as in "try again in 1m6.5s" or "retry after 11 seconds". */
+function waitIn(message: string): number | undefined {
+  const asked = /(?:try again|retry) (?:in|after) ([\d.hms]+(?: (?:second|minute))?)/i.exec(message)?.[1] ?? "";
+  return Math.ceil(durationMs(asked.replace(" second", "s").replace(" minute", "m"))) || undefined;
 }
 
 export function cutOff(detail: string): TroupeError {
@@ -73,10 +128,18 @@ export function unreachable(url: string, cause: string): TroupeError {
   return new TroupeError("service", message, { fault: { retry: "connect", free: true } });
 }
 
+/** The values in these headers that let a request in. */
+export function secretsIn(headers: Readonly<Record<string, string>>): string[] {
+  return Object.entries(headers)
+    .filter(([name]) => /auth|key|token|secret|cookie|password/i.test(name))
+    .map(([, value]) => value.replace(/^(Bearer|Basic) /i, ""))
+    .filter((secret) => secret.length >= 8);
+}
+
 /** A service may quote the credential that it turned down. */
-export function withoutSecret<Said>(said: Said, secret: string): Said {
-  if (secret.length < 8) return said;
+export function withoutSecrets<Said>(said: Said, headers: Readonly<Record<string, string>>): Said {
+  const secrets = secretsIn(headers);
   return JSON.parse(JSON.stringify(said), (_key, value: unknown) =>
-    typeof value === "string" ? value.replaceAll(secret, "***") : value,
+    typeof value === "string" ? secrets.reduce((text, secret) => text.replaceAll(secret, "***"), value) : value,
   );
 }

@@ -17,17 +17,21 @@ export function fieldsOf(value: object): string {
 
 /** A call's arguments as an object. What the model got wrong has been answered already, and is replayed as empty. */
 export function argumentsOf(args: string): object {
+  const value = jsonOrText(args);
+  return isMapping(value) ? value : {};
+}
+
+export function jsonOrText(text: string): unknown {
   try {
-    const value: unknown = JSON.parse(args);
-    return isMapping(value) ? value : {};
+    return JSON.parse(text);
   } catch {
-    return {};
+    return text;
   }
 }
 
-/** A count of tokens from a service. What is no count is 0, so that it cannot poison a sum or refund a budget. */
-export function countOf(value: unknown): number {
-  return typeof value === "number" && value > 0 && Number.isFinite(value) ? value : 0;
+/** Adds a streamed piece to a call's arguments. Some servers send `{}` first, in place of those that are to come. */
+export function joinArguments(soFar: string, piece: string): string {
+  return soFar === "{}" && piece.trim() ? piece : soFar + piece;
 }
 
 /** An id for a call that came without one, in the form that every service takes. */

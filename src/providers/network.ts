@@ -41,3 +41,10 @@ export function rootCause(error: unknown): string {
   if (typeof code === "string" && /^E[A-Z_]+$/.test(code)) return code;
   return cause instanceof Error ? rootCause(cause) : message;
 }
+
+/** The URL of a path under a base, with the queries of both. */
+export function under(baseUrl: string, path: string): string {
+  const { origin, pathname, search } = new URL(baseUrl);
+  const query = path.includes("?") ? search.replace("?", "&") : search;
+  return origin + pathname.replace(/\/$/, "") + path + query;
+}

@@ -3,8 +3,9 @@ import { z } from "zod";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import { type Message, STOP_REASONS, type ToolCall } from "../contracts/message.js";
 import { type Driver, type Provider, type ProviderEvent, replyOf } from "../contracts/provider.js";
-import { cutOff, serviceError } from "./faults.js";
+import { cutOff, serviceError, streamError } from "./faults.js";
 import { newCallId } from "./json.js";
+import { meteringOf } from "./metering.js";
 import { Prose } from "./think.js";
 
 const count = z.number().nonnegative().default(0);
@@ -35,7 +36,10 @@ export function providerDriver(provider: Provider): Driver {
           const event = checked(given);
           if (!begun) sink.begin();
           begun = true;
-          if (event.type === "done") return replyOf([...prose.end(), ...calls], event.stopReason, event.usage);
+          if (event.type === "done") {
+            const parts = [...prose.end(), ...calls];
+            return { ...replyOf(parts, event.stopReason), ...meteringOf(event.usage, parts.length > 0) };
+          }
           if (event.type === "tool-call") {
             const args = typeof event.args === "string" ? event.args : JSON.stringify(event.args ?? {});
             calls.push({ type: "tool-call", id: event.id || newCallId(), name: event.name, args });
@@ -70,5 +74,5 @@ function failureOf(error: unknown, begun: boolean): TroupeError {
   if (name === "TroupeError" && kind) return new TroupeError(kind, message, { fault });
   if (typeof status !== "number")
     return new TroupeError("service", `The provider failed: ${message}`, { cause: error });
-  return begun ? serviceError({ message, type: code, code: status }) : serviceError({ message, code }, status);
+  return begun ? streamError({ message, type: code, code: status }, true) : serviceError({ message, code }, status);
 }

@@ -28,7 +28,7 @@ function openAiLimit(headers: ResponseHeaders, measure: string): RateLimit | und
 }
 
 /** Reads a duration such as `20ms` or `2m0.5s`. */
-function durationMs(text: string): number {
+export function durationMs(text: string): number {
   const parts = [...text.slice(0, 40).matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/g)];
   return parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
 }

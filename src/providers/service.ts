@@ -4,16 +4,19 @@ import { TroupeError } from "../contracts/errors.js";
 import { isModuleRef, portable } from "../contracts/module.js";
 import type { DriverSpec, ModuleRef, Provider, Service } from "../contracts/provider.js";
 import { openCompatible, openPreset } from "./compatible.js";
-import type { Connection, Setup } from "./connection.js";
+import type { Connection, ProviderContext } from "./connection.js";
 import { findProvider, NO_PROVIDER_ADVICE } from "./discovery.js";
 import { createDriver } from "./drivers.js";
 import { type Extensions, loadEstimator, loadProvider } from "./extensions.js";
-import { openAnthropic, openCodex, openOpenAi } from "./hosted.js";
+import { openAnthropic, openCodex, openGemini, openOpenAi } from "./hosted.js";
 import { withSettings } from "./models.js";
 import { proxiesFromEnvironment } from "./network.js";
 import { providerDriver } from "./own.js";
 
 export { type Extensions, findProvider, NO_PROVIDER_ADVICE };
+
+/** OpenAI's tier, and the services that pass it on. */
+const HAVE_FLEX: readonly ProviderName[] = ["openai-api-key", "azure-openai", "openrouter", "openai-compatible"];
 
 export async function openService(settings: Settings, extensions: Extensions = {}): Promise<Service> {
   const { name, connection } = await connect(settings, extensions);
@@ -27,7 +30,7 @@ export async function openService(settings: Settings, extensions: Extensions = {
   const countTokens = tokenEstimator ? await loadEstimator(tokenEstimator) : connection.countTokens;
   return {
     ...rest,
-    ...(await driverFor(transport, codec, settings.promptCache)),
+    ...(await driverFor(transport, codec, settings)),
     name,
     defaultModel: settings.model ?? connection.defaultModel,
     countTokens,
@@ -59,25 +62,37 @@ async function connect(settings: Settings, extensions: Extensions): Promise<{ na
   // Errors further down would quote the whole URL.
   if (settings.baseUrl && new URL(settings.baseUrl).password)
     throw new TroupeError("config", "base_url must not hold a password. Give the key with --llm-api-key.");
+  if (settings.serviceTier === "flex" && !HAVE_FLEX.includes(name))
+    throw new TroupeError("config", `${name} has no flex tier. Remove service_tier, or use ${HAVE_FLEX.join(", ")}.`);
   const proxies = direct ? undefined : proxiesFromEnvironment();
   return { name, connection: await openNamed(name, { settings, proxies, probeTimeoutMs }) };
 }
 
-async function openNamed(name: ProviderName, setup: Setup): Promise<Connection> {
+async function openNamed(name: ProviderName, context: ProviderContext): Promise<Connection> {
   switch (name) {
     case "anthropic-api-key":
     case "anthropic-oauth":
-      return openAnthropic(setup, name === "anthropic-oauth");
+      return openAnthropic(context, name === "anthropic-oauth");
     case "anthropic-cli":
-      return (await import("./claude-cli.js")).openClaudeCli(setup);
+      return (await import("./claude-cli.js")).openClaudeCli(context);
     case "openai-api-key":
-      return openOpenAi(setup);
+      return openOpenAi(context);
     case "openai-codex-oauth":
-      return openCodex(setup);
+      return openCodex(context);
+    case "gemini":
+      return openGemini(context);
+    case "openrouter":
+      return (await import("./openrouter.js")).openOpenRouter(context);
+    case "azure-openai":
+      return (await import("./clouds.js")).openAzure(context);
+    case "bedrock":
+      return (await import("./clouds.js")).openBedrock(context);
+    case "vertex":
+      return (await import("./clouds.js")).openVertex(context);
     case "openai-compatible":
-      return openCompatible(setup);
+      return openCompatible(context);
     default:
-      return openPreset(setup, name);
+      return openPreset(context, name);
   }
 }
 
@@ -97,12 +112,13 @@ async function openOwn(given: Provider | ModuleRef): Promise<Connection> {
 async function driverFor(
   transport: Connection["transport"],
   codec: DriverSpec["codec"] | Extensions["codec"],
-  promptCache: boolean,
+  { promptCache, temperature, serviceTier, deployments }: Settings,
 ): Promise<Pick<Service, "driver" | "spec">> {
+  const choices = { promptCache, temperatureIsSet: temperature !== undefined, serviceTier, deployments };
   if ("wire" in transport && (typeof codec !== "object" || isModuleRef(codec))) {
-    const spec = { ...transport, promptCache, codec: isModuleRef(codec) ? portable(codec) : codec };
+    const spec = { ...transport, ...choices, codec: isModuleRef(codec) ? portable(codec) : codec };
     return { spec, driver: await createDriver(spec) };
   }
-  const driver = "own" in transport ? providerDriver(transport.own) : await createDriver({ ...transport, promptCache });
+  const driver = "own" in transport ? providerDriver(transport.own) : await createDriver({ ...transport, ...choices });
   return { driver: codec ? await (await import("./codecs/driver.js")).withCodec(driver, codec) : driver };
 }

@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
-import { namedEvent as event, halves } from "./reply.js";
-import { demand, demandPairedCalls, portableName, shaped } from "./rules.js";
-import type { Block, Format, SimulatedMessage } from "./types.js";
+import type { Tokens } from "../contracts/usage.js";
+import { CYBER_POLICY } from "./errors.js";
+import { counted, namedEvent as event, halves } from "./reply.js";
+import { demand, demandPairedCalls, demandStrictSchema, portableName, shaped } from "./rules.js";
+import type { Block, CachePolicy, CompleteReply, Format, Quirk, SimulatedMessage, SimulatedRequest } from "./types.js";
 
 const MAX_MARKS = 4;
 
@@ -39,7 +41,12 @@ const request = z.strictObject({
   stream: z.literal(true),
   max_tokens: z.number().int().positive(),
   thinking: z.looseObject({ type: z.string(), budget_tokens: z.number().min(1024).optional() }).optional(),
-  output_config: z.looseObject({ effort: z.enum(["low", "medium", "high", "xhigh", "max"]).optional() }).optional(),
+  output_config: z
+    .strictObject({
+      effort: z.enum(["low", "medium", "high", "xhigh", "max"]).optional(),
+      format: z.strictObject({ type: z.literal("json_schema"), schema: z.looseObject({}) }).optional(),
+    })
+    .optional(),
   system: z.union([z.array(text), asBlocks]).default([]),
   tools: z
     .array(
@@ -56,6 +63,8 @@ const request = z.strictObject({
     .min(1),
 });
 
+const signedPart = z.object(request.shape).pick({ system: true, tools: true, messages: true });
+
 type Request = z.output<typeof request>;
 
 function blockOf({ cache_control, ...content }: { cache_control?: unknown; [field: string]: unknown }): Block {
@@ -63,7 +72,7 @@ function blockOf({ cache_control, ...content }: { cache_control?: unknown; [fiel
 }
 
 /** Thinking is bound to the system prompt, the tools and the messages before it. */
-function signer({ system, tools }: Request): {
+function signer({ system, tools }: Pick<Request, "system" | "tools">): {
   add(message: Request["messages"][number]): void;
   sign(thinking: string): string;
 } {
@@ -77,7 +86,7 @@ function signer({ system, tools }: Request): {
 
 function demandKnownThinking({ model, thinking, output_config, max_tokens }: Request): void {
   const older = /-4-[0-5]\b/.test(model);
-  demand(!older || (thinking?.type !== "adaptive" && !output_config), "this model has no adaptive thinking");
+  demand(!older || (thinking?.type !== "adaptive" && !output_config?.effort), "this model has no adaptive thinking");
   demand(older || /-4-6/.test(model) || !thinking?.budget_tokens, "this model takes no budget_tokens");
   demand((thinking?.budget_tokens ?? 0) < max_tokens, "budget_tokens must be below max_tokens");
   demand(!/-4-6/.test(model) || output_config?.effort !== "xhigh", "this model has no effort xhigh");
@@ -98,6 +107,95 @@ function neutral({ role, content }: Request["messages"][number]): SimulatedMessa
   });
 }
 
+export function claudeCache(model: string): CachePolicy {
+  const name = model.replace(/(\d)\.(\d)/, "$1-$2");
+  const minimums = [
+    [/opus-4-[56]|haiku-4-5/, 4096],
+    [/opus-4-7/, 2048],
+    [/opus-5|-5-[56]|fable/, 512],
+  ] as const;
+  const minTokens = minimums.find(([models]) => models.test(name))?.[1] ?? 1024;
+  return { minTokens, mode: "marks", lookBack: 20, readable: "begun" };
+}
+
+const STOP_REASONS = {
+  end: "end_turn",
+  "tool-calls": "tool_use",
+  length: "max_tokens",
+  refusal: "refusal",
+  cyber: "refusal",
+};
+const CYBER_DETAILS = { type: "refusal", category: "cyber", explanation: "This request could enable cyber harm." };
+const STREAM_ERRORS = {
+  overloaded: { type: "overloaded_error", message: "Overloaded" },
+  "rate-limit": { type: "rate_limit_error", message: "Rate limit reached" },
+  "cyber-policy": CYBER_POLICY,
+};
+
+/** A call's `input` is still its text, which need not be JSON. */
+type ReplyBlock =
+  | { type: "thinking"; thinking: string; signature: string }
+  | { type: "text"; text: string }
+  | { type: "tool_use"; id: string; name: string; input: string };
+
+interface ReplyMessage {
+  content: ReplyBlock[];
+  usage: Record<string, unknown>;
+  [field: string]: unknown;
+}
+
+function messageOf(
+  reply: CompleteReply,
+  usage: Tokens,
+  asked: SimulatedRequest,
+  quirks: readonly Quirk[],
+): ReplyMessage {
+  const { deltas, thinking, toolCalls, stop, stopReason = STOP_REASONS[stop] } = reply;
+  const content: ReplyBlock[] = [];
+  if (thinking) {
+    const prompt = signedPart.parse(asked.body);
+    const signatures = signer(prompt);
+    for (const message of prompt.messages) signatures.add(message);
+    content.push({ type: "thinking", thinking, signature: signatures.sign(thinking) });
+  }
+  if (deltas.length > 0) content.push({ type: "text", text: deltas.join("") });
+  for (const { id, name, args } of toolCalls) content.push({ type: "tool_use", id, name, input: args });
+  return {
+    id: "msg_simulated",
+    type: "message",
+    role: "assistant",
+    model: asked.model,
+    content,
+    stop_reason: stopReason,
+    stop_details: stop === "cyber" ? CYBER_DETAILS : null,
+    usage: {
+      input_tokens: counted("input", usage.inputTokens, quirks),
+      cache_read_input_tokens: counted("input", usage.cacheReadTokens, quirks),
+      cache_creation_input_tokens: counted("input", usage.cacheWriteTokens, quirks),
+      output_tokens: counted("output", usage.outputTokens, quirks),
+      service_tier: asked.tier ?? "standard",
+    },
+  };
+}
+
+/** A block as it starts, and the deltas that fill it. */
+function streamed(block: ReplyBlock, { deltas }: CompleteReply): [start: object, deltas: object[]] {
+  if (block.type === "text") return [{ ...block, text: "" }, deltas.map((text) => ({ type: "text_delta", text }))];
+  if (block.type === "tool_use")
+    return [
+      { ...block, input: {} },
+      halves(block.input).map((half) => ({ type: "input_json_delta", partial_json: half })),
+    ];
+  const { thinking, signature } = block;
+  return [
+    { ...block, thinking: "", signature: "" },
+    [
+      { type: "thinking_delta", thinking },
+      { type: "signature_delta", signature },
+    ],
+  ];
+}
+
 export const anthropicFormat: Format = {
   name: "anthropic",
   path: /\/v1\/messages$/,
@@ -106,6 +204,7 @@ export const anthropicFormat: Format = {
     const parsed = shaped(request, body);
     const { model, system, tools } = parsed;
     demandKnownThinking(parsed);
+    demandStrictSchema(parsed.output_config?.format?.schema, false);
     const signatures = signer(parsed);
     for (const message of parsed.messages) {
       for (const each of message.content) {
@@ -141,73 +240,37 @@ export const anthropicFormat: Format = {
     };
   },
 
-  cache: (model) => ({
-    minTokens: /(opus-4-[56]|haiku-4-5)/.test(model)
-      ? 4096
-      : /opus-4-7/.test(model)
-        ? 2048
-        : /opus-5|-5-5|fable/.test(model)
-          ? 512
-          : 1024,
-    mode: "marks",
-    lookBack: 20,
-    readable: "begun",
-  }),
+  cache: claudeCache,
 
-  events({ deltas, thinking, toolCalls, stop }, usage, { body, model }) {
-    const blocks: [start: object, deltas: object[]][] = [];
-    if (thinking) {
-      const parsed = request.parse(body);
-      const signatures = signer(parsed);
-      for (const message of parsed.messages) signatures.add(message);
-      const signature = signatures.sign(thinking);
-      blocks.push([
-        { type: "thinking", thinking: "", signature: "" },
-        [
-          { type: "thinking_delta", thinking },
-          { type: "signature_delta", signature },
-        ],
-      ]);
-    }
-    if (deltas.length > 0)
-      blocks.push([{ type: "text", text: "" }, deltas.map((delta) => ({ type: "text_delta", text: delta }))]);
-    for (const { id, name, args } of toolCalls) {
-      blocks.push([
-        { type: "tool_use", id, name, input: {} },
-        halves(args).map((half) => ({ type: "input_json_delta", partial_json: half })),
-      ]);
-    }
-    const counts = {
-      input_tokens: usage.inputTokens,
-      cache_read_input_tokens: usage.cacheReadTokens,
-      cache_creation_input_tokens: usage.cacheWriteTokens,
-    };
-    const stopReason = { end: "end_turn", "tool-calls": "tool_use", length: "max_tokens", refusal: "refusal" }[stop];
+  events(reply, usage, request, quirks) {
+    const { stop_reason, stop_details, usage: counts, content, ...message } = messageOf(reply, usage, request, quirks);
     return [
-      event("message_start", {
-        message: {
-          id: "msg_simulated",
-          type: "message",
-          role: "assistant",
-          model,
-          content: [],
-          usage: { ...counts, output_tokens: 1 },
-        },
+      event("message_start", { message: { ...message, content: [], usage: { ...counts, output_tokens: 1 } } }),
+      ...content.flatMap((whole, index) => {
+        const [start, changes] = streamed(whole, reply);
+        return [
+          event("content_block_start", { index, content_block: start }),
+          ...changes.map((delta) => event("content_block_delta", { index, delta })),
+          event("content_block_stop", { index }),
+        ];
       }),
-      ...blocks.flatMap(([start, changes], index) => [
-        event("content_block_start", { index, content_block: start }),
-        ...changes.map((delta) => event("content_block_delta", { index, delta })),
-        event("content_block_stop", { index }),
-      ]),
       event("message_delta", {
-        delta: { stop_reason: stopReason, stop_sequence: null },
-        usage: { output_tokens: usage.outputTokens },
+        delta: { stop_reason, stop_details, stop_sequence: null },
+        usage: { output_tokens: counts.output_tokens },
       }),
       event("message_stop"),
     ];
   },
 
-  streamError: event("error", { error: { type: "overloaded_error", message: "Overloaded" } }),
+  whole(reply, usage, request) {
+    const message = messageOf(reply, usage, request, []);
+    const content = message.content.map((block) =>
+      block.type === "tool_use" ? { ...block, input: JSON.parse(block.input) } : block,
+    );
+    return { ...message, content };
+  },
+
+  streamError: (kind) => event("error", { error: STREAM_ERRORS[kind] }),
 
   error(kind, message) {
     const [status, error] = (

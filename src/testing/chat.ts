@@ -1,13 +1,40 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
-import { halves } from "./reply.js";
-import { demand, demandPairedCalls, portableName, shaped } from "./rules.js";
-import type { CompleteReply, Format, Quirk, SimulatedMessage } from "./types.js";
+import type { Tokens } from "../contracts/usage.js";
+import { claudeCache } from "./anthropic.js";
+import { CYBER_POLICY } from "./errors.js";
+import { counted, halves } from "./reply.js";
+import { demand, demandPairedCalls, demandStrictSchema, portableName, shaped } from "./rules.js";
+import type { Block, CompleteReply, Format, ParseContext, Quirk, SimulatedMessage } from "./types.js";
 
-export const REASONING_MODEL = /^(o\d|gpt-[5-9])/;
+export const REASONING_MODEL = /^(openai\/)?(o\d|gpt-[5-9])/;
+const NO_EFFORT_WITH_TOOLS = /^gpt-(5\.[6-9]|[6-9])/;
+const GEMINI_MAX_TOKENS = 65_536;
+const FOREIGN_SIGNATURE = { google: { thought_signature: "skip_thought_signature_validator" } };
 const SIGNATURE = { google: { thought_signature: "simulated" } };
 const EXTRAS = ["prompt_cache_key", "store", "max_completion_tokens", "reasoning_effort"];
 
+const FINISH_REASONS = {
+  end: "stop",
+  "tool-calls": "tool_calls",
+  length: "length",
+  refusal: "content_filter",
+  cyber: "content_filter",
+};
+
+export const STREAM_ERRORS = {
+  overloaded: { message: "The server is overloaded.", type: "server_error", code: "server_is_overloaded" },
+  "rate-limit": { message: "Rate limit reached.", code: "rate_limit_exceeded" },
+  "cyber-policy": CYBER_POLICY,
+};
+
+export const answerFormat = z.strictObject({ name: portableName, strict: z.literal(true), schema: z.looseObject({}) });
+
+const textBlock = z.strictObject({
+  type: z.literal("text"),
+  text: z.string().min(1),
+  cache_control: z.unknown().optional(),
+});
 const callId = z.string().min(1).max(40);
 const request = z.looseObject({
   model: z.string(),
@@ -16,6 +43,7 @@ const request = z.looseObject({
   max_tokens: z.number().int().positive().optional(),
   max_completion_tokens: z.number().int().positive().optional(),
   prompt_cache_key: z.string().max(64).optional(),
+  response_format: z.strictObject({ type: z.literal("json_schema"), json_schema: answerFormat }).optional(),
   tools: z
     .array(
       z.object({
@@ -29,7 +57,7 @@ const request = z.looseObject({
     .array(
       z.looseObject({
         role: z.enum(["system", "developer", "user", "assistant", "tool"]),
-        content: z.string().nullish(),
+        content: z.union([z.string(), z.array(textBlock)]).nullish(),
         tool_call_id: callId.optional(),
         tool_calls: z
           .array(z.looseObject({ id: callId, function: z.object({ name: z.string(), arguments: z.string() }) }))
@@ -59,25 +87,69 @@ export const openAiError: Format["error"] = (kind, message) => {
   return [status, { error: { message, type, code } }];
 };
 
+type Request = z.output<typeof request>;
+type RequestMessage = Request["messages"][number];
+
+function demandKnownSettings(parsed: Request, { quirks, provider }: ParseContext): void {
+  const { model, tools, max_tokens: maxTokens = 0 } = parsed;
+  const reasons = REASONING_MODEL.test(model);
+  for (const field of reasons ? ["temperature", "top_p"] : [])
+    demand(parsed[field] === undefined, `${field} is not supported with this model`);
+  demand(!reasons || !maxTokens || provider === "openrouter", "max_tokens is not supported with this model");
+  demand(
+    !tools || !NO_EFFORT_WITH_TOOLS.test(model) || parsed.reasoning_effort === "none",
+    `Function tools with reasoning_effort are not supported for ${model}. Set reasoning_effort to 'none'.`,
+  );
+  demand(!/gemini/.test(model) || maxTokens <= GEMINI_MAX_TOKENS, "maxOutputTokens is out of range");
+  const unknown = quirks.includes("refuses-extras") ? EXTRAS : provider === "gemini" ? ["prompt_cache_key"] : [];
+  for (const field of unknown) demand(parsed[field] === undefined, `Unknown parameter: "${field}"`);
+  demandStrictSchema(parsed.response_format?.json_schema.schema, reasons);
+}
+
+function demandThinkingAsItCame(message: RequestMessage, { quirks, provider }: ParseContext): void {
+  const [call] = message.tool_calls ?? [];
+  if (quirks.includes("refuses-reasoning-content"))
+    demand(!("reasoning_content" in message), "property 'reasoning_content' is unsupported");
+  if (call && quirks.includes("wants-reasoning-content"))
+    demand(message.reasoning_content, "thinking is enabled but reasoning_content is missing in a tool call message");
+  const signed = [SIGNATURE, FOREIGN_SIGNATURE].some((signature) => isDeepStrictEqual(call?.extra_content, signature));
+  if (call && (provider === "gemini" || quirks.includes("thought-signature")))
+    demand(signed, "a call lacks its signature");
+}
+
+function textIn({ content }: RequestMessage): string {
+  return Array.isArray(content) ? content.map(({ text }) => text).join("") : (content ?? "");
+}
+
+function blockOf(message: RequestMessage): Block {
+  const marked = Array.isArray(message.content) && message.content.some((block) => block.cache_control);
+  return { content: JSON.stringify({ ...message, content: textIn(message) }), marked };
+}
+
+function countsOf(usage: Tokens, quirks: readonly Quirk[]): object {
+  const prompt = usage.inputTokens + usage.cacheReadTokens + usage.cacheWriteTokens;
+  const whole = !quirks.includes("no-input-count") && !quirks.includes("no-output-count");
+  return {
+    prompt_tokens: counted("input", prompt, quirks),
+    completion_tokens: counted("output", usage.outputTokens, quirks),
+    total_tokens: whole ? prompt + usage.outputTokens : undefined,
+    prompt_tokens_details: { cached_tokens: usage.cacheReadTokens, cache_write_tokens: usage.cacheWriteTokens },
+  };
+}
+
 export const chatFormat: Format = {
   name: "chat",
   path: /\/chat\/completions$/,
 
-  parse(body, { quirks }) {
+  parse(body, context) {
     const parsed = shaped(request, body);
     const { model, tools = [], prompt_cache_key: cacheKey } = parsed;
-    for (const field of REASONING_MODEL.test(model) ? ["temperature", "top_p", "max_tokens"] : []) {
-      demand(parsed[field] === undefined, `${field} is not supported with this model`);
-    }
-    for (const field of quirks.includes("refuses-extras") ? EXTRAS : [])
-      demand(parsed[field] === undefined, `Unknown parameter: "${field}"`);
-    for (const { tool_calls } of quirks.includes("thought-signature") ? parsed.messages : [])
-      demand(!tool_calls || isDeepStrictEqual(tool_calls[0]?.extra_content, SIGNATURE), "a call lacks its signature");
-    const system = parsed.messages.flatMap(({ role, content }) =>
-      role === "system" || role === "developer" ? (content ?? "") : [],
-    );
-    const messages = parsed.messages.flatMap(({ role, content, tool_call_id, tool_calls = [] }): SimulatedMessage[] => {
-      const text = content ?? "";
+    demandKnownSettings(parsed, context);
+    for (const message of parsed.messages) demandThinkingAsItCame(message, context);
+    const system = parsed.messages.filter(({ role }) => role === "system" || role === "developer").map(textIn);
+    const messages = parsed.messages.flatMap((message): SimulatedMessage[] => {
+      const { role, tool_call_id, tool_calls = [] } = message;
+      const text = textIn(message);
       if (role === "tool") return [{ role, text, callId: tool_call_id, isError: text.startsWith("Error: ") }];
       if (role !== "assistant") return role === "user" ? [{ role, text }] : [];
       return [
@@ -93,9 +165,12 @@ export const chatFormat: Format = {
       ];
     });
     demandPairedCalls(messages);
-    const blocks = [[model, cacheKey, parsed.reasoning_effort], ...tools, ...parsed.messages].map((each) => ({
-      content: JSON.stringify(each),
-    }));
+    const settings = [model, cacheKey, parsed.reasoning_effort, parsed.response_format];
+    const blocks: Block[] = [
+      ...[settings, ...tools].map((each) => ({ content: JSON.stringify(each) })),
+      ...parsed.messages.map(blockOf),
+    ];
+    demand(blocks.filter(({ marked }) => marked).length <= 4, "at most 4 blocks may have a cache mark");
     const maxTokens = parsed.max_completion_tokens ?? parsed.max_tokens;
     return {
       model,
@@ -108,38 +183,38 @@ export const chatFormat: Format = {
     };
   },
 
-  cache: () => ({ minTokens: 1024, mode: "automatic", readable: "finished" }),
+  cache: (model) =>
+    model.includes("claude") ? claudeCache(model) : { minTokens: 1024, mode: "automatic", readable: "finished" },
 
-  events(reply, usage, { model, body }, quirks) {
-    const envelope = { id: "chatcmpl-simulated", object: "chat.completion.chunk", created: 0, model };
+  events(reply, usage, { model, body, tier, costUsd }, given, provider) {
+    const quirks: readonly Quirk[] =
+      provider === "gemini" ? [...given, "calls-without-index", "thought-signature"] : given;
+    const envelope = {
+      id: "chatcmpl-simulated",
+      object: "chat.completion.chunk",
+      created: 0,
+      model,
+      service_tier: tier,
+    };
     const chunk = (delta: object, more: object = {}): string =>
       event({ ...envelope, choices: [{ index: 0, delta, finish_reason: null, ...more }] });
-    const prompt_tokens = usage.inputTokens + usage.cacheReadTokens;
-    const counts = {
-      prompt_tokens,
-      completion_tokens: usage.outputTokens,
-      total_tokens: prompt_tokens + usage.outputTokens,
-      prompt_tokens_details: { cached_tokens: usage.cacheReadTokens },
-    };
+    const counts = { ...countsOf(usage, quirks), ...(provider === "openrouter" && { cost: costUsd }) };
     const inChoice = quirks.includes("usage-in-choice");
-    const counted = request.shape.stream_options.parse(body.stream_options)?.include_usage && !inChoice;
-    const calling = quirks.includes("stop-with-calls") ? "stop" : "tool_calls";
-    const finish_reason = { end: "stop", "tool-calls": calling, length: "length", refusal: "content_filter" }[
-      reply.stop
-    ];
+    const countsApart = request.shape.stream_options.parse(body.stream_options)?.include_usage && !inChoice;
+    const stop = reply.stop === "tool-calls" && quirks.includes("stop-with-calls") ? "end" : reply.stop;
+    const finish_reason = quirks.includes("no-finish-reason") ? null : (reply.stopReason ?? FINISH_REASONS[stop]);
+    const ending = chunk({}, { finish_reason, ...(inChoice && { usage: counts }) });
     const events = [
       chunk({ role: "assistant", content: "" }),
       ...[...proseDeltas(reply, quirks), ...callDeltas(reply, quirks)].map((delta) => chunk(delta)),
-      chunk({}, { finish_reason, ...(inChoice && { usage: counts }) }),
-      ...(counted ? [event({ ...envelope, choices: [], usage: counts })] : []),
+      reply.stop === "cyber" ? event({ error: CYBER_POLICY }) : ending,
+      ...(countsApart ? [event({ ...envelope, choices: [], usage: counts })] : []),
       ...(quirks.includes("no-done") ? [] : ["data: [DONE]\n\n"]),
     ];
     return quirks.includes("comments") ? events.map((each) => `: STILL PROCESSING\n\n${each}`) : events;
   },
 
-  streamError: event({
-    error: { message: "The server is overloaded.", type: "server_error", code: "server_is_overloaded" },
-  }),
+  streamError: (kind) => event({ error: STREAM_ERRORS[kind] }),
   error: openAiError,
 };
 
@@ -161,11 +236,12 @@ function callDeltas({ toolCalls }: CompleteReply, quirks: readonly Quirk[]): obj
     .flatMap(({ id, name, args }, place) => {
       const whole = quirks.includes("calls-without-index");
       const index = whole ? undefined : place;
-      const [first, second] = whole ? [args] : halves(args);
+      const pieces = whole ? [args] : halves(args);
+      const [first, ...rest] = quirks.includes("empty-arguments-first") ? ["{}", ...pieces] : pieces;
       const identity = quirks.includes("calls-without-id") ? {} : { id };
       return [
         { index, ...identity, type: "function", function: { name, arguments: first } },
-        ...(second === undefined ? [] : [{ index, function: { arguments: second } }]),
+        ...rest.map((piece) => ({ index, function: { arguments: piece } })),
         ...(place === 0 && quirks.includes("thought-signature") ? [{ index, extra_content: SIGNATURE }] : []),
       ];
     })

@@ -1,6 +1,9 @@
-import type { SimulatorOptions, WireFormat } from "./types.js";
+import type { Rates } from "../contracts/price.js";
+import type { SimulatedProvider, SimulatorOptions, WireFormat } from "./types.js";
 
 export const API_KEY = "simulated-key";
+/** Bedrock also takes a request that is signed with these. */
+export const AWS_KEYS = { accessKeyId: "SIMULATEDKEYID", secretAccessKey: "simulated-secret-key" } as const;
 const LOCAL_MODEL = "qwen3";
 const GPT_5_5 = { model: "gpt-5.5", price: { input: 5, output: 30, cacheRead: 0.5, cacheWrite: 5 } } as const;
 
@@ -22,10 +25,28 @@ export const DEFAULTS = {
   },
 } as const;
 
-export function formatOf({ runtime, format = "anthropic" }: SimulatorOptions): WireFormat {
+const GEMINI_PRICE = { input: 1.5, output: 9, cacheRead: 0.15, cacheWrite: 1.5 };
+const { price: CLAUDE_PRICE } = DEFAULTS.anthropic;
+
+/** The same for each gateway and cloud. */
+export const PROVIDERS: Record<SimulatedProvider, { format: WireFormat; path: string; model: string; price: Rates }> = {
+  openrouter: { format: "chat", path: "/api/v1", model: "anthropic/claude-opus-4.7", price: CLAUDE_PRICE },
+  gemini: { format: "chat", path: "/v1beta/openai", model: "gemini-3.5-flash", price: GEMINI_PRICE },
+  "azure-openai": { format: "responses", path: "", ...GPT_5_5 },
+  bedrock: { format: "anthropic", path: "", model: "global.anthropic.claude-opus-4-7", price: CLAUDE_PRICE },
+  vertex: { format: "anthropic", path: "/v1", model: "claude-opus-4-7", price: CLAUDE_PRICE },
+};
+
+export function formatOf({ runtime, provider, format = "anthropic" }: SimulatorOptions): WireFormat {
+  if (provider) return PROVIDERS[provider].format;
   return runtime ? "chat" : format;
 }
 
 export function modelOf(options: SimulatorOptions): string {
-  return options.model ?? (options.runtime ? LOCAL_MODEL : DEFAULTS[formatOf(options)].model);
+  const { model, runtime, provider } = options;
+  return model ?? (runtime ? LOCAL_MODEL : (provider ? PROVIDERS[provider] : DEFAULTS[formatOf(options)]).model);
+}
+
+export function priceOf({ price, provider }: SimulatorOptions, format: WireFormat): Rates {
+  return price ?? (provider ? PROVIDERS[provider] : DEFAULTS[format]).price;
 }

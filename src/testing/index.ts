@@ -1,3 +1,10 @@
-export type { Bill } from "./service.js";
+export type { Bill } from "./model.js";
 export { type Simulator, startSimulator } from "./simulator.js";
-export type { ScriptedReply, SimulatedFault, SimulatedMessage, SimulatedRequest, SimulatorOptions } from "./types.js";
+export type {
+  ScriptedReply,
+  SimulatedBatch,
+  SimulatedFault,
+  SimulatedMessage,
+  SimulatedRequest,
+  SimulatorOptions,
+} from "./types.js";

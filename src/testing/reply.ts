@@ -1,5 +1,5 @@
 import { countTokens } from "./cache.js";
-import type { CompleteReply, ScriptedReply } from "./types.js";
+import type { CompleteReply, Quirk, ScriptedReply } from "./types.js";
 
 /** Fills in a script's reply, and cuts it off at the request's cap as a model would be. */
 export function complete(
@@ -35,8 +35,9 @@ export function complete(
       outputTokens: maxTokens,
     };
   }
+  const stop = script.stop ?? (toolCalls.length > 0 ? "tool-calls" : "end");
   return {
-    reply: { deltas, thinking, toolCalls, stop: script.stop ?? (toolCalls.length > 0 ? "tool-calls" : "end") },
+    reply: { deltas, thinking, toolCalls, stop, stopReason: script.stopReason },
     outputTokens,
   };
 }
@@ -48,4 +49,9 @@ export function halves(text: string): [string, string] {
 
 export function namedEvent(type: string, fields: object = {}): string {
   return `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`;
+}
+
+/** A count of input or output, or nothing where a quirk leaves it out. */
+export function counted(side: "input" | "output", count: number, quirks: readonly Quirk[]): number | undefined {
+  return quirks.includes(`no-${side}-count`) ? undefined : count;
 }

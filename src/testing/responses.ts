@@ -2,13 +2,26 @@
 import { createHash, randomUUID } from "node:crypto";
 import { z } from "zod";
 import type { Tokens } from "../contracts/usage.js";
-import { openAiError, REASONING_MODEL } from "./chat.js";
-import { namedEvent as event, halves } from "./reply.js";
-import { demand, demandPairedCalls, portableName, shaped } from "./rules.js";
-import type { Block, CompleteReply, Format, ParsedRequest, SimulatedMessage, SimulatedRequest } from "./types.js";
+import { answerFormat, openAiError, REASONING_MODEL, STREAM_ERRORS } from "./chat.js";
+import { counted, namedEvent as event, halves } from "./reply.js";
+import { demand, demandPairedCalls, demandStrictSchema, portableName, shaped } from "./rules.js";
+import type {
+  Block,
+  CompleteReply,
+  Format,
+  ParsedRequest,
+  Quirk,
+  SimulatedMessage,
+  SimulatedRequest,
+} from "./types.js";
 
 const MARKING_MODEL = /^gpt-(5\.[6-9]|[6-9])/;
 const MAX_MARKS = 3;
+const INCOMPLETE_REASONS: Partial<Record<CompleteReply["stop"], string>> = {
+  length: "max_output_tokens",
+  refusal: "content_filter",
+  cyber: "content_filter",
+};
 
 const content = z.array(
   z.looseObject({
@@ -39,6 +52,7 @@ const request = z.looseObject({
   prompt_cache_options: z.strictObject({ mode: z.enum(["implicit", "explicit"]) }).optional(),
   prompt_cache_key: z.string().max(64).optional(),
   reasoning: z.looseObject({ effort: z.enum(["low", "medium", "high", "xhigh"]) }).optional(),
+  text: z.strictObject({ format: answerFormat.extend({ type: z.literal("json_schema") }) }).optional(),
   include: z.array(z.string()).default([]),
   tools: z.array(z.looseObject({ type: z.literal("function"), name: portableName })).default([]),
   input: z.array(item).min(1),
@@ -102,6 +116,7 @@ function parse(body: unknown, session?: { id: unknown }): ParsedRequest {
     ...(session ? ["max_output_tokens", "prompt_cache_retention"] : []),
   ];
   for (const field of refused) demand(parsed[field] === undefined, `${field} is not supported with this model`);
+  demandStrictSchema(parsed.text?.format.schema, true);
   const messages = neutral(input);
   demandPairedCalls(messages);
 
@@ -110,7 +125,7 @@ function parse(body: unknown, session?: { id: unknown }): ParsedRequest {
   demand(!marks.some(({ type }) => type === "output_text"), "output_text takes no prompt_cache_breakpoint");
   const implicitMark = parsed.prompt_cache_options?.mode === "explicit" ? -1 : input.length - 1;
   const blocks: Block[] = [
-    { content: JSON.stringify([model, cacheKey, session?.id, parsed.reasoning]) },
+    { content: JSON.stringify([model, cacheKey, session?.id, parsed.reasoning, parsed.text]) },
     ...tools.map((tool) => ({ content: JSON.stringify(tool) })),
     ...input.map((each, index) => ({
       content: JSON.stringify(each, (key, value: unknown) => (key === "prompt_cache_breakpoint" ? undefined : value)),
@@ -174,24 +189,41 @@ function outputOf({ thinking, deltas, toolCalls }: CompleteReply, sealed: boolea
   return output;
 }
 
-function events(reply: CompleteReply, usage: Tokens, { model, body, format }: SimulatedRequest): string[] {
+function responseOf(
+  reply: CompleteReply,
+  usage: Tokens,
+  { model, body, format, tier }: SimulatedRequest,
+  quirks: readonly Quirk[],
+): { envelope: object; output: Output[]; response: { status: string; [field: string]: unknown } } {
   const output = outputOf(reply, request.shape.include.parse(body.include).includes("reasoning.encrypted_content"));
   const envelope = { id: "resp_simulated", object: "response", model };
-  const reason = { length: "max_output_tokens", refusal: "content_filter" }[reply.stop as string];
+  const reason = reply.stopReason ?? INCOMPLETE_REASONS[reply.stop];
   const input_tokens = usage.inputTokens + usage.cacheReadTokens + usage.cacheWriteTokens;
   const response = {
     ...envelope,
     status: reason ? "incomplete" : "completed",
     incomplete_details: reason ? { reason } : null,
+    // A reply in a batch does not say so.
+    service_tier: tier === "flex" ? tier : "default",
     // Codex does not repeat the items at the end.
     output: format === "codex" ? [] : output.map(([, , done]) => done),
     usage: {
-      input_tokens,
+      input_tokens: counted("input", input_tokens, quirks),
       input_tokens_details: { cached_tokens: usage.cacheReadTokens, cache_write_tokens: usage.cacheWriteTokens },
-      output_tokens: usage.outputTokens,
+      output_tokens: counted("output", usage.outputTokens, quirks),
       total_tokens: input_tokens + usage.outputTokens,
     },
   };
+  return { envelope, output, response };
+}
+
+function streamError(kind: keyof typeof STREAM_ERRORS): string {
+  return event("response.failed", { response: { status: "failed", error: STREAM_ERRORS[kind] } });
+}
+
+function events(reply: CompleteReply, usage: Tokens, asked: SimulatedRequest, quirks: readonly Quirk[]): string[] {
+  const { envelope, output, response } = responseOf(reply, usage, asked, quirks);
+  const ending = event(asked.format === "codex" ? "response.done" : `response.${response.status}`, { response });
   return [
     event("response.created", { response: { ...envelope, status: "in_progress", output: [] } }),
     ...output.flatMap(([added, changes, done], output_index) => [
@@ -199,7 +231,7 @@ function events(reply: CompleteReply, usage: Tokens, { model, body, format }: Si
       ...changes.map(([type, fields]) => event(`response.${type}`, { output_index, item_id: done.id, ...fields })),
       event("response.output_item.done", { output_index, item: done }),
     ]),
-    event(format === "codex" ? "response.done" : `response.${response.status}`, { response }),
+    reply.stop === "cyber" ? streamError("cyber-policy") : ending,
   ];
 }
 
@@ -214,9 +246,8 @@ export const responsesFormat: Format = {
     readable: "finished",
   }),
   events,
-  streamError: event("response.failed", {
-    response: { status: "failed", error: { code: "server_is_overloaded", message: "The server is overloaded." } },
-  }),
+  streamError,
+  whole: (reply, usage, asked) => responseOf(reply, usage, asked, []).response,
   error: openAiError,
 };
 
@@ -225,7 +256,10 @@ export const codexFormat: Format = {
   name: "codex",
   path: /\/codex\/responses$/,
   // Without a session id, every request lands on a cold machine.
-  parse: (body, { headers }) => parse(body, { id: headers["session-id"] ?? randomUUID() }),
+  parse(body, { headers }) {
+    demand(headers.originator, "the originator header is missing");
+    return parse(body, { id: headers["session-id"] ?? randomUUID() });
+  },
   error: (kind, message) =>
     kind === "quota"
       ? [429, { error: { type: "usage_limit_reached", message, resets_at: Math.floor(Date.now() / 1000) + 3600 } }]

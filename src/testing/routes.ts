@@ -1,16 +1,9 @@
 // What a server answers besides model requests: its models, its window and its tokenizer.
 import { anthropicFormat } from "./anthropic.js";
 import { countTokens } from "./cache.js";
-import { modelOf } from "./defaults.js";
+import { modelOf, priceOf } from "./defaults.js";
 import { responsesFormat } from "./responses.js";
 import type { Format, SimulatorOptions } from "./types.js";
-
-/** Local servers give an overflow no code, only words. */
-export const OVERFLOW_WORDS = {
-  vllm: "The request is over this model's maximum context length.",
-  "lm-studio": "The number of tokens to keep is greater than the context length.",
-  "llama.cpp": "The request exceeds the available context size.",
-} as const;
 
 export function sideRoute(path: string, source: string, options: SimulatorOptions): [status: number, body: unknown] {
   const { runtime, limits } = options;
@@ -30,6 +23,9 @@ export function sideRoute(path: string, source: string, options: SimulatorOption
     case "ollama /api/ps":
       return [200, { models: [{ name: id, context_length: window }] }];
   }
+  if (path === "/api/v1/key") return [200, { data: { label: "simulated" } }];
+  if (path === "/api/v1/models") return [200, { data: [openRouterModel(options)] }];
+  if (path === "/v1beta/openai/models") return [200, { data: [{ id: `models/${id}` }] }];
   if (path !== "/v1/models") return [404, { error: { message: `There is nothing at ${path}.` } }];
   return [
     200,
@@ -44,4 +40,15 @@ function countInput(format: Format, source: string, rest: object): [status: numb
     { headers: {}, quirks: [] },
   ).blocks;
   return [200, { input_tokens: blocks.reduce((sum, { content }) => sum + countTokens(content), 0) }];
+}
+
+function openRouterModel(options: SimulatorOptions): object {
+  const { input, output, cacheRead, cacheWrite } = priceOf(options, "chat");
+  const rates = { prompt: input, completion: output, input_cache_read: cacheRead, input_cache_write: cacheWrite };
+  return {
+    id: modelOf(options),
+    context_length: options.limits?.contextWindow ?? 1_000_000,
+    pricing: Object.fromEntries(Object.entries(rates).map(([name, rate]) => [name, (rate / 1e6).toFixed(12)])),
+    top_provider: { max_completion_tokens: null },
+  };
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isMapping } from "../contracts/data.js";
 import { Refusal, type SimulatedMessage } from "./types.js";
 
 export const portableName: z.ZodString = z.string().regex(/^[\w-]{1,64}$/);
@@ -25,4 +26,20 @@ export function demandPairedCalls(messages: readonly SimulatedMessage[]): void {
     }
   }
   demand(open.size === 0, `these calls have no result: ${[...open].join(", ")}`);
+}
+
+const UNSUPPORTED_KEYWORDS = ["minimum", "maximum", "minLength", "maxLength", "maxItems", "oneOf", "allOf", "not"];
+
+/** What the services ask of a schema that they hold an answer to. OpenAI also has no optional fields. */
+export function demandStrictSchema(schema: unknown, allRequired: boolean): void {
+  if (!isMapping(schema)) return;
+  const { properties, required, items, anyOf = [] } = schema;
+  for (const keyword of UNSUPPORTED_KEYWORDS) demand(!(keyword in schema), `the schema's ${keyword} is not supported`);
+  const fields = isMapping(properties) ? properties : {};
+  if (schema.type === "object") {
+    demand(schema.additionalProperties === false, "the schema's additionalProperties must be false");
+    const listed = Object.keys(fields).every((name) => Array.isArray(required) && required.includes(name));
+    demand(listed || !allRequired, "the schema must list every property as required");
+  }
+  for (const inner of [...Object.values(fields), items, anyOf].flat()) demandStrictSchema(inner, allRequired);
 }

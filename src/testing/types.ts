@@ -6,7 +6,9 @@ export type WireFormat = "anthropic" | "chat" | "responses" | "codex";
 
 export type LocalRuntime = "ollama" | "vllm" | "lm-studio" | "llama.cpp";
 
-/** Ways in which compatible servers depart from Chat Completions. */
+export type SimulatedProvider = "openrouter" | "gemini" | "azure-openai" | "bedrock" | "vertex";
+
+/** Ways in which servers depart from their format. The last four apply to every format, the rest to Chat Completions. */
 export type Quirk =
   | "calls-without-index"
   | "calls-without-id"
@@ -18,7 +20,16 @@ export type Quirk =
   | "usage-in-choice"
   | "comments"
   | "no-done"
-  | "refuses-extras";
+  | "refuses-extras"
+  | "empty-arguments-first"
+  | "no-finish-reason"
+  | "wants-reasoning-content"
+  | "refuses-reasoning-content"
+  | "own-charge"
+  | "no-input-count"
+  | "no-output-count"
+  | "ignores-cap"
+  | "overflow-in-words";
 
 export interface SimulatorOptions {
   /** Answers by content: requests arrive in any order. `signal` aborts if the client hangs up. */
@@ -40,12 +51,29 @@ export interface SimulatorOptions {
   format?: WireFormat;
   /** Behave as this local server, and point `options` at its preset. */
   runtime?: LocalRuntime;
+  /** Behave as this gateway or cloud, and point `options` at it. */
+  provider?: SimulatedProvider;
+  batches?: {
+    /** A batch runs once this has resolved. */
+    wait?(batch: SimulatedBatch): unknown;
+    /** Called with a count from 0. The connection drops with no batch made (`lost`), or after it is (`unanswered`). */
+    onSubmit?(count: number): BatchMishap | undefined | Promise<BatchMishap | undefined>;
+  };
   quirks?: readonly Quirk[];
   model?: string;
   /** What it bills, in dollars a million tokens. `options` passes it on. */
   price?: Rates;
   /** False leaves `requests` empty, for long runs. */
   record?: boolean;
+}
+
+export type BatchMishap = "lost" | "unanswered" | RefusingFault;
+
+export interface SimulatedBatch {
+  id: string;
+  format: WireFormat;
+  customIds: string[];
+  state: "running" | "ended" | "cancelled";
 }
 
 export interface SimulatedMessage {
@@ -74,18 +102,35 @@ export interface SimulatedRequest {
   turn: number;
   maxTokens: number | undefined;
   cacheKey: string | undefined;
+  /** Present where it is served for half the price. */
+  tier?: "batch" | "flex";
+  /** With its query. A request in a batch has none. */
+  path?: string;
   headers: IncomingHttpHeaders;
   body: Record<string, unknown>;
   /** Set once the request has been answered. */
   status?: number;
   usage?: Tokens;
+  costUsd?: number;
 }
 
-export type SimulatedFault =
-  | { type: "rate-limit"; retryAfterMs?: number }
+/** The service's own error, which is not billed. */
+export type RefusingFault =
+  /** `inWords` gives the wait in the message, and in no header. */
+  | { type: "rate-limit"; retryAfterMs?: number; inWords?: boolean }
   | { type: "overloaded" | "server-error" | "quota" | "auth" | "overflow" }
-  /** A 200 that, after this many events, closes the socket, ends early, reports an overload, or falls silent. */
-  | { type: "cut" | "early-end" | "stream-error" | "stall"; afterEvents?: number };
+  | { type: "no-credit" | "moderation" | "cyber-policy" | "tool-use-failed" };
+
+export type StreamError = "overloaded" | "rate-limit" | "cyber-policy";
+
+export type SimulatedFault =
+  | RefusingFault
+  /** A 200 that, after this many events, closes the socket, ends early, reports an error, or falls silent. */
+  | { type: "cut" | "early-end" | "stream-error" | "stall"; afterEvents?: number; error?: StreamError }
+  /** A proxy's 504 for a reply that was made and billed. */
+  | { type: "gateway-timeout" }
+  /** For a request in a batch: it never runs. */
+  | { type: "expired" };
 
 export interface ScriptedReply {
   /** A list gives the deltas one by one. */
@@ -95,7 +140,10 @@ export interface ScriptedReply {
   thinking?: string;
   /** `args` that is a string is sent as it is, valid or not. */
   toolCalls?: { name: string; args?: unknown; id?: string }[];
-  stop?: "length" | "refusal";
+  /** `cyber` is a refusal by the vendor's filter on security work. */
+  stop?: "length" | "refusal" | "cyber";
+  /** The service's own word for why the reply ended, sent as it is. */
+  stopReason?: string;
   /** Before the first event, and between events. */
   delayMs?: number;
   paceMs?: number;
@@ -113,7 +161,8 @@ export interface CompleteReply {
   deltas: string[];
   thinking: string;
   toolCalls: { id: string; name: string; args: string }[];
-  stop: "end" | "tool-calls" | "length" | "refusal";
+  stop: "end" | "tool-calls" | "length" | "refusal" | "cyber";
+  stopReason?: string;
 }
 
 /** A request that the real service would turn away with 400. */
@@ -132,15 +181,33 @@ export interface Format {
   name: WireFormat;
   path: RegExp;
   /** Throws a `Refusal`. */
-  parse(body: unknown, context: { headers: IncomingHttpHeaders; quirks: readonly Quirk[] }): ParsedRequest;
+  parse(body: unknown, context: ParseContext): ParsedRequest;
   cache(model: string): CachePolicy;
-  /** The stream's events, each with its framing. */
-  events(reply: CompleteReply, usage: Tokens, request: SimulatedRequest, quirks: readonly Quirk[]): string[];
-  streamError: string;
+  /** The stream's server-sent events. */
+  events(
+    reply: CompleteReply,
+    usage: Tokens,
+    request: SimulatedRequest,
+    quirks: readonly Quirk[],
+    provider?: SimulatedProvider,
+  ): string[];
+  streamError(kind: StreamError): string;
+  /** For a service that carries those events in frames of its own. */
+  frame?(events: string): Buffer | string;
+  contentType?: string;
+  /** The reply in one piece, as a batch gives it. */
+  whole?(reply: CompleteReply, usage: Tokens, request: SimulatedRequest): object;
   error(
     kind: "rate-limit" | "overloaded" | "server-error" | "quota" | "auth" | "overflow" | "invalid",
     message: string,
-  ): [status: number, body: unknown];
+  ): [status: number, body: unknown, headers?: Record<string, string>];
+}
+
+export interface ParseContext {
+  headers: IncomingHttpHeaders;
+  quirks: readonly Quirk[];
+  provider?: SimulatedProvider;
+  path?: string;
 }
 
 export interface CachePolicy {

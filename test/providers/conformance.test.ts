@@ -3,16 +3,17 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { textOf } from "../../src/contracts/message.js";
+import { jsonSchemaOf } from "../../src/contracts/tool.js";
 import { tool } from "../../src/index.js";
 import { collect, folder, start } from "../support/harness.js";
-import { callsIn, dialSimulator, FORMATS } from "./support.js";
+import { callsIn, dialSimulator, SERVICES } from "./support.js";
 
 const CALLS = ["a", 'é"\n🙂'].map((key) => ({ name: "lookup", args: { key } }));
 const FULL = { thinking: "Two keys.", text: ["Looking ", "them up. 🙂"], toolCalls: CALLS };
 const lookup = tool("lookup", "", z.object({ key: z.string() }), ({ key }) => `value of ${key}`, { readOnly: true });
 
-describe.each(FORMATS)("over %s", (format) => {
-  const dialWith = (respond, more = {}) => dialSimulator({ format, respond, ...more });
+describe.each(SERVICES)("over %s", (_name, service) => {
+  const dialWith = (respond, more = {}) => dialSimulator({ ...service, respond, ...more });
 
   test("text, thinking and parallel calls stream and are kept", async () => {
     const { message, seen } = await (await dialWith(() => FULL)).ask();
@@ -22,7 +23,7 @@ describe.each(FORMATS)("over %s", (format) => {
   });
 
   test("the JSON codec carries the same calls, and the service takes them back", async () => {
-    const { ask, simulator } = await dialSimulator({ format, respond: () => FULL }, { codec: "json" });
+    const { ask, simulator } = await dialSimulator({ ...service, respond: () => FULL }, { codec: "json" });
     const { message, seen } = await ask();
     expect([seen.text, callsIn(message)]).toEqual(["Looking them up. 🙂", CALLS]);
     const results = CALLS.map(({ name }) => ({ callId: "c", name, content: "1", isError: false }));
@@ -32,7 +33,7 @@ describe.each(FORMATS)("over %s", (format) => {
 
   test("usage is the server's, with cached tokens apart", async () => {
     const { ask, simulator } = await dialWith(() => "Noted.");
-    const brief = "A long brief. ".repeat(1000);
+    const brief = "A long brief. ".repeat(1300);
     const replies = [await ask(brief), await ask(brief)];
     expect(replies.map(({ tokens }) => tokens)).toEqual(simulator.requests.map(({ usage }) => usage));
     expect(replies[1].tokens.cacheReadTokens).toBeGreaterThan(3000);
@@ -61,12 +62,74 @@ describe.each(FORMATS)("over %s", (format) => {
     [{ type: "overflow" }, "context", {}],
     [{ type: "rate-limit", retryAfterMs: 1500 }, "service", { retry: "throttle", retryAfterMs: 1500 }],
     [{ type: "overloaded" }, "service", { retry: "throttle", overloaded: true }],
+    [
+      { type: "rate-limit", retryAfterMs: 11_000, inWords: true },
+      "service",
+      { retry: "throttle", retryAfterMs: 11_000 },
+    ],
+    [{ type: "no-credit" }, "quota", {}],
+    [{ type: "moderation" }, "refused", {}],
+    [{ type: "cyber-policy" }, "refused", {}],
+    [{ type: "stream-error", afterEvents: 1, error: "rate-limit" }, "service", { retry: "throttle" }],
     [{ type: "server-error" }, "service", { retry: "again" }],
     [{ type: "quota" }, "quota", {}],
     [{ type: "auth" }, "auth", {}],
   ])("%o is read as %s, and costs nothing", async (fault, kind, advice) => {
-    const error = await (await dialWith(() => "", { faults: [fault] })).ask().catch((thrown) => thrown);
+    const { ask, simulator } = await dialWith(() => "", { faults: [fault] });
+    const error = await ask().catch((thrown) => thrown);
     expect([error.kind, error.fault]).toEqual([kind, { free: true, ...advice }]);
+    expect(simulator.bill()).toMatchObject({ requests: 1, costUsd: 0 });
+  });
+
+  test("a gateway's time-out is retried, and may have been billed", async () => {
+    const { ask, simulator } = await dialWith(() => "Paid for.", { faults: [{ type: "gateway-timeout" }] });
+    await expect(ask()).rejects.toMatchObject({ kind: "service", fault: { retry: "again", free: false } });
+    expect(simulator.bill().costUsd).toBeGreaterThan(0);
+  });
+
+  test("a refusal by a cyber filter gives the reason and the way on", async () => {
+    const { ask } = await dialWith(() => ({ text: "", stop: "cyber" }));
+    const said = await ask().then(
+      ({ message }) => message.refusal,
+      ({ kind, message, fault }) => kind === "refused" && !fault.retry && message,
+    );
+    expect(said).toMatch(/(cyber harm|cybersecurity risk).*set fallback/);
+  });
+
+  test("an unknown stop reason is a failure that is billed, and not retried", async () => {
+    const { ask, simulator } = await dialWith(() => ({ text: "Part", stopReason: "paused_for_review" }));
+    const error = await ask().catch((thrown) => thrown);
+    expect(error.message).toContain('does not know: "paused_for_review"');
+    expect(error.fault).toEqual({ tokens: simulator.requests[0].usage, receipt: error.fault.receipt });
+  });
+
+  test.each(["no-input-count", "no-output-count"])("with %s, the rest is not taken for the whole", async (quirk) => {
+    const { tokens, receipt } = await (await dialWith(() => "Some text.", { quirks: [quirk] })).ask();
+    expect(tokens).toBeUndefined();
+    expect([receipt.partial.inputTokens > 0, receipt.partial.outputTokens > 0]).toEqual(
+      quirk === "no-input-count" ? [false, true] : [true, false],
+    );
+  });
+
+  test("an overflow is known by its meaning, with no code", async () => {
+    const { ask } = await dialWith(() => "", { quirks: ["overflow-in-words"], limits: { contextWindow: 1 } });
+    await expect(ask()).rejects.toMatchObject({ kind: "context", message: expect.stringContaining("Input length") });
+  });
+
+  test("no temperature is sent unasked, and the user's headers are", async () => {
+    const options = { headers: { "X-Team": "red" } };
+    const { ask, simulator } = await dialSimulator({ ...service, respond: () => "ok" }, options);
+    await ask();
+    expect(simulator.requests[0].body).not.toHaveProperty("temperature");
+    expect(simulator.requests[0].headers["x-team"]).toBe("red");
+  });
+
+  test("an answer's schema goes in the service's own format, in a form that it takes", async () => {
+    const { ask, simulator } = await dialWith(() => "{}");
+    const answerSchema = jsonSchemaOf(z.object({ line: z.int().min(1), note: z.string().max(9).optional() }));
+    await ask("Hello", { tools: [], answerSchema });
+    expect(simulator.bill().requests).toBe(1);
+    expect(JSON.stringify(simulator.requests[0].body)).toMatch(/"json_schema".*"line":\{"type":"integer"\}/);
   });
 
   test.each(["cut", "early-end", "stream-error"])("%s at each event never passes for an answer", async (type) => {
@@ -75,8 +138,8 @@ describe.each(FORMATS)("over %s", (format) => {
     for (let events = 0; events < 24; events++) outcomes.push(await ask(String(events)).catch((error) => error));
     const failures = outcomes.filter((outcome) => outcome instanceof Error);
     expect(failures.length).toBeGreaterThan(8);
-    for (const { kind, fault } of failures)
-      expect([kind, !!fault.retry, !!fault.free]).toEqual(["service", true, false]);
+    for (const [events, { kind, fault }] of failures.entries())
+      expect([kind, !!fault.retry, !!fault.free]).toEqual(["service", true, type === "stream-error" && events <= 1]);
     for (const { message } of outcomes.slice(failures.length)) expect(callsIn(message)).toEqual(CALLS);
     expect(failures.length < outcomes.length).toBe(type !== "stream-error");
   });
@@ -85,8 +148,8 @@ describe.each(FORMATS)("over %s", (format) => {
     const sessionsDir = folder();
     const { troupe, simulator, events } = await start(
       {
-        format,
-        faults: ["stream-error", undefined, "cut"].map((type) => type && { type, afterEvents: 6 }),
+        ...service,
+        faults: ["stream-error", undefined, "cut"].map((type) => type && { type, afterEvents: 4 }),
         respond: ({ turn, toolResults }) =>
           turn === 1 ? FULL : { text: [..."Done: ", toolResults.map(({ text }) => text).join()] },
       },
@@ -100,7 +163,7 @@ describe.each(FORMATS)("over %s", (format) => {
     expect(retries).toHaveLength(2);
     expect([shown.join(""), streamed.at(-1).text]).toEqual([answer, answer]);
     expect(streamed.filter(({ type }) => type === "tool-exec-end")).toHaveLength(2);
-    expect(JSON.stringify(simulator.requests.at(-1).body).includes("Two keys.")).toBe(format !== "chat");
+    expect(JSON.stringify(simulator.requests.at(-1).body)).toContain("Two keys.");
 
     await troupe.close();
     const secret = simulator.requests[0].headers.authorization.slice("Bearer ".length);

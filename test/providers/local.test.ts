@@ -111,7 +111,7 @@ test.each([
 
 test.each([
   ["deepseek-flash", [{ reasoning_content: "Hm." }], { reasoning_content: "Hm." }],
-  ["qwen3", [{ reasoning_content: "Hm." }], {}],
+  ["qwen3", [{ reasoning: "Hm." }], { reasoning: "Hm." }],
   [
     "vendor/model",
     [{ text: "H" }, { text: "m.", signature: "s" }].map((piece) => ({
@@ -119,7 +119,7 @@ test.each([
     })),
     { reasoning_details: [{ type: "reasoning.text", index: 0, text: "Hm.", signature: "s" }] },
   ],
-])("%s gets back the thinking that its service demands", async (model, deltas, replayed) => {
+])("%s gets its thinking back in the field that it came in", async (model, deltas, replayed) => {
   const { url, requests } = await serve(() => sse(...deltas.map((delta) => ({ choices: [{ delta }] }))) + CHAT_OK);
   const { ask } = await dial({ provider: "openai-compatible", baseUrl: url, model });
   const question = { role: "user", content: "Hello" };

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { anthropicDecoder } from "../../src/providers/anthropic.js";
+import { anthropicDecoder } from "../../src/providers/anthropic-decoder.js";
 import { chatDecoder } from "../../src/providers/chat-decoder.js";
 
 const text = fc.oneof(fc.stringMatching(/^[a-z é}{,:]*$/), fc.string({ unit: "binary", maxLength: 3 }), fc.string());
@@ -40,7 +40,7 @@ test.each(Object.entries(FORMATS))("%s: the short cut for plain text agrees with
   };
   let taken = 0;
   const agrees = fc.property(format.event, (event) => {
-    const quick = read((decoder) => decoder.takeText(JSON.stringify(event)));
+    const quick = read((decoder) => decoder.takeRaw(JSON.stringify(event)));
     if (!quick.taken) return;
     taken += 1;
     expect(quick).toEqual(read((decoder) => decoder.event(event) === undefined));

@@ -78,10 +78,41 @@ describe("a service's error", () => {
     [400, [{ error: { message: "The input token count (9) exceeds the maximum allowed" } }], "context"],
     [500, { error: { message: "no user query found in messages" } }, "context"],
     [429, { error: { message: "The prompt is too long for your tokens a minute" } }, "service"],
+    [400, { error: { message: "max_tokens is too large: 250000 exceeds the maximum of 65536" } }, "service"],
+    [400, { error: { message: "Invalid 'input[3].call_id': string too long" } }, "service"],
+    [500, { error: { message: "context deadline exceeded" } }, "service"],
+    [400, { message: "Input is too long for requested model." }, "context"],
+    [400, { error: { message: "Your request exceeded model token limit: 262144" } }, "context"],
+    [429, [{ error: { message: "You exceeded your current quota, check your billing details" } }], "service"],
+    [400, [{ error: { message: "API key not valid. Please pass a valid API key." } }], "auth"],
+    [403, { error: { type: "permission_error", message: "Your key may not use this model" } }, "auth"],
+    [403, "<html>Sorry, you have been blocked</html>", "refused"],
+    [400, { error: { code: "content_filter", message: "The response was filtered" } }, "refused"],
     [402, "Payment required", "quota"],
     [404, undefined, "config"],
   ])("%i %j is of the kind %s", (status, body, kind) => {
     expect(serviceError(body, status).kind).toBe(kind);
+  });
+
+  test.each([
+    ["Please try again in 1m6.5s.", 66_500],
+    ["Please try again in 250ms", 250],
+    ["Please retry after 11 seconds.", 11_000],
+    ["Please try again in 2 minutes", 120_000],
+    ["Please try again in a moment", undefined],
+  ])("that says %j asks for a wait of %s ms", (message, waitMs) => {
+    expect(serviceError({ error: { message } }, 429).fault.retryAfterMs).toBe(waitMs);
+  });
+
+  test.each([
+    [500, { error: { message: "Oops" } }, true],
+    [503, { error: { message: "Oops" } }, true],
+    [503, "upstream connect error", false],
+    [502, { error: { message: "Oops" } }, false],
+    [408, { error: { message: "Oops" } }, false],
+    [524, { error: { message: "Oops" } }, false],
+  ])("%i %j is free only if it is the service's own: %s", (status, body, free) => {
+    expect(serviceError(body, status).fault.free).toBe(free);
   });
 
   test.each([

@@ -8,6 +8,11 @@ import { openService } from "../../src/providers/service.js";
 import { simulate } from "../support/harness.js";
 
 export const FORMATS = ["anthropic", "chat", "responses", "codex"];
+/** Each format at its vendor, then each gateway and cloud, as the simulator's options. */
+export const SERVICES = [
+  ...FORMATS.map((format) => [format, { format }]),
+  ...["openrouter", "gemini", "azure-openai", "bedrock", "vertex"].map((provider) => [provider, { provider }]),
+];
 export const LOOKUP = {
   name: "lookup",
   description: "Looks up a key.",
@@ -34,12 +39,23 @@ export async function dial(options, extensions?) {
   const service = await openService(settings, extensions);
   const { defaultModel: model, driver } = service;
   const { reasoningEffort, temperature = 0 } = settings;
-  async function ask(messages = "Hello", { signal = new AbortController().signal, maxTokens = 10_000, ...more } = {}) {
+  async function ask(
+    messages = "Hello",
+    { signal = new AbortController().signal, maxTokens = 10_000, answerSchema, sendInBatch, ...more } = {},
+  ) {
     const frame = { model, system: "Be brief.", tools: [LOOKUP], reasoningEffort, temperature, cacheKey: "k", ...more };
     const all = typeof messages === "string" ? [{ role: "user", content: messages }] : messages;
     const { seen, sink } = recorder();
     const history = new History(driver, frame, [], all);
-    const request = { frame, history, places: { more: true }, maxTokens, endpoint: await service.endpoint?.() };
+    const request = {
+      frame,
+      history,
+      places: { more: true },
+      maxTokens,
+      answerSchema,
+      sendInBatch,
+      endpoint: await service.endpoint?.(),
+    };
     return { ...(await driver.send(request, sink, signal)), seen };
   }
   return { service, ask };

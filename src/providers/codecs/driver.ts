@@ -30,7 +30,8 @@ export async function withCodec(driver: Driver, choice: NonNullable<DriverSpec["
       if (frame.tools.length === 0) return driver.send(request, sink, signal);
       const live = codec.reader(frame.tools, sink);
       const reply = await driver.send(
-        { ...request, frame: plain(frame) },
+        // An answer held to a schema would leave no room for a call in text.
+        { ...request, frame: plain(frame), answerSchema: undefined },
         { begin: () => sink.begin(), text: (delta) => live.push(delta), thinking: (delta) => sink.thinking(delta) },
         signal,
       );
@@ -40,7 +41,7 @@ export async function withCodec(driver: Driver, choice: NonNullable<DriverSpec["
       } catch (cause) {
         throw new TroupeError("config", `The codec failed: ${messageOf(cause)}`, {
           cause,
-          fault: { tokens: reply.tokens },
+          fault: { tokens: reply.tokens, receipt: reply.receipt },
         });
       }
     },
@@ -62,7 +63,7 @@ function inText(message: Message, codec: StreamingCodec): Message {
 
 /** The finished text is read afresh, since only its end may have shown that some of it was thinking. */
 function decoded(reply: Reply, { tools }: Frame, codec: StreamingCodec): Reply {
-  const { message, tokens } = reply;
+  const { message } = reply;
   // A call that was cut off or refused must never run.
   if (message.stopReason === "length" || message.stopReason === "refusal") return reply;
   const read = { text: "", thinking: "" };
@@ -79,7 +80,7 @@ function decoded(reply: Reply, { tools }: Frame, codec: StreamingCodec): Reply {
   if (calls.length === 0 && !read.text.trim()) Object.assign(read, { text: read.thinking, thinking: "" });
   const parts: ReplyPart[] = message.parts.filter((part) => part.type === "thinking");
   for (const type of ["thinking", "text"] as const) if (read[type]) parts.push({ type, text: read[type] });
-  return replyOf([...parts, ...calls, ...callsOf(message)], "end", tokens);
+  return { ...reply, message: replyOf([...parts, ...calls, ...callsOf(message)], "end").message };
 }
 
 function callOf(call: WrittenCall): ToolCall {
