@@ -4,7 +4,7 @@ import { abortable } from "../contracts/async.js";
 import { costOf, TIER_PRICE_SHARES } from "../contracts/price.js";
 import { addUsage, NO_USAGE, promptTokens, type Tokens, type Usage } from "../contracts/usage.js";
 import { PromptCache } from "./cache.js";
-import { priceOf } from "./defaults.js";
+import { modelOf, priceOf } from "./defaults.js";
 import { complete } from "./reply.js";
 import { asTextCalls, withTextTools } from "./text-tools.js";
 import {
@@ -62,12 +62,12 @@ export class SimulatedModel {
     const index = this.bill.requests++;
     const body = JSON.parse(source, /\\ud[89a-f]/i.test(source) ? wellFormed : undefined) as Record<string, unknown>;
     if (path === undefined && "stream" in body) throw new Refusal("stream is not supported in a batch");
-    const parsed = format.parse(path === undefined ? { ...body, stream: true } : body, {
-      headers,
-      quirks,
-      provider,
-      path,
-    });
+    // Azure is given a deployment's name, and knows the model behind it.
+    const implied = {
+      ...(path === undefined && { stream: true }),
+      ...(provider === "azure-openai" && { model: modelOf(this.options) }),
+    };
+    const parsed = format.parse({ ...body, ...implied }, { headers, quirks, provider, path });
     const { blocks, ...fields } = withTextTools(parsed);
     const { messages } = fields;
     const asked = messages.findLastIndex(({ role }) => role === "user");

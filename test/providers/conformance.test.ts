@@ -132,6 +132,9 @@ describe.each(SERVICES)("over %s", (_name, service) => {
     expect(JSON.stringify(simulator.requests[0].body)).toMatch(/"json_schema".*"line":\{"type":"integer"\}/);
   });
 
+  // The other providers frame their streams as their format's vendor does.
+  if (service.provider && service.provider !== "bedrock") return;
+
   test.each(["cut", "early-end", "stream-error"])("%s at each event never passes for an answer", async (type) => {
     const { ask } = await dialWith(({ prompt }) => ({ ...FULL, fault: { type, afterEvents: Number(prompt) } }));
     const outcomes = [];
