@@ -45,7 +45,8 @@ export function accountFor(
     const unshown = change?.unshown.get(path);
     const known = covered.get(path) ?? (sweeps || unshown?.state === "skipped" ? unshown : undefined);
     if (known) return { state: known.state, reason: known.reason };
-    if (sweeps && role === "code" && change?.files.get(path)?.after?.kind.match(/file|executable/))
+    const now = change?.files.get(path)?.after;
+    if (sweeps && role === "code" && now && now.kind !== "link")
       return { state: "failed", reason: `${NO_TASK_READ_IT}${reason ? `: ${reason}` : ""}` };
     if (state === "skipped" || (state === "failed" && sweeps && focus?.has(path) !== false)) return { state, reason };
     const why = focus?.has(path) === false ? ": the change does not touch it" : "";
@@ -80,7 +81,7 @@ export function unreadCode(files: readonly FileReport[], change: Change | undefi
   const glob = oneLine(first.path)
     .replace(/[*?[\]{}()!\\]/g, "\\$&")
     .replace(/\ufffd+/g, "*");
-  const cure = `To leave one out on purpose, add --exclude ${shellWord(glob)}, or name it in the base commit's .troupeignore.`;
+  const cure = `To leave one out on purpose, start again with --exclude ${shellWord(glob)}, or name it in the base commit's .troupeignore.`;
   return {
     kind: "storage",
     message: `Nobody read ${counted(unread.length, "changed file")}: ${namesOf(unread)}. ${cure}`,

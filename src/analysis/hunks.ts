@@ -45,7 +45,7 @@ export async function diffTexts(
   const patch = paths.length > 0 ? await patchOf(paths, { old: before, new: after }) : "";
   for (const section of patch.split(/(?<=^|\n)diff --git /).slice(1)) {
     const [head = "", ...hunks] = section.split(/(?<=\n)(?=@@ )/);
-    const [, oldNumber, newNumber] = /^\w+\/(\d+) \w+\/(\d+)/.exec(head) ?? [];
+    const [, oldNumber, newNumber] = /\b(?:old|new)\/(\d+)\b.*\/(\d+)"?\n/.exec(head) ?? [];
     const from = paths[Number(oldNumber)] as string;
     const diff = diffs.get(paths[Number(newNumber)] as string) as FileDiff;
     diff.hunks = hunks.map(hunkOf);

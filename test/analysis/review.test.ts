@@ -178,7 +178,7 @@ test("changed code that nobody can read makes the review incomplete, in every fo
   const report = await review({ failOn: "high" });
 
   expect(report).toMatchObject({ complete: false, requests: [] });
-  expect(report.incomplete.message).toContain("add --exclude bin/start");
+  expect(report.incomplete.message).toContain("with --exclude bin/start");
   for (const [path, reason] of Object.entries(reasons)) {
     expect(report.file(path)).toMatchObject({ state: "failed", reason });
     expect(report.incomplete.message).toContain(`${path} (${reason})`);
