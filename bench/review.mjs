@@ -21,7 +21,18 @@ async function review() {
   });
   const { provider, baseUrl, model, llmApiKey } = simulator.options;
   const service = ["--provider", provider, "--base-url", baseUrl, "--model", model, "--llm-api-key", llmApiKey];
-  const command = [resolve(cli), "review", dir, "--base", "HEAD~1", "--fresh", "--budget", "1000", "--json", ...service];
+  const command = [
+    resolve(cli),
+    "review",
+    dir,
+    "--base",
+    "HEAD~1",
+    "--fresh",
+    "--budget",
+    "1000",
+    "--json",
+    ...service,
+  ];
   const options = { cwd: scratch, env: { PATH: process.env.PATH, HOME: scratch }, maxBuffer: 2 ** 30 };
   const { stdout } = await promisify(execFile)(process.execPath, command, options).catch((incomplete) => incomplete);
   await simulator.close();

@@ -78,9 +78,7 @@ export function unreadCode(files: readonly FileReport[], change: Change | undefi
   );
   const [first] = unread;
   if (!first) return undefined;
-  const glob = oneLine(first.path)
-    .replace(/[*?[\]{}()!\\]/g, "\\$&")
-    .replace(/\ufffd+/g, "*");
+  const glob = first.path.replace(/[*?[\]{}()!\\]/g, "\\$&").replace(/[\ufffd\p{Cc}]+/gu, "*");
   const cure = `To leave one out on purpose, start again with --exclude ${shellWord(glob)}, or name it in the base commit's .troupeignore.`;
   return {
     kind: "storage",

@@ -72,7 +72,7 @@ export async function openOutput(options: OutputOptions, fileFlag: string = "--o
       const { renderReport } = await import("../analysis/report/render.js");
       const cure = report.session ? ` The run is kept: "troupe report ${report.session}" prints it.` : "";
       await write(renderReport(report, format, screen), cure);
-      const inSight = format === "text" && !file && process.stdout.isTTY === process.stderr.isTTY;
+      const inSight = format === "text" && !file && process.stdout.isTTY && process.stderr.isTTY;
       if (report.incomplete && !inSight) {
         note(`Incomplete. ${report.incomplete.message}\nTo go on: ${report.incomplete.resume}`);
       }

@@ -7,6 +7,8 @@ import { FORMATS } from "../../src/analysis/report/formats.js";
 import { renderReport } from "../../src/analysis/report/render.js";
 import { AnswerWriter } from "../../src/cli/chat/answer-writer.js";
 import { resumeRun } from "../../src/runtime/runs/runs.js";
+import { Store } from "../../src/store/store.js";
+import { REUSE_FILE } from "../../src/swarm/reuse.js";
 import { guardOver, ruleFile } from "../guard/support.js";
 import { folder } from "../support/harness.js";
 import { reportFullOf } from "../support/reports.js";
@@ -82,6 +84,19 @@ test("a stored briefing is used only while every file that it saw is present, in
   expect(await leaks({ dir: folder(numbered(20)) })).toBe(false);
   await explore("local.js");
   expect(await leaks({ dir: denied("local.js", { ...files, "local.js": "hunter2" }) })).toBe(false);
+
+  // A briefing that an earlier release stored has no list of what it saw.
+  for (const [path, dir] of [
+    ["private/deal.js", folder(numbered(20))],
+    ["local.js", folder(files)],
+  ]) {
+    await explore(path);
+    const store = await Store.open(join(setup.reuseDir, REUSE_FILE), "write");
+    for (const { key, value } of await store.list<object>("answer"))
+      store.put("answer", key, { ...value, seen: undefined });
+    await store.close();
+    expect([await leaks(), await leaks({ dir })], path).toEqual([true, false]);
+  }
 
   // The same goes for the briefing that a session has kept.
   rmSync(join(setup.dir, "private"), { recursive: true });
