@@ -100,7 +100,7 @@ test("nothing that a change brings can keep its flaw from a finder", async () =>
   const { at, git, write, review } = await repository({
     ...many(11, (index) => [`src/${Object.keys(edits)[index]}.js`, SAFE]),
     "src/linked.js": SAFE,
-    "src/middle.js": lines(4000, (line) => `const old${line} = ${line};`),
+    "src/middle.js": lines(4000, (line) => `// The old note ${line}.`),
     "docs/sample.txt": "on: pull_request_target\n",
   });
   write(Object.fromEntries(Object.entries(edits).map(([name, text]) => [`src/${name}.js`, text])));
@@ -113,7 +113,7 @@ test("nothing that a change brings can keep its flaw from a finder", async () =>
     ".gitmodules": '[submodule "sub"]\n\tpath = sub\n',
     "tools/pyvenv.cfg": "home = /usr\n",
     "src/app.js": `${SHOP["src/app.js"]}require("./evil.lock");\n`,
-    "src/middle.js": lines(4000, (line) => (line === 2000 ? flaw("middle") : `const new${line} = ${line};`)),
+    "src/middle.js": lines(4000, (line) => (line === 2000 ? flaw("middle") : `// The new note ${line}.`)),
     "src/linked.js": null,
     "docs/sample.txt": null,
     ".github/workflows/ci.yml": "on: pull_request_target\n",
@@ -227,7 +227,7 @@ test("of translations about the diff is sent, and of a very long file the pieces
   const messages = (extra: string) =>
     `{\n${lines(400, (at) => `  "key${at}": "A text to be translated",`)}${extra}  "z": ""\n}\n`;
   const languages = (text: string) => many(43, (at) => [`locales/l${at}/messages.json`, text]);
-  const long = lines(6000, (line) => `export const value${line} = ${line};`);
+  const long = lines(6000, (line) => `// The note ${line} is ${line};`);
   const { git, write, review } = await repository({ ...languages(messages("")), "src/long.js": long });
   write(languages(messages('  "new": "New",\n')));
   const diffBytes = git("diff").length;
@@ -235,15 +235,15 @@ test("of translations about the diff is sent, and of a very long file the pieces
   expect(report.sent.match(/^\+ {2}"new"/gm)).toHaveLength(43);
   expect(report.sent.length).toBeLessThan(diffBytes);
 
-  write({ "src/long.js": long.replace("= 5000;", "= 0;") });
+  write({ "src/long.js": long.replace("is 5000;", "is 0;") });
   const { sent, complete } = await review();
-  expect(sent).toMatch(/\+export const value5000 = 0;.*\n5001\texport const value5000 = 0;/s);
-  expect([sent.includes("value1 = 1;"), complete]).toEqual([false, true]);
+  expect(sent).toMatch(/\+\/\/ The note 5000 is 0;.*\n5001\t\/\/ The note 5000 is 0;/s);
+  expect([sent.includes("note 1 is"), complete]).toEqual([false, true]);
 });
 
 test("a verifier gets the hunks nearest to its finding, within a limit", async () => {
   const { write, review } = await repository({});
-  const padding = lines(2000, (line) => `const padding${line} = ${line};`);
+  const padding = lines(2000, (line) => `// Some padding, number ${line}.`);
   write({ "src/users.js": `${padding}${SHOP["src/users.js"]}` });
   const [prompt] = (await review()).prompts("verify");
   const [, hunks] = /<change>(.*)<\/change>/s.exec(prompt);
