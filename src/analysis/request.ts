@@ -25,6 +25,7 @@ export const runRequestSchema = z.strictObject({
   prompt: text.optional().describe("For query: the template. For autopilot: the goal."),
   schema: z.record(z.string(), z.unknown()).optional().describe("For query: the answer's JSON Schema."),
   vars: z.record(z.string(), z.string()).optional().describe("Values for {{ vars.NAME }}."),
+  phases: z.record(z.string(), z.string()).optional().describe("By phase, the named service to move it to."),
   base: z.string().min(1).optional().describe("The git revision that the change is measured from. review needs it."),
   static: z.boolean().optional().describe("For analyze: stop before the model."),
   audit: z.boolean().optional().describe("For autopilot and swarm: run the analysis first. By default, the setting."),
@@ -60,6 +61,8 @@ export async function checkRequest(input: RunRequestInput, roots?: readonly stri
   if (needed && request[needed] === undefined) throw new TroupeError("config", `A ${kind} needs "${needed}".`);
   if (request.static && kind !== "analyze") throw new TroupeError("config", 'Only analyze takes "static".');
   if (request.audit && !canBePrepared(kind)) throw new TroupeError("config", 'Only autopilot and swarm take "audit".');
+  if (request.phases && (kind === "autopilot" || request.static))
+    throw new TroupeError("config", "Only a run of a plan has phases to move.");
   if (request.maxTurns && kind !== "autopilot") throw new TroupeError("config", 'Only autopilot takes "maxTurns".');
   const assertInRoots = (path: string): string => {
     if (!roots || roots.some((root) => isInside(root, path))) return path;

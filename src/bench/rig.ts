@@ -77,7 +77,8 @@ export class Rig {
    * they share one, which has to remember the last minute.
    */
   async #inJob<T>(maxConcurrent: number, work: (job: Job, gated: Supervisor) => Promise<T>): Promise<T> {
-    const { settings, service, threads } = this.supervisor;
+    const { settings, threads } = this.supervisor;
+    const { service } = this.supervisor.defaultLane;
     const rated = settings.requestsPerMinute !== undefined || settings.tokensPerMinute !== undefined;
     const gated = rated ? this.supervisor : new Supervisor({ ...settings, maxConcurrent }, service, threads);
     await gated.describe();

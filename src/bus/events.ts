@@ -22,7 +22,18 @@ export type WarningBody =
 /** What an agent's run reports, as plain data. */
 export type AgentEventBody =
   | WarningBody
-  | { type: "run-start"; prompt: string; model: string; parentId?: string; forked: boolean; label?: string }
+  | {
+      type: "run-start";
+      prompt: string;
+      /** Its name under the setting `services`. Absent, in every event, for the default service. */
+      service?: string;
+      model: string;
+      parentId?: string;
+      forked: boolean;
+      /** It began from what another service or model wrote, without that one's tool results or cache. */
+      cold?: boolean;
+      label?: string;
+    }
   /** The gate has admitted a request, `waitedMs` after it asked. */
   | { type: "turn-start"; turn: number; waitedMs: number }
   | { type: "text-delta"; delta: string }
@@ -51,7 +62,7 @@ export type AgentEventBody =
 /** What belongs to no one run. Its `agentId` and `runId` are empty unless it says otherwise. */
 export type RuntimeEventBody =
   | WarningBody
-  | { type: "gate-limit"; limit: number; pausedMs: number }
+  | { type: "gate-limit"; service?: string; limit: number; pausedMs: number }
   | { type: "audit"; action: string; toolName: string; details: Record<string, unknown> };
 
 /** `pending` never got its answer, because the run was stopped, ran out or lacked its input. */
@@ -79,7 +90,7 @@ export type SwarmEventBody = { session: string; at: number } & (
       model: string;
       files: number;
       /** `tasks` is absent where an earlier phase decides it. */
-      phases: { id: string; fork?: string; tasks?: number }[];
+      phases: { id: string; fork?: string; service?: string; tasks?: number }[];
       budget: Budget;
       spend: Spend;
     }

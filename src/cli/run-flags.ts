@@ -23,6 +23,7 @@ export interface RunFlags extends BudgetFlags, OutputOptions {
   read?: ReadChoice[];
   baseline?: string;
   failOn?: Severity;
+  phase?: Record<string, string>;
   var?: Record<string, string>;
 }
 
@@ -64,6 +65,7 @@ export function addRunFlags(command: Command): Command {
     .option("--estimate", "price the run, and call no model")
     .option("--fresh", "reuse nothing from earlier runs")
     .option("--session <name>", "the name of the run's session")
+    .option("--phase <phase=service>", "run this phase on a service from the settings; may be repeated", variable)
     .option("--include <glob>", "read only these files; may be repeated", collect)
     .option("--exclude <glob>", "skip these files; may be repeated", collect)
     .option("--read <roles>", "also read these: test, docs, data, asset, vendored, generated or all", roles)

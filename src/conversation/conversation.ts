@@ -1,4 +1,4 @@
-import type { Message, ToolResult } from "../contracts/message.js";
+import { type Message, type ToolResult, textOf } from "../contracts/message.js";
 import { totalTokens, type Usage } from "../contracts/usage.js";
 import { Step } from "./step.js";
 import { noteTokens } from "./token-counts.js";
@@ -42,6 +42,15 @@ const NO_RESULTS: ReadonlyMap<number, ToolResult> = new Map();
 
 export function said(text: string): Message {
   return { role: "assistant", parts: [{ type: "text", text }], stopReason: "end" };
+}
+
+/** The prompts and the written answers, without thinking and tool calls: what any model can read of another's work. */
+export function writtenMessages(messages: readonly Message[]): Message[] {
+  return messages.flatMap((message) => {
+    if (message.role === "user") return [message];
+    const isAnswer = message.role === "assistant" && message.stopReason !== "tool-calls" && textOf(message).trim();
+    return isAnswer ? [said(textOf(message))] : [];
+  });
 }
 
 /** The only writer of an agent's chain of steps. In a session, every change goes to the store as it is made. */

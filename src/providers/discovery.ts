@@ -3,6 +3,7 @@ import type { LoadedSettings } from "../config/load.js";
 import type { ProviderName, Settings } from "../config/settings.js";
 import { TroupeError } from "../contracts/errors.js";
 import { loginPath, readLogin } from "./codex-login.js";
+import { gptVersion } from "./families.js";
 
 export const NO_PROVIDER_ADVICE: string =
   'Set ANTHROPIC_API_KEY or OPENAI_API_KEY, run "codex login", or name a local server, as in --provider ollama.';
@@ -98,8 +99,24 @@ function fromSetting(origin: string, value: string | undefined): Credential | un
 export async function settingsForPricing(settings: Settings, notice: (message: string) => void): Promise<Settings> {
   if (settings.strict) return settings;
   const found = await findProvider(settings);
-  const provider = found ?? "anthropic-api-key";
+  const provider = found ?? (gptVersion(settings.model ?? "") > 0 ? "openai-api-key" : "anthropic-api-key");
   if (!found) notice(`No model service is set up, so this prices the run on ${provider}.`);
+  const services = Object.entries(settings.services).map(([name, own]) => [name, withAnyKey(own, own.provider)]);
+  return { ...withAnyKey(settings, provider), services: Object.fromEntries(services) };
+}
+
+function withAnyKey<Given extends Pick<Settings, "llmApiKey">>(settings: Given, provider: ProviderName): Given {
   const keyed = ["anthropic-api-key", "openai-api-key", "gemini", "azure-openai"].includes(provider);
   return keyed ? { ...settings, provider, llmApiKey: settings.llmApiKey ?? "never-sent-by-an-estimate" } : settings;
+}
+
+/** A login that is found, and not given, is meant for its vendor. A named service with a `base_url` may not send it there. */
+export function assertOwnCredential(settings: Settings): void {
+  const { provider, baseUrl, oauthCredPath } = settings;
+  if (provider === undefined || baseUrl === undefined) return;
+  const origin = credentialFor(provider, settings)?.origin;
+  const refusal = (cure: string): TroupeError =>
+    new TroupeError("config", `A service with its own base_url needs its own credential. Give it ${cure}.`);
+  if (origin?.startsWith("$")) throw refusal(`llm_api_key, which may be "\${${origin.slice(1)}}"`);
+  if (provider === "openai-codex-oauth" && oauthCredPath === undefined) throw refusal("oauth_cred_path");
 }

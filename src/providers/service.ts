@@ -9,6 +9,7 @@ import { findProvider, NO_PROVIDER_ADVICE } from "./discovery.js";
 import { createDriver } from "./drivers.js";
 import { type Extensions, loadEstimator, loadProvider } from "./extensions.js";
 import { openAnthropic, openCodex, openGemini, openOpenAi } from "./hosted.js";
+import { assertServes } from "./model-fit.js";
 import { withSettings } from "./models.js";
 import { proxiesFromEnvironment } from "./network.js";
 import { providerDriver } from "./own.js";
@@ -42,6 +43,7 @@ export async function openService(settings: Settings, extensions: Extensions = {
       tokenizer: countTokens ? "exact" : "approximate",
     },
     async describe(model, thorough) {
+      assertServes(name, settings, model);
       const known = await describe(model, thorough);
       return { ...known, ...withSettings(model, settings, known), name: model };
     },

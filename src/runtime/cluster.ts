@@ -24,7 +24,7 @@ export async function startCoordinator(
   const slots$ = new ReplaySubject<number>(1);
   const slots = (count: number): void => slots$.next(count);
   const supervisor = await supervise(settings, () => openCluster(settings, { ...options, address, slots }));
-  slots$.subscribe((count) => supervisor.gate.setCapacity(count * REQUESTS_PER_SLOT));
+  slots$.subscribe((count) => supervisor.defaultLane.gate.setCapacity(count * REQUESTS_PER_SLOT));
   return supervisor;
 }
 

@@ -122,11 +122,11 @@ export class Runs {
 
   status(): Status {
     const { hasModel, supervisor } = this.setup;
-    const { limit, inFlight } = supervisor.gate;
+    const { limit, inFlight } = supervisor.defaultLane.gate;
     return {
       at: Date.now(),
-      provider: hasModel ? supervisor.service.name : null,
-      model: hasModel ? supervisor.service.defaultModel : null,
+      provider: hasModel ? supervisor.defaultLane.service.name : null,
+      model: hasModel ? supervisor.defaultLane.service.defaultModel : null,
       slots: { busy: inFlight, limit: Number.isFinite(limit) ? limit : null },
       running: this.#live.size,
       budget: this.options.budget,
@@ -142,7 +142,7 @@ export class Runs {
     const old = this.setup;
     if (old.hasModel && isDeepStrictEqual(settings, old.supervisor.settings)) return;
     this.setup = await Setup.open(settings, this.options.budget);
-    this.setup.supervisor.gate.takeOverFrom(old.supervisor.gate);
+    this.setup.supervisor.takeOverFrom(old.supervisor);
     await old.release();
   }
 

@@ -1,5 +1,6 @@
 import type { RunRecord } from "../analysis/result.js";
 import type { Settings } from "../config/settings.js";
+import { changedSetting } from "../config/task-settings.js";
 import { TroupeError } from "../contracts/errors.js";
 import type { Provider } from "../contracts/provider.js";
 import type { Budget } from "../contracts/usage.js";
@@ -43,20 +44,12 @@ export class Setup {
   }
 
   /** A setting that would keep a resume from using the answers which the run has paid for. */
-  changedSince({ provider, model, settings: then = {}, totals, request }: RunRecord): string | undefined {
+  changedSince(record: RunRecord): string | undefined {
+    const { provider, model, totals, request } = record;
     if (!this.hasModel || request.static || totals?.usage.outputTokens === 0) return undefined;
-    const { settings: now, service } = this.supervisor;
-    const hostOf = (url: string | undefined): string | undefined => url && new URL(url).hostname;
-    const pairs = {
-      provider: [provider, service.name],
-      model: [model, now.model ?? model],
-      // An address that holds a key is not recorded.
-      base_url: [hostOf(then.baseUrl ?? now.baseUrl), hostOf(now.baseUrl)],
-      system_prompt: [then.systemPrompt, now.systemPrompt],
-      reasoning_effort: [then.reasoningEffort, now.reasoningEffort],
-      temperature: [then.temperature ?? 0, now.temperature ?? 0],
-    };
-    return Object.entries(pairs).find(([, [before, after]]) => before !== after)?.[0];
+    const { settings, service } = this.supervisor.defaultLane;
+    if (provider !== service.name) return "provider";
+    return changedSetting({ ...record, settings: { ...record.settings, model } }, settings);
   }
 
   hold(): this {

@@ -11,7 +11,7 @@ import type { Step } from "../conversation/step.js";
 import type { Account } from "./account.js";
 import type { RunControl } from "./active-run.js";
 import type { AgentRegistry } from "./agent-registry.js";
-import { type AgentOrigin, assertSameFrame, setUpAgent } from "./agent-setup.js";
+import { type AgentOrigin, assertSameFrame, forkOrigin, setUpAgent } from "./agent-setup.js";
 import { answerPrompt, compactConversation } from "./answer.js";
 import { newId } from "./ids.js";
 import { forkPointIn } from "./relatives.js";
@@ -30,7 +30,7 @@ import { currentCall } from "./tool-calls.js";
 
 export const MAILBOX_SIZE = 1024;
 /** The options that an agent is bound by for as long as it lives. */
-const TERMS = ["budget", "only", "readOnly", "system", "model"] as const;
+const TERMS = ["budget", "only", "readOnly", "system", "service", "model"] as const;
 
 interface Lineage {
   parent?: Agent;
@@ -51,6 +51,8 @@ export class Agent implements AgentRef {
   readonly maxTokens: number;
   readonly expectsAnotherTurn: BranchOptions["expectsAnotherTurn"];
   readonly depth: number;
+  /** The service that it, or the agent that it was forked from, chose. */
+  readonly service: string | undefined;
   declare notes?: string[];
   declare children?: Map<string, AgentRef>;
   readonly #registry: AgentRegistry<Agent>;
@@ -84,6 +86,7 @@ export class Agent implements AgentRef {
     this.expectsAnotherTurn = options.expectsAnotherTurn;
     this.maxTokens = options.maxTokens ?? parent?.maxTokens ?? scope.shared.settings.maxTokens;
     this.depth = lineage.depth;
+    this.service = options.service ?? (lineage.forked ? parent?.service : undefined);
     this.#registry = registry;
     this.#options = options;
     this.#lineage = lineage;
@@ -207,7 +210,10 @@ export class Agent implements AgentRef {
 
   async #wake(): Promise<AwakeAgent> {
     const { journal } = this.scope;
-    const { setup, start } = typeof this.#origin === "function" ? await this.#origin() : this.#origin;
+    const { service, model } = this.#options;
+    const origin = typeof this.#origin === "function" ? await this.#origin() : this.#origin;
+    const chooses = this.#lineage.forked && (service ?? model) !== undefined;
+    const { setup, start } = chooses ? await forkOrigin(this.scope.shared, origin, { service, model }) : origin;
     const stored = this.#options.id === undefined ? undefined : await journal?.loadConversation(this.id, start);
     if (stored) assertSameFrame(this.id, stored.head.frame, start.frame);
     const forkPoint = this.#lineage.forked ? start : undefined;

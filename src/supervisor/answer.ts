@@ -69,8 +69,16 @@ export async function compactConversation(control: RunControl): Promise<RunResul
 async function announce({ agent, signal, emit }: RunControl, prompt: string): Promise<AwakeAgent> {
   const awake = await abortable(agent.wake(), signal);
   const { setup, conversation } = awake;
-  const forked = conversation.forkPoint !== undefined;
-  emit({ type: "run-start", prompt, model: setup.model.name, parentId: agent.parent?.id, forked, label: agent.label });
+  emit({
+    type: "run-start",
+    prompt,
+    service: setup.lane.name,
+    model: setup.model.name,
+    parentId: agent.parent?.id,
+    forked: conversation.forkPoint !== undefined,
+    cold: setup.cold,
+    label: agent.label,
+  });
   return awake;
 }
 

@@ -13,6 +13,7 @@ import {
   trimmed,
 } from "../engine/context.js";
 import type { ActiveRun } from "./active-run.js";
+import { sameModelAs } from "./agent-setup.js";
 import { replyCapOf } from "./attempts.js";
 import { delegate } from "./relatives.js";
 import type { AgentRef } from "./scope.js";
@@ -107,7 +108,7 @@ async function summarise(run: ActiveRun, older: Step): Promise<string> {
   let size = Math.floor(Math.min(budget, rest.length / 2) + SMALLEST_PIECE);
   let summary = "";
   while (rest) {
-    const helper = run.agent.child({ ...SUMMARISER, model: run.setup.model.name });
+    const helper = run.agent.child({ ...SUMMARISER, ...sameModelAs(run.setup) });
     const next = await ask(run, helper, pieceSummaryPrompt(summary, rest.slice(0, size)));
     if (next !== undefined) [summary, rest] = [next, rest.slice(size)];
     else if (size > SMALLEST_PIECE) size = Math.floor(size / 2);

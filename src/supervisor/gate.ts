@@ -78,7 +78,7 @@ export class Gate {
 
   constructor(
     private readonly settings: Limits & { maxRetries?: number },
-    private readonly bus: Bus,
+    private readonly bus: Pick<Bus, "emit">,
     private readonly clock: Clock = systemClock,
   ) {
     this.#throttle = new Throttle(settings);

@@ -1,4 +1,5 @@
 import type { Bus } from "../bus/bus.js";
+import type { EventBody } from "../bus/events.js";
 import type { Settings } from "../config/settings.js";
 import { ignore } from "../contracts/async.js";
 import type { Clock } from "../contracts/clock.js";
@@ -13,13 +14,16 @@ export class Lane {
   readonly #models = new Map<string, Promise<ModelInfo>>();
   readonly #windows = new Map<ModelInfo, Promise<void>>();
 
+  /** `name` is absent for the service of the top-level settings. */
   constructor(
+    readonly name: string | undefined,
     readonly settings: Settings,
     readonly service: Service,
     bus: Bus,
     clock: Clock,
   ) {
-    this.gate = new Gate(settings, bus, clock);
+    const named = (event: EventBody): EventBody => (event.type === "gate-limit" ? { ...event, service: name } : event);
+    this.gate = new Gate(settings, { emit: (event) => bus.emit(named(event)) }, clock);
     this.prefixes = new PrefixCache(service.driver, settings.cacheSize);
   }
 

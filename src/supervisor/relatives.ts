@@ -4,6 +4,7 @@ import type { ChildRequest, ChildResult, ToolContext } from "../contracts/tool.j
 import { addUsage, type Usage } from "../contracts/usage.js";
 import type { Step } from "../conversation/step.js";
 import type { ActiveRun } from "./active-run.js";
+import { sameModelAs } from "./agent-setup.js";
 import type { AgentRef } from "./scope.js";
 
 export const MAX_CHILD_DEPTH = 4;
@@ -75,7 +76,7 @@ async function spawnChild(
     : agent.child({
         ...options,
         system: system ?? conversation.head.frame.system,
-        model: setup.model.name,
+        ...sameModelAs(setup),
         tools: sources,
       });
   agent.children ??= new Map();

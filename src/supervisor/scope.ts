@@ -1,10 +1,11 @@
 import type { z } from "zod";
 import type { Bus } from "../bus/bus.js";
 import type { RunResult, TroupeEvent } from "../bus/events.js";
+import type { ModelChoice } from "../config/services.js";
 import type { Settings } from "../config/settings.js";
 import type { Clock } from "../contracts/clock.js";
 import type { Frame, Message, ToolCall } from "../contracts/message.js";
-import type { ModelInfo, Service } from "../contracts/provider.js";
+import type { ModelInfo } from "../contracts/provider.js";
 import type { AskHandler, Tool, Workspace } from "../contracts/tool.js";
 import type { Budget } from "../contracts/usage.js";
 import type { Conversation } from "../conversation/conversation.js";
@@ -22,12 +23,12 @@ import type { ThreadPool } from "./thread-pool.js";
 /** What all the agents of one runtime share. */
 export interface SharedResources {
   settings: Settings;
-  service: Service;
   defaultLane: Lane;
   threads: ThreadPool;
   clock: Clock;
   locks: Locks;
-  describe(model: string): Promise<ModelInfo>;
+  lane(service?: string): Promise<Lane>;
+  describe(choice?: ModelChoice): Promise<ModelInfo>;
 }
 
 /** What the agents of one job share: a folder, rules, a budget and perhaps a session. */
@@ -56,7 +57,8 @@ export interface Rights {
   readOnly?: boolean;
 }
 
-export interface BranchOptions {
+/** A fork that chooses another service or model than its parent's is cold: see `forkOrigin`. */
+export interface BranchOptions extends ModelChoice {
   /** Names the agent, and in a session reattaches to it. */
   id?: string;
   /** Shown to people in place of the id. */
@@ -73,8 +75,9 @@ export interface BranchOptions {
 }
 
 export interface AgentOptions extends BranchOptions {
+  /** `history` is what another service or model wrote. */
+  cold?: boolean;
   system?: string;
-  model?: string;
   tools?: readonly ToolSource[];
   history?: readonly Message[];
   /** What a service reported for the frame and `history`, which makes reservations tighter. */
@@ -109,6 +112,8 @@ export interface RunOptions extends SendOptions {
 /** The service, model and tools of a family of forks. */
 export interface AgentSetup {
   lane: Lane;
+  /** It began as a fork of a conversation with another service or model. */
+  cold?: boolean;
   model: ModelInfo;
   tools: ReadonlyMap<string, Tool>;
   sources: ReadonlyMap<string, Tool | PortableTool>;

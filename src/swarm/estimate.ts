@@ -1,3 +1,4 @@
+import { settingsOfService } from "../config/services.js";
 import type { Settings } from "../config/settings.js";
 import { DEFAULT_SLOTS } from "../config/slots.js";
 import { formatCount, formatDuration } from "../contracts/format.js";
@@ -35,7 +36,7 @@ export async function estimatePlan(options: EstimateOptions): Promise<Pricing & 
   const facts = await gatherFacts(options);
   const all = [...facts.values()];
   const play = (guessesFor: (phase: Phase) => PhaseGuesses, pace: Settings = settings): Projections =>
-    new Projections({ facts, settings: pace, budgeted: account.capped, experience, guessesFor });
+    new Projections({ facts, settingsOf: (service) => settingsOfService(pace, service), budgeted: account.capped, experience, guessesFor });
   const sourceOf = ({ each }: Phase): Phase | undefined =>
     each?.root === "phase" ? facts.get(each.phase)?.phase : undefined;
   const usual = (phase: Phase): PhaseGuesses =>
@@ -65,7 +66,7 @@ export async function estimatePlan(options: EstimateOptions): Promise<Pricing & 
     ...outlook,
     likely: likelyRange(outlook.expected, forecastOf(low, all, settings), forecastOf(high, all, settings)),
     enough: { usd: isPriced(all) ? enough.usd : null, tokens: enough.tokens },
-    phases: all.map((each) => ({ id: each.phase.id, model: each.profile.model.name, ...outlookOf([each]) })),
+    phases: all.map((each) => ({ id: each.phase.id, service: each.phase.service, model: each.profile.model.name, ...outlookOf([each]) })),
     taskCosts: plan.phases.flatMap(({ id }) => expected.of(id).taskCosts),
     assumptions: [
       ...open.map((phase) => describeGuesses(phase, expected.of(phase.id).guesses, experience.tallyOf(phase))),
@@ -92,7 +93,13 @@ function forecastOf(projections: Projections, chosen: readonly PhaseFacts[], set
   const load = totalLoad(projections, chosen);
   const tasks = parts.reduce((sum, part) => sum + part.tasks, 0);
   const longest = Math.max(0, ...parts.map((part) => (parts.length > 1 ? part.endsAfterMinutes : part.minutes)));
-  const minutes = Math.max(longest, minutesOf(load, tasks, settings));
+  // Phases on one service wait for the same slots.
+  const byService = [...new Set(chosen.map(({ phase }) => phase.service))].map((service) => {
+    const own = chosen.filter(({ phase }) => phase.service === service);
+    const ownTasks = own.reduce((sum, { phase }) => sum + projections.of(phase.id).tasks, 0);
+    return minutesOf(totalLoad(projections, own), ownTasks, settingsOfService(settings, service));
+  });
+  const minutes = Math.max(longest, ...byService);
   return { tasks, tokens: Math.round(load.tokens), usd: isPriced(chosen) ? load.usd : null, minutes };
 }
 

@@ -64,6 +64,8 @@ export interface Vocabulary {
 
 /** All that a conversation freezes, as far as a plan chooses it. */
 export interface Setup {
+  /** Absent: the default service. */
+  service?: string;
   model: string;
   tools: readonly string[];
 }
@@ -89,6 +91,8 @@ export interface TaskRequest {
   setup: Setup;
   /** Tasks that are given the same object share its warm prefix. */
   from?: Conversation;
+  /** `from` is another service's or model's, so only what was written in it can be used. */
+  cold?: boolean;
   prompt: string;
   output?: Output;
   /** Those of the setup's tools that may run. */
@@ -122,7 +126,7 @@ export interface Profile {
 
 export interface Executor {
   /** How many tasks of one phase are worth having open. */
-  width: number;
+  width(setup: Setup): number;
   profile(setup: Setup): Promise<Profile>;
   /** Rejects with a `TroupeError`. */
   execute(request: TaskRequest): Promise<Answer>;

@@ -71,7 +71,7 @@ export class Memory {
   ) {}
 
   setupOf(phase: Phase): Setup {
-    return { model: phase.model ?? this.options.model, tools: phase.shown };
+    return { service: phase.service, model: phase.model ?? this.options.model, tools: phase.shown };
   }
 
   profileOf(phase: Phase): Promise<Profile> {
@@ -103,7 +103,7 @@ export class Memory {
     // A fork with no source of its own can only answer from the briefing, so it depends on all that the briefing saw.
     const own = fromRepo ? [value, item.basis] : item.basis;
     const ground = phase.briefs ? from?.id : (own ?? (await from?.view()));
-    const { reserve: _reserve, skip_if: _skipIf, ...written } = phase.written;
+    const { reserve: _reserve, service: _service, skip_if: _skipIf, ...written } = phase.written;
     // A release may reword a named output. A reused answer is validated again, so its name is enough.
     const shape = typeof written.output === "string" ? undefined : phase.output?.shape;
     const key = digest(JSON.stringify([identity, written, phase.tools, shape, keyed, ground]));

@@ -13,7 +13,9 @@ import type { Phase } from "./plan.js";
 import type { TaskError } from "./types.js";
 
 /** Failures that say nothing about the task, and that the next task would meet too. They stop the whole run. */
-const STOPS_THE_RUN: readonly ErrorKind[] = ["auth", "quota", "storage", "config", "cancelled"];
+const STOPS_THE_RUN: readonly ErrorKind[] = ["storage", "cancelled"];
+/** The same, where only the tasks on one service would meet them. Phases on other services go on. */
+const STOPS_THE_SERVICE: readonly ErrorKind[] = ["auth", "quota", "config"];
 
 /** A phase gives up after this many tasks in a row have died of the service's faults. */
 export const MAX_FAILURES_IN_A_ROW = 25;
@@ -28,6 +30,8 @@ export interface Stage {
   signal: AbortSignal;
   /** Why no new task may begin. */
   halt: TaskError | undefined;
+  /** The same for the tasks of one service. */
+  serviceHalts: Map<string | undefined, TaskError>;
   runOf(phase: string): PhaseRun;
   phaseStarted(phase: Phase): void;
   taskStarted(task: Task): void;
@@ -74,7 +78,8 @@ export class PhaseRun {
       void source?.finished.promise.then(() => this.#notify());
       await Promise.all(phase.waitsFor.map((id) => stage.runOf(id).finished.promise));
       this.#begun = true;
-      const results = fanOut(this.#unanswered(source), stage.executor.width, (prepared) => this.#perform(prepared));
+      const width = stage.executor.width(stage.memory.setupOf(phase));
+      const results = fanOut(this.#unanswered(source), width, (prepared) => this.#perform(prepared));
       while (!(await results.next()).done);
       this.shortfall ??= source?.lack(true);
       stage.phaseEnded(phase);
@@ -131,7 +136,7 @@ export class PhaseRun {
       signal.throwIfAborted();
       const prepared = await memory.prepare(task);
       const recalled = await memory.recall(prepared);
-      const halt = this.stage.halt ?? this.#halt;
+      const halt = this.stage.halt ?? this.stage.serviceHalts.get(this.phase.service) ?? this.#halt;
       if (!recalled && !halt) return prepared;
       ending = recalled ?? { state: "pending", usage: NO_USAGE, error: halt };
     } catch (cause) {
@@ -167,6 +172,7 @@ export class PhaseRun {
           label: phase.each ? `${phase.id}: ${task.item.label}` : phase.id,
           setup,
           from: from?.conversation,
+          cold: phase.cold,
           prompt,
           output: phase.output,
           only: phase.tools,
@@ -191,13 +197,17 @@ export class PhaseRun {
   }
 
   #failure({ kind, message, usage }: TroupeError): Ending {
-    const error = { kind, message };
+    const { serviceHalts } = this.stage;
+    const { service } = this.phase;
+    const error = { kind, message: service === undefined ? message : `On the service ${service}: ${message}` };
+    const stopsService = STOPS_THE_SERVICE.includes(kind);
     const stopsRun = STOPS_THE_RUN.includes(error.kind);
     const faulted = error.kind === "service" || error.kind === "timeout";
     if (stopsRun) this.stage.halt ??= error;
+    else if (stopsService) serviceHalts.set(service, serviceHalts.get(service) ?? error);
     else if (error.kind === "budget" || (faulted && ++this.#failuresInARow >= MAX_FAILURES_IN_A_ROW))
       this.#halt ??= error;
-    return { state: stopsRun || error.kind === "budget" ? "pending" : "failed", usage, error };
+    return { state: stopsRun || stopsService || error.kind === "budget" ? "pending" : "failed", usage, error };
   }
 
   #end(task: Task, ending: Ending): void {

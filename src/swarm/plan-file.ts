@@ -19,7 +19,7 @@ const phaseSchema = z.strictObject({
     .string('Expected text. Put it in quotes if it begins with "{{"')
     .regex(/\S/, "Expected some text")
     .describe("The template of each task's message."),
-  fork: text.optional().describe("Branch from this phase's warm conversation, on its model."),
+  fork: text.optional().describe("Branch from this phase's warm conversation, by default on its service and model."),
   each: text
     .optional()
     .describe("One task for each of repo.shards, repo.files, repo.routes or a list in another phase's output."),
@@ -27,7 +27,8 @@ const phaseSchema = z.strictObject({
     .union([text, z.record(z.string(), z.unknown())], { error: "Expected an output's name or a JSON Schema" })
     .optional()
     .describe("A built-in output's name, or a JSON Schema. Without it the answer is prose."),
-  model: text.optional().describe("The model, if not the configured one."),
+  service: text.optional().describe("A name from the setting services, if not the default service."),
+  model: text.optional().describe("The model, if not its service's own."),
   tools: z.array(text).optional().describe("Those of the plan's tools that this phase may run."),
   reserve: z.number().gt(0).lt(1).optional().describe("The share of the budget that is kept for this phase."),
   skip_if: z

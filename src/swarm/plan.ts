@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { serviceName } from "../config/services.js";
 import { parseYaml, validateYaml, type YamlFile } from "../config/yaml.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import type { JsonSchema } from "../contracts/message.js";
@@ -19,8 +20,11 @@ export interface Phase {
   fork?: string;
   each?: Exclude<Reference, { root: "item" }>;
   output?: Output;
-  /** Absent: the configured one. */
+  /** Absent: the default service, and that service's own model. */
+  service?: string;
   model?: string;
+  /** It forks a phase on another service or model. Set by `placePhases`. */
+  cold?: boolean;
   /** The tools that its conversation is shown, and those of them that may run. */
   shown: readonly string[];
   tools: readonly string[];
@@ -136,8 +140,7 @@ class PlanChecker {
     };
 
     const parent = at("fork", () => (written.fork ? this.#forkable(written.fork, dependOn) : undefined));
-    if (parent && written.model && written.model !== parent.model)
-      this.#refuse(["phases", index, "model"], `a fork runs on the model of "${parent.id}". Set the model there.`);
+    const service = serviceName(written.service ?? parent?.service);
     const each = at("each", () => written.each && resolve(written.each.replace(/^\{\{\s*|\s*\}\}$/g, "").split(".")));
     const item = at("each", () => (each === undefined ? undefined : entryShape(each, this.#names)));
     const prompt = at("prompt", () => parseTemplate(written.prompt)).map((part) =>
@@ -153,7 +156,8 @@ class PlanChecker {
       fork: parent?.id,
       each: each as Phase["each"],
       output: this.#outputs[index],
-      model: parent ? parent.model : written.model,
+      service,
+      model: written.model ?? (service === parent?.service ? parent?.model : undefined),
       shown: parent || briefs ? this.#tools : tools,
       tools,
       briefs,

@@ -36,7 +36,8 @@ export interface Projection {
 
 export interface Scenario {
   facts: ReadonlyMap<string, PhaseFacts>;
-  settings: Settings;
+  /** As each service sees them, by its name. */
+  settingsOf(service: string | undefined): Settings;
   /** A cap on dollars or tokens lowers the default cap on a reply. */
   budgeted: boolean;
   experience: Experience;
@@ -56,19 +57,20 @@ export class Projections {
 
   #project(facts: PhaseFacts): Projection {
     const { phase, profile } = facts;
-    const { settings, budgeted, experience } = this.scenario;
+    const { budgeted, experience } = this.scenario;
+    const settings = this.scenario.settingsOf(phase.service);
     const model = settings.promptCache ? profile.model : { ...profile.model, cache: undefined };
     const maxTokens = phase.written.max_tokens ?? settings.maxTokens;
     const cap = replyCap(model, maxTokens, budgeted) ?? UNCAPPED_REPLY_TOKENS;
     const guesses = this.#withinLimits(phase, cap);
     const shape = {
-      prefix: phase.fork ? this.of(phase.fork).contextTokens : profile.frameBytes / guesses.bytesPerToken,
+      prefix: this.#prefixTokens(facts, guesses),
       turns: guesses.turns + (phase.output ? guesses.repairs : 0),
       answer: guesses.answerTokens,
       writes: (turn: number) => !guesses.cacheWorks || experience.expectsAnotherTurn(phase, turn),
     };
     // A briefing that is replayed has left the cache, so its first fork writes it again.
-    const startsCold = !phase.fork || this.of(phase.fork).tasks === 0;
+    const startsCold = !phase.fork || phase.cold || this.of(phase.fork).tasks === 0;
     const totals = { tasks: 0, load: NO_LOAD, contextTokens: facts.briefingTokens ?? 0, reservation: NOTHING };
     const taskCosts: TaskCost[] = [];
     for (const { tokens, times, files } of this.#promptsOf(facts, model, guesses)) {
@@ -79,7 +81,7 @@ export class Projections {
         guesses,
       );
       // What the service has not counted yet is reserved for by its bytes.
-      const unseen = tokens + (phase.fork ? 0 : shape.prefix);
+      const unseen = tokens + (phase.fork && !phase.cold ? 0 : shape.prefix);
       const bound =
         context + Math.max(unseen, guesses.resultTokens) * (guesses.bytesPerToken - 1) + UNSEEN_MARGIN_TOKENS;
       const reservation = reservationFor(model, bound, replyCap(model, maxTokens, true) ?? cap);
@@ -101,9 +103,17 @@ export class Projections {
     };
   }
 
+  /** What all of a phase's tasks begin with. A cold fork has only its parent's prompt and answer. */
+  #prefixTokens({ phase: { fork, cold }, profile }: PhaseFacts, guesses: PhaseGuesses): number {
+    if (fork === undefined) return profile.frameBytes / guesses.bytesPerToken;
+    if (!cold) return this.of(fork).contextTokens;
+    const parent = this.scenario.facts.get(fork) as PhaseFacts;
+    return this.#prefixTokens(parent, guesses) + parent.bareBytes / guesses.bytesPerToken + this.of(fork).answerTokens;
+  }
+
   #withinLimits(phase: Phase, replyCap: number): PhaseGuesses {
     const guesses = this.scenario.guessesFor(phase);
-    const maxTurns = phase.written.max_turns ?? this.scenario.settings.maxTurns ?? DEFAULT_MAX_TURNS;
+    const maxTurns = phase.written.max_turns ?? this.scenario.settingsOf(phase.service).maxTurns ?? DEFAULT_MAX_TURNS;
     return {
       ...guesses,
       turns: Math.min(guesses.turns, phase.tools.length > 0 ? maxTurns : 1),

@@ -51,6 +51,7 @@ export class Swarm implements Stage {
   readonly account: Account;
   readonly signal: AbortSignal;
   halt: TaskError | undefined;
+  readonly serviceHalts: Stage["serviceHalts"] = new Map();
   readonly #runs = new Map<string, PhaseRun>();
 
   constructor(private readonly options: SwarmOptions) {
@@ -73,10 +74,11 @@ export class Swarm implements Stage {
   }
 
   /** Each phase, with its count of tasks where that is known from the start. */
-  outline(): { id: string; fork?: string; tasks?: number }[] {
-    return this.options.plan.phases.map(({ id, fork, each }) => ({
+  outline(): { id: string; fork?: string; service?: string; tasks?: number }[] {
+    return this.options.plan.phases.map(({ id, fork, service, each }) => ({
       id,
       fork,
+      service,
       tasks: each?.root === "phase" ? undefined : this.board.progressOf(id).tasks,
     }));
   }
@@ -91,12 +93,13 @@ export class Swarm implements Stage {
     const tasks = phases.flatMap(({ id }) => this.board.tasksOf(id));
     const savings = tasks.flatMap(({ ending }) => (ending?.state === "reused" ? [ending.savedUsd ?? null] : []));
     return {
-      stop: this.halt ?? chiefCause(tasks),
+      stop: this.halt ?? [...this.serviceHalts.values()][0] ?? chiefCause(tasks),
       tasks,
       outputs: Object.fromEntries(phases.map((phase) => [phase.id, this.#outputOf(phase)])),
       phases: phases.map((phase) => ({
         id: phase.id,
         fork: phase.fork,
+        service: phase.service,
         model: this.memory.setupOf(phase).model,
         ...this.board.progressOf(phase.id),
         usage: this.runOf(phase.id).account.spent.usage,

@@ -43,6 +43,8 @@ export interface PhaseReport extends PhaseProgress {
   id: string;
   /** The phase whose conversation it branches from. */
   fork?: string;
+  /** Its name under the setting `services`. Absent for the default service. */
+  service?: string;
   model: string;
   /** Over all of the session's resumes. */
   usage: Usage;
@@ -97,7 +99,7 @@ export interface Estimate extends Outlook {
   /** There if the plan hands files to its tasks. The dearest first. */
   byFolder?: CostShare[];
   byRole?: CostShare[];
-  phases: (Outlook & { id: string; model: string })[];
+  phases: (Outlook & { id: string; service?: string; model: string })[];
   /** Sentences that name what had to be assumed. */
   assumptions: string[];
   notices: string[];

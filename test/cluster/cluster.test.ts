@@ -76,7 +76,7 @@ test("a worker takes no more than its slots, the coordinator's limit holds over 
   const queue = await queueAt(redis);
   const answers = Promise.all(Array.from({ length: 9 }, (_, index) => ask(`task ${index}`)));
   await until(async () => first.simulator.requests.length === 2 && (await queue.getWaitingCount()) === 2);
-  expect(supervisor.gate.inFlight).toBe(4);
+  expect(supervisor.defaultLane.gate.inFlight).toBe(4);
 
   await worker(redis, second.simulator, { maxConcurrent: 8 });
   await until(() => notices.some((notice) => notice.includes("Give --max-concurrent 10")));
@@ -243,8 +243,8 @@ test("with no worker the coordinator says so, and goes on when one comes", async
   await worker(redis, simulator, { prices });
   const { supervisor, job } = await opening;
 
-  expect((await supervisor.describe("other")).price).toMatchObject(prices.other);
-  expect((await supervisor.describe("own")).price).toMatchObject({ input: 3, output: 4 });
+  expect((await supervisor.describe({ model: "other" })).price).toMatchObject(prices.other);
+  expect((await supervisor.describe({ model: "own" })).price).toMatchObject({ input: 3, output: 4 });
   expect((await job.spawn({ model: "other" }).send("Who?")).text).toBe("other");
 });
 

@@ -75,7 +75,7 @@ export async function live({ seed, life, options, sessionsDir, real }, note) {
   const texts = new Map();
   let seen = 0;
   supervisor.bus.events$.subscribe(({ type, agentId, runId, parentId, delta, kind, message }) => {
-    note({ type, agentId, runId, parentId, kind, message, inFlight: supervisor.gate.inFlight });
+    note({ type, agentId, runId, parentId, kind, message, inFlight: supervisor.defaultLane.gate.inFlight });
     if (type === "turn-start") texts.set(runId, "");
     if (type === "text-delta") texts.set(runId, texts.get(runId) + delta);
     // A reply that arrives as its run is cancelled is kept, but its text is no longer shown.
@@ -107,6 +107,6 @@ export async function live({ seed, life, options, sessionsDir, real }, note) {
   ending ??= job.close();
   await ending;
   const { open, reserved } = job.scope.account;
-  note({ type: "closed", left: [supervisor.gate.inFlight, open, reserved.usd, reserved.tokens] });
+  note({ type: "closed", left: [supervisor.defaultLane.gate.inFlight, open, reserved.usd, reserved.tokens] });
   await supervisor.close();
 }

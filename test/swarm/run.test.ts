@@ -158,7 +158,7 @@ test("an endpoint that holds a key is not stored, and a resume does not go to th
   expect(JSON.stringify(await readRun(setup.sessionsDir, session))).not.toContain("hunter2");
   const unset = {
     settings: { ...supervisor.settings, baseUrl: undefined },
-    service: { name: supervisor.service.name },
+    defaultLane: supervisor.defaultLane,
   };
   await expect(resumeRun(unset, session)).rejects.toThrow(/base_url.*Give it again/);
   expect(await (await resumeRun(supervisor, session)).result).toMatchObject({ complete: true });

@@ -31,7 +31,7 @@ export async function answerOnce(
   const chat = await Chat.open(settings, options);
   const answer = new AnswerWriter(json ? SILENCE : STREAMS, holdMs());
   const printer = new Printer(answer);
-  const { service } = chat.scope.shared;
+  const { service } = chat.scope.shared.defaultLane;
   if (service.facts.discovered) note(serviceLine(service));
   for (const warning of chat.warnings) note(`troupe: ${warning}`);
   chat.events$.subscribe((event) => printer.print(event));

@@ -9,7 +9,7 @@ import { type Drawing, paragraph, stacked } from "./layout.js";
 import { accent, bold, dim } from "./theme.js";
 
 export function banner({ model, scope }: Chat): Drawing {
-  const { service, settings } = scope.shared;
+  const { service, settings } = scope.shared.defaultLane;
   const { workdir } = scope.workspace;
   const folder = (workdir + sep).startsWith(homedir() + sep) ? `~${workdir.slice(homedir().length)}` : workdir;
   const facts = [oneLine(model.name), service.name, `${settings.reasoningEffort} effort`];

@@ -62,7 +62,7 @@ async function checkTools(job: Job, signal?: AbortSignal): Promise<Finding> {
     security: TOUCHES_NOTHING,
   });
   const agent = job.spawn({ system: SYSTEM, tools: [lookup] });
-  const { codec } = job.scope.shared.service.facts;
+  const { codec } = job.scope.shared.defaultLane.service.facts;
   const cure =
     codec === "native" ? "Try native_tools: false" : "Try native_tools: true, another codec or a larger model";
   const answer = await agent.send("Call get_password, then tell me the password.", { signal }).then(
@@ -77,9 +77,9 @@ async function checkTools(job: Job, signal?: AbortSignal): Promise<Finding> {
 }
 
 async function checkCache(job: Job, signal?: AbortSignal): Promise<Finding> {
-  const { settings, service } = job.scope.shared;
+  const { settings, service } = job.scope.shared.defaultLane;
   if (!settings.promptCache) return { state: "skip", detail: "prompt_cache is off." };
-  const { cache } = await job.scope.shared.describe(service.defaultModel);
+  const { cache } = await job.scope.shared.describe();
   const minTokens = Math.max(cache?.minTokens ?? 4096, 1024);
   // The first line keeps an earlier run's cache from answering for this one.
   const system = `${randomUUID()}\n${FILLER.repeat(Math.ceil(minTokens / FILLER_TOKENS))}${SYSTEM}`;

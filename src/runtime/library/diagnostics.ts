@@ -12,7 +12,7 @@ export interface Diagnostics {
 }
 
 /** How a job is set up, and the state of its rules as they were last read. */
-export function diagnosticsOf({ service, settings }: Supervisor, { guard }: Job): Diagnostics {
+export function diagnosticsOf({ defaultLane: { service }, settings }: Supervisor, { guard }: Job): Diagnostics {
   const { endpoint, nativeTools, codec, tokenizer } = service.facts;
   // So that a program which polls sees a changed file without making a call.
   void guard.permissions.layers.refresh();

@@ -13,6 +13,9 @@ export interface ForkOptions {
   id?: string;
   /** Shown to people in place of the id. */
   label?: string;
+  /** A name from the setting `services`. A fork on another service or model starts from its parent's written answers. */
+  service?: string;
+  model?: string;
   /** Counts against its ancestors' budgets too. */
   budget?: Budget;
   /** The tools that this branch may run. It is still shown them all, so that its prefix stays warm. */
@@ -54,6 +57,8 @@ export interface Agent {
 export const identitySchema = z.strictObject({
   id: z.string().min(1).optional(),
   label: z.string().optional(),
+  service: z.string().min(1).optional(),
+  model: z.string().min(1).optional(),
   budget: budgetSchema.optional(),
   readOnly: z.boolean().optional(),
 });

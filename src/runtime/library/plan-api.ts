@@ -20,7 +20,7 @@ export type PlanSource = (typeof BUILT_IN)[number] | (string & {}) | PlanFile;
 export interface PlanOptions
   extends Pick<
     RunRequestInput,
-    "dir" | "vars" | "base" | "include" | "exclude" | "read" | "budget" | "fresh" | "baseline" | "failOn"
+    "dir" | "vars" | "phases" | "base" | "include" | "exclude" | "read" | "budget" | "fresh" | "baseline" | "failOn"
   > {
   signal?: AbortSignal;
 }

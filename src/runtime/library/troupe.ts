@@ -40,7 +40,6 @@ export interface TroupeOptions extends Omit<SettingsInput, "provider" | "codec">
 
 export interface SpawnOptions extends Omit<ForkOptions, "tools"> {
   system?: string;
-  model?: string;
   /** Without it the agent has none. */
   tools?: readonly ToolChoice[];
   history?: readonly { role: "user" | "assistant"; content: string }[];
@@ -81,7 +80,6 @@ const optionsSchema = settingsSchema.extend(jobShape);
 
 const spawnSchema = identitySchema.extend({
   system: z.string().optional(),
-  model: z.string().min(1).optional(),
   tools: z.array(z.custom<ToolChoice>()).optional(),
   history: z.array(z.object({ role: z.enum(["user", "assistant"]), content: z.string() })).default([]),
 });
@@ -107,7 +105,7 @@ export async function createTroupe(given: TroupeOptions = {}): Promise<Troupe> {
   );
   if (session !== undefined) startStoreThread();
   const supervisor = await startSupervisor(settings, { provider, codec, tokenEstimator });
-  const { name, defaultModel: model, facts } = supervisor.service;
+  const { name, defaultModel: model, facts } = supervisor.defaultLane.service;
   // The price table loads while the threads boot.
   supervisor.describe().catch(ignore);
   const job = await openJob(supervisor, { workdir, budget, session, onAsk, skills }).catch(async (error: unknown) => {

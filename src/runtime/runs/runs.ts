@@ -14,6 +14,7 @@ import type { Estimate, RunRecord, RunReport } from "../../analysis/result.js";
 import { newRunId, readRun, saveRunRecord } from "../../analysis/stored.js";
 import type { TroupeEvent } from "../../bus/events.js";
 import type { Settings } from "../../config/settings.js";
+import { changedSetting, type RecordedSettings, recordSettings } from "../../config/task-settings.js";
 import { ignore } from "../../contracts/async.js";
 import { TroupeError } from "../../contracts/errors.js";
 import type { AskHandler } from "../../contracts/tool.js";
@@ -32,18 +33,6 @@ import type { Work } from "../work/work.js";
 import { budgetFor, budgetToFinish, mergeBudgets } from "./budget.js";
 import type { RunEntry } from "./child-runs.js";
 import { Sitting } from "./sitting.js";
-
-/** What a resume takes up again. No credential is among them. */
-const RECORDED_SETTINGS = [
-  "provider",
-  "model",
-  "baseUrl",
-  "oauthCredPath",
-  "claudeBin",
-  "systemPrompt",
-  "reasoningEffort",
-  "temperature",
-] as const satisfies (keyof Settings)[];
 
 export interface RunOptions {
   signal?: AbortSignal;
@@ -81,7 +70,7 @@ export async function startRun(
   input: RunRequestInput,
   options: RunOptions & { session?: string; parent?: string } = {},
 ): Promise<Run> {
-  const { settings, service } = supervisor;
+  const { settings, service } = supervisor.defaultLane;
   const request = await newRequest(input, settings, options);
   const { session: id = newRunId(request.kind), skills, parent } = options;
   if (id === "last" || existsSync(sessionDir(settings.sessionsDir, id)))
@@ -106,7 +95,7 @@ export async function estimateResume(
 }
 
 async function recordToResume(supervisor: Supervisor, id: string, options: ResumeOptions): Promise<RunRecord> {
-  const { settings, service } = supervisor;
+  const { settings, service } = supervisor.defaultLane;
   const { record } = await readRun(settings.sessionsDir, id);
   // The provider's default endpoint was never meant to see this run's source.
   if (record.endpointWithheld && record.provider === service.name && settings.baseUrl === undefined)
@@ -126,7 +115,7 @@ export async function estimateRun(
   options: RunOptions = {},
 ): Promise<Estimate> {
   const request = await newRequest(input, supervisor.settings, options);
-  const model = supervisor.settings.model ?? supervisor.service.defaultModel;
+  const model = supervisor.settings.model ?? supervisor.defaultLane.service.defaultModel;
   return price(supervisor, { request, model, skills: options.skills }, options);
 }
 
@@ -179,14 +168,17 @@ async function workFor(
 
 async function assemble(
   supervisor: Supervisor,
-  { request, model, plan, skills, id }: Pick<RunRecord, "request" | "model" | "plan" | "skills"> & { id?: string },
+  run: Pick<RunRecord, "request" | "model" | "plan" | "skills"> & RecordedSettings & { id?: string },
   { parentAccount, onAsk, allow }: RunOptions,
 ): Promise<{ work: Work; job: Job; notices: string[] }> {
+  const { request, model, plan, skills, id } = run;
   const work = await workFor(supervisor, { request, plan }, allow);
   const models = await Promise.all(
-    (work.models ? [model, ...work.models] : []).map((name) => supervisor.describe(name)),
+    (work.models ? [{ model }, ...work.models] : []).map((choice) => supervisor.describe(choice)),
   );
   const { budget, notices } = budgetFor(mergeBudgets(work.budget, request.budget), models, parentAccount);
+  const changed = work.models && changedSetting(run, supervisor.settings);
+  if (changed) notices.push(`${changed} is not what the run began with, so finished tasks may be bought again.`);
   const projectRules =
     request.base === undefined ? undefined : { text: await readProjectFile(request, PROJECT_RULES_FILE) };
   const policy = { namedHostsOnly: true, projectRules };
@@ -203,8 +195,8 @@ async function sit(
 ): Promise<Run> {
   const { work, job, notices } = await assemble(supervisor, given, options);
   const { store } = job.scope.session as Session;
-  const now = { provider: supervisor.service.name, ...recorded(supervisor.settings), pid: process.pid };
-  const cluster = supervisor.service.cluster && supervisor.service.facts.endpoint;
+  const now = { provider: supervisor.defaultLane.service.name, ...recordSettings(supervisor.settings), pid: process.pid };
+  const cluster = supervisor.defaultLane.service.cluster && supervisor.defaultLane.service.facts.endpoint;
   const record: RunRecord = { ...given, ...now, cluster, state: "running", plan: work.plan, allow: options.allow };
   saveRunRecord(store, record);
   await store.durable().catch(async (error: unknown) => {
@@ -213,15 +205,4 @@ async function sit(
   });
   const sitting = new Sitting({ ...options, job, work, record, notices });
   return { id: record.id, events$: job.scope.bus.events$, result: nextTurn().then(() => sitting.run()) };
-}
-
-function recorded(settings: Settings): Pick<RunRecord, "settings" | "endpointWithheld"> {
-  const kept: Partial<Settings> = Object.fromEntries(RECORDED_SETTINGS.map((key) => [key, settings[key]]));
-  // A resume keeps what the run was allowed, so it keeps what contained that too.
-  if (settings.strict) kept.strict = true;
-  if (settings.sandbox) kept.sandbox = true;
-  // Some gateways take their key in the address.
-  const address = kept.baseUrl === undefined ? undefined : new URL(kept.baseUrl);
-  const endpointWithheld = Boolean(address?.password || address?.username || address?.search);
-  return { settings: endpointWithheld ? { ...kept, baseUrl: undefined } : kept, endpointWithheld };
 }

@@ -4,6 +4,7 @@ import { addUsage, NO_USAGE } from "../../contracts/usage.js";
 import { answerToRubric, GRADING_REQUEST, type Grade, gradeSchema } from "../../skills/rubric.js";
 import type { Skill } from "../../skills/skill.js";
 import type { Agent } from "../../supervisor/agent.js";
+import { sameModelAs } from "../../supervisor/agent-setup.js";
 import { recentExchanges, recordExchange } from "../../supervisor/exchange.js";
 import type { SendOptions, ToolSource } from "../../supervisor/scope.js";
 
@@ -24,7 +25,7 @@ export async function askSkillAgent<Output>(
   const { setup, conversation } = await parent.wake();
   const id = key === undefined ? undefined : `${parent.id}/${skill.name}/${key}`;
   const history = recentExchanges(conversation.settled, HISTORY_BYTES);
-  const child = parent.child({ id, label: `skill:${skill.name}`, model: setup.model.name, system, tools, history });
+  const child = parent.child({ id, label: `skill:${skill.name}`, ...sameModelAs(setup), system, tools, history });
   let usage = NO_USAGE;
   let answer: RunResult<Output> | undefined;
   let last: TroupeEvent | undefined;

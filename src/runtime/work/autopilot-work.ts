@@ -47,7 +47,7 @@ function isIdle({ files }: Survey, { notice }: WorkContext): boolean {
 /** One long-running agent, as a kind of run. */
 export class AutopilotWork implements Work {
   readonly name: string = NAME;
-  readonly models: readonly string[] = [];
+  readonly models: Work["models"] = [];
   readonly job: Work["job"];
   readonly #maxTurns: number;
 
@@ -169,7 +169,7 @@ export class AutopilotWork implements Work {
 
   async #opening({ job, model, preparation }: WorkContext, survey: Survey): Promise<string> {
     const { prompt } = this.request;
-    const { contextWindow = Number.POSITIVE_INFINITY } = await job.scope.shared.describe(model);
+    const { contextWindow = Number.POSITIVE_INFINITY } = await job.scope.shared.describe({ model });
     return openingOf({
       goal: prompt && job.skills.expand(prompt),
       turns: this.#maxTurns,

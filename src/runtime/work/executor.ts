@@ -1,4 +1,5 @@
 import type { Frame, ToolCall } from "../../contracts/message.js";
+import { writtenMessages } from "../../conversation/conversation.js";
 import { reportedTokens } from "../../conversation/token-counts.js";
 import type { Agent } from "../../supervisor/agent.js";
 import type { Answer, Conversation, Setup, TaskRequest } from "../../swarm/inputs.js";
@@ -26,10 +27,10 @@ export class TaskAgents {
     private readonly system: string,
   ) {}
 
-  spawn({ model, tools }: Setup, options: TaskAgentOptions = {}): Agent {
+  spawn({ service, model, tools }: Setup, options: TaskAgentOptions = {}): Agent {
     const plain = { system: this.system, tools };
     const equipment = tools.length > 0 ? this.job.skills.offer(plain) : plain;
-    return this.job.spawn({ ...equipment, model, readOnly: true, ...options });
+    return this.job.spawn({ ...equipment, service, model, readOnly: true, ...options });
   }
 
   /** An agent that never runs. It shows what a task of this setup would be given. */
@@ -50,12 +51,17 @@ export class TaskAgents {
 
 /** Runs each task as one agent, and does nothing else. */
 export function executeAsAgents(agents: TaskAgents): ExecuteTask {
-  /** The agent that stands at the end of each briefing, and that its tasks fork. */
-  const parents = new WeakMap<Conversation, Agent>();
-  const parentOf = (from: Conversation, { setup, frame }: AgentTask): Agent => {
-    const parent =
-      parents.get(from) ?? agents.spawn(setup, { frame, history: from.messages, historyTokens: from.tokens });
-    parents.set(from, parent);
+  /** By briefing and setup, the agent that stands at the briefing's end and that its tasks fork. */
+  const parents = new WeakMap<Conversation, Map<Agent, Agent>>();
+  const parentOf = (from: Conversation, { setup, frame, cold }: AgentTask): Agent => {
+    const bySample = parents.get(from) ?? new Map<Agent, Agent>();
+    const sample = agents.sample(setup);
+    let parent = bySample.get(sample);
+    if (!parent) {
+      const history = cold ? writtenMessages(from.messages) : from.messages;
+      parent = agents.spawn(setup, { frame, cold, history, historyTokens: cold ? undefined : from.tokens });
+      parents.set(from, bySample.set(sample, parent));
+    }
     return parent;
   };
 

@@ -1,3 +1,4 @@
+import { settingsOfService } from "../../config/services.js";
 import { fanOutWidth } from "../../supervisor/map.js";
 import type { Executor } from "../../swarm/inputs.js";
 import type { Job } from "../job.js";
@@ -11,7 +12,7 @@ export function planExecutor(job: Job, system: string, signal: AbortSignal): Exe
   const profiles = new TaskProfiles(agents);
   const plain = executeAsAgents(agents);
   return {
-    width: fanOutWidth(job.scope.shared.settings.maxConcurrent),
+    width: ({ service }) => fanOutWidth(settingsOfService(job.scope.shared.settings, service).maxConcurrent),
     execute: withProfiles(withObservations(plain, agents), profiles),
     profile: (setup) => profiles.of(setup),
     observe: observer(agents, signal),

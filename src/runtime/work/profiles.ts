@@ -1,3 +1,4 @@
+import { answerSource } from "../../config/task-settings.js";
 import { ignore } from "../../contracts/async.js";
 import { digest } from "../../contracts/hash.js";
 import type { Frame } from "../../contracts/message.js";
@@ -26,10 +27,7 @@ export class TaskProfiles {
     const sample = await this.agents.sample(setup).wake();
     const { lane, model } = sample.setup;
     const { head } = sample.conversation;
-    const { baseUrl, codec, nativeTools, maxToolResultBytes } = lane.settings;
-    // The host keeps a local stand-in's answers apart from those of the real model whose name it takes.
-    const host = lane.service.cluster?.ownEndpoints ? "cluster" : baseUrl && new URL(baseUrl).hostname;
-    const source = [lane.service.name, host, codec, nativeTools, maxToolResultBytes];
+    const source = answerSource(lane.settings, lane.service);
     const frame = await this.#asBegun(head.frame);
     return { model, frame, identity: digest(JSON.stringify([source, frame])), frameBytes: head.bytes };
   }

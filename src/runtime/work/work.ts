@@ -1,6 +1,7 @@
 import type { Preparation } from "../../analysis/autopilot/preparation.js";
 import type { Outcome } from "../../analysis/outcome.js";
 import type { Finding, Pricing } from "../../analysis/result.js";
+import type { ModelChoice } from "../../config/services.js";
 import type { Budget } from "../../contracts/usage.js";
 import type { Job, JobOptions } from "../job.js";
 
@@ -21,7 +22,7 @@ export interface RunContext extends WorkContext {
   /** The session's name. */
   id: string;
   /** Emits `swarm-start`. To be called once, before any task or finding. */
-  begin(outline: { files: number; phases: { id: string; fork?: string; tasks?: number }[] }): void;
+  begin(outline: { files: number; phases: { id: string; fork?: string; service?: string; tasks?: number }[] }): void;
   /** Announces a finding that is new or has changed. */
   found(finding: Finding): void;
   /** Writes a file for people into the session's folder. */
@@ -38,7 +39,7 @@ export interface Work {
   /** The YAML that it runs, which the session keeps so that a resume runs the same. */
   plan?: string;
   /** The models that it calls, beside the configured one. Absent if it calls none at all. */
-  models?: readonly string[];
+  models?: readonly ModelChoice[];
   /** Its own caps, which the request's override. */
   budget?: Budget;
   job?: Partial<JobOptions>;

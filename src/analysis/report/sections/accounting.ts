@@ -97,10 +97,15 @@ function usageCells(usage: Usage): Cell[] {
   return [input, formatPercent(cacheShare(usage)), formatTokens(usage.outputTokens), formatUsd(usage.costUsd)];
 }
 
+/** A phase's id, with its service and model unless it runs on the default service. */
+export function phaseLabel({ id, service, model }: { id: string; service?: string; model: string }): string {
+  return service === undefined ? id : `${id} (${service}: ${model})`;
+}
+
 export function costSections(report: RunReport): Section[] {
   if (report.phases.length === 0) return [];
   const numbers = numberColumns("In", "Cached", "Out", "Cost");
-  const rows = report.phases.map((phase): Cell[] => [phase.id, formatTasks(phase), ...usageCells(phase.usage)]);
+  const rows = report.phases.map((phase): Cell[] => [phaseLabel(phase), formatTasks(phase), ...usageCells(phase.usage)]);
   const { lost } = report;
   const charged = chargedUsage(report);
   if (lost) {

@@ -8,7 +8,7 @@ import {
 } from "../../../contracts/format.js";
 import type { CostShare, Estimate, Forecast } from "../../result.js";
 import { type Block, type Cell, numberColumns, type Outline, prose, type Section, table } from "../outline.js";
-import { savingsOf } from "./accounting.js";
+import { phaseLabel, savingsOf } from "./accounting.js";
 
 /** The JSON has them all. */
 const NAMED_FOLDERS = 10;
@@ -44,8 +44,8 @@ function summarySection(estimate: Estimate): Section {
 }
 
 function phaseSection(estimate: Estimate): Section {
-  const rows = estimate.phases.map(({ id, expected, reusedTasks }) => [
-    id,
+  const rows = estimate.phases.map(({ expected, reusedTasks, ...phase }) => [
+    phaseLabel(phase),
     formatCount(Math.ceil(expected.tasks)),
     reusedTasks > 0 ? formatCount(reusedTasks) : "",
     formatTokens(expected.tokens),
