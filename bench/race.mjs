@@ -9,7 +9,7 @@ const TARGETS = {
   fork: [["cpuMs", "the best framework's", 1 / 6], ["peakMb", "the best framework's", 0.4], LAG],
   paced500: [["wallMs", "the floor's", 1.1], LAG],
   paced1000: [["wallMs", "the floor's", 1.25], LAG],
-  cold: [["wallMs", "the best framework's", 1]],
+  cold: [["wallMs", "the best framework's", 0.8]],
 };
 
 const { values } = parseArgs({

@@ -4,18 +4,18 @@ import { historyOf, promptOf, textOf, WORKLOADS } from "./workloads.mjs";
 const WARM_UP_AGENTS = 64;
 const LAG_TICK_MS = 1;
 
-const [name, workloadName, baseUrl] = process.argv.slice(2);
+const [name, workloadName, baseUrl, format] = process.argv.slice(2);
 const workload = WORKLOADS[workloadName];
 const { default: setUp } = await import(`./contestants/${name}.mjs`);
-const contestant = await setUp({ ...workload, baseUrl, history: historyOf(workload), useTool: workload.turns > 1 });
+const contestant = await setUp({ ...workload, format, baseUrl, history: historyOf(workload), useTool: workload.turns > 1 });
 
 async function runAll(agents) {
   const texts = [];
   let next = 0;
-  const lane = async () => {
+  const runSome = async () => {
     for (let agent = next++; agent < agents; agent = next++) texts[agent] = await contestant.run(promptOf(agent));
   };
-  await Promise.all(Array.from({ length: workload.atOnce }, lane));
+  await Promise.all(Array.from({ length: workload.atOnce }, runSome));
   return texts;
 }
 

@@ -1,6 +1,7 @@
-// A Chat Completions server that does as little as it can, in a process of its own. A path starts with its workload.
+// A model server that does as little as it can, in a process of its own. A path starts with its workload.
 import { createServer } from "node:http";
-import { deltasOf, MESSAGE_BYTES, MODEL, TOOL, WORKLOADS } from "./workloads.mjs";
+import { FORMATS } from "./formats.mjs";
+import { deltasOf, MESSAGE_BYTES, TOOL, WORKLOADS } from "./workloads.mjs";
 
 let requests = 0;
 
@@ -10,32 +11,21 @@ function count(body, text) {
   return found;
 }
 
-function eventsFor(workload, body) {
+function eventsFor(format, workload, body) {
   const at = body.lastIndexOf("Task #") + "Task #".length;
   const agent = Number.parseInt(body.toString("latin1", at, at + 12), 10);
-  const turn = workload.turns > 1 ? count(body, '"tool_call_id"') : 0;
+  const turn = workload.turns > 1 ? count(body, format.resultMark) : 0;
   // A contestant that left out the history or a tool's result gets no answer.
   const long = (workload.historyMessages ?? 0) + turn;
-  if (body.length < long * MESSAGE_BYTES || count(body, '"role"') < long + turn + 2) return undefined;
-  const id = `chatcmpl-${agent}-${turn}`;
-  const envelope = `data: {"id":"${id}","object":"chat.completion.chunk","created":1,"model":"${MODEL}",`;
-  const event = (delta, finish = null) =>
-    `${envelope}"choices":[{"index":0,"delta":${delta},"finish_reason":${JSON.stringify(finish)}}]}\n\n`;
-  const events = deltasOf(workload, agent, turn).map((text, index) =>
-    event(`{${index === 0 ? '"role":"assistant",' : ""}"content":"${text}"}`),
-  );
+  if (body.length < long * MESSAGE_BYTES || count(body, '"role"') < long + 1) return undefined;
   const calls = turn + 1 < workload.turns;
-  const written = { name: TOOL.name, arguments: JSON.stringify({ key: `${agent}.${turn}` }) };
-  const call = { index: 0, id: `call_${agent}_${turn}`, type: "function", function: written };
-  const [input, output] = [Math.ceil(body.length / 4), workload.deltas];
-  const usage = JSON.stringify({ prompt_tokens: input, completion_tokens: output, total_tokens: input + output });
-  const ending = [
-    ...(calls ? [event(JSON.stringify({ tool_calls: [call] }))] : []),
-    event("{}", calls ? "tool_calls" : "stop"),
-    `${envelope}"choices":[],"usage":${usage}}\n\n`,
-    "data: [DONE]\n\n",
-  ];
-  return { events, ending };
+  return format.stream({
+    id: `${agent}_${turn}`,
+    deltas: deltasOf(workload, agent, turn),
+    call: calls && { name: TOOL.name, arguments: JSON.stringify({ key: `${agent}.${turn}` }) },
+    input: Math.ceil(body.length / 4),
+    output: workload.deltas,
+  });
 }
 
 /** Each event is an HTTP chunk of its own, as a real service sends it. Pacing follows the clock, so it cannot drift. */
@@ -59,8 +49,9 @@ const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) =>
   request.on("data", (chunk) => chunks.push(chunk));
   request.on("end", () => {
     const workload = WORKLOADS[request.url.split("/")[1]];
-    if (!workload || !request.url.endsWith("/chat/completions")) return void response.writeHead(404).end("{}");
-    const reply = eventsFor(workload, Buffer.concat(chunks));
+    const format = Object.values(FORMATS).find(({ path }) => request.url.endsWith(path));
+    if (!workload || !format) return void response.writeHead(404).end("{}");
+    const reply = eventsFor(format, workload, Buffer.concat(chunks));
     requests += 1;
     if (reply) stream(response, workload, reply);
     else response.writeHead(400).end('{"error":{"message":"Part of the conversation is missing."}}');

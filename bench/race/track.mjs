@@ -19,9 +19,9 @@ export async function startServer() {
   };
 }
 
-async function lap(server, contestant, workload) {
+async function lap(server, contestant, workload, format) {
   const home = mkdtempSync(join(tmpdir(), "troupe-race-"));
-  const child = fork(new URL("lap.mjs", import.meta.url), [contestant, workload, server.urlFor(workload)], {
+  const child = fork(new URL("lap.mjs", import.meta.url), [contestant, workload, server.urlFor(workload), format], {
     env: { HOME: home },
   });
   let figures;
@@ -40,14 +40,14 @@ const rotated = (names, by) => names.map((_, index) => names[(index + by) % name
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** Gives `results[workload][contestant]`, and prints a table for each workload. */
-export async function race(contestants, workloads, rounds) {
+export async function race(contestants, workloads, rounds, format = "chat") {
   const server = await startServer();
   const results = {};
   try {
     for (const workload of workloads) {
       const laps = Object.fromEntries(contestants.map((name) => [name, []]));
       for (let round = 0; round < rounds; round++)
-        for (const name of rotated(contestants, round)) laps[name].push(await lap(server, name, workload));
+        for (const name of rotated(contestants, round)) laps[name].push(await lap(server, name, workload, format));
       const medians = (list) =>
         ["cpuMs", "wallMs", "lagMs", "worstLagMs", "peakMb"].map((key) => [
           key,
@@ -56,7 +56,7 @@ export async function race(contestants, workloads, rounds) {
       results[workload] = Object.fromEntries(
         contestants.map((name) => [name, Object.fromEntries(medians(laps[name]))]),
       );
-      console.log(`\n${workload}, median of ${rounds}, on Node ${process.versions.node}`);
+      console.log(`\n${workload} in ${format}, median of ${rounds}, on Node ${process.versions.node}`);
       console.table(results[workload]);
     }
   } finally {

@@ -16,9 +16,15 @@ import {
 import { createDriver } from "../providers/drivers.js";
 import type { Activation, AdmitAnswer, DeltaType, NewSteps, SupervisorSide } from "./protocol.js";
 
+/** What an actor takes from outside. A simulation gives its own. */
+export interface ActorWorld {
+  clock: Clock;
+  driverFor(spec: DriverSpec): Promise<Driver>;
+}
+
 const drivers = new Map<string, Promise<Driver>>();
 
-function driverFor(spec: DriverSpec): Promise<Driver> {
+export function driverFor(spec: DriverSpec): Promise<Driver> {
   const key = JSON.stringify(spec);
   const driver = drivers.get(key) ?? createDriver(spec);
   drivers.set(key, driver);
@@ -30,11 +36,11 @@ export async function runActor(
   link: Link<SupervisorSide>,
   id: number,
   activation: Activation,
-  clock: Clock,
+  world: ActorWorld,
   signal: AbortSignal,
 ): Promise<LoopResult> {
-  const driver = activation.driver && (await driverFor(activation.driver));
-  return runLoop(activation, new EngineActor(link, id, driver), clock, signal);
+  const driver = activation.driver && (await world.driverFor(activation.driver));
+  return runLoop(activation, new EngineActor(link, id, driver), world.clock, signal);
 }
 
 /** The loop's host on a worker thread. It makes the model requests, and passes all else to the supervisor. */

@@ -2,13 +2,14 @@
 import { setMaxListeners } from "node:events";
 import type { MessagePort } from "node:worker_threads";
 import { Link } from "../bus/link.js";
-import { type Clock, systemClock } from "../contracts/clock.js";
+import { every, systemClock } from "../contracts/clock.js";
 import { TroupeError } from "../contracts/errors.js";
 import "../providers/dispatcher.js";
-import { runActor } from "./engine-actor.js";
+import { type ActorWorld, driverFor, runActor } from "./engine-actor.js";
 import { HEARTBEAT_MS, type SupervisorSide, type WorkerSide } from "./protocol.js";
 
-export default function serve(port: MessagePort, clock: Clock = systemClock): Promise<void> {
+export default function serve(port: MessagePort, world: ActorWorld = { clock: systemClock, driverFor }): Promise<void> {
+  const { clock } = world;
   const running = new Map<number, AbortController>();
 
   async function cancellable<T>(id: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
@@ -23,7 +24,7 @@ export default function serve(port: MessagePort, clock: Clock = systemClock): Pr
 
   return new Promise((resolve, reject) => {
     const side: WorkerSide = {
-      activate: (id, activation) => cancellable(id, (signal) => runActor(link, id, activation, clock, signal)),
+      activate: (id, activation) => cancellable(id, (signal) => runActor(link, id, activation, world, signal)),
       execute: (id, request) =>
         cancellable(id, async (signal) => {
           setMaxListeners(0, signal);
@@ -33,14 +34,14 @@ export default function serve(port: MessagePort, clock: Clock = systemClock): Pr
       cancel: (id) => running.get(id)?.abort(new TroupeError("cancelled", "The run was cancelled.")),
       retire() {
         const retired = new TroupeError("cancelled", "The thread has retired.");
-        clearInterval(heartbeat);
+        heartbeat.cancel();
         link.close(retired);
         for (const controller of running.values()) controller.abort(retired);
         resolve();
       },
     };
-    const link = new Link<SupervisorSide>(port, side, reject);
-    const heartbeat = setInterval(() => link.tell("heartbeat"), HEARTBEAT_MS);
+    const link = new Link<SupervisorSide>(port, side, reject, clock);
+    const heartbeat = every(clock, HEARTBEAT_MS, () => link.tell("heartbeat"));
     link.tell("heartbeat");
     port.once("close", side.retire);
   });

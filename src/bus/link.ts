@@ -1,6 +1,7 @@
 import type { MessagePort } from "node:worker_threads";
 import { expose, type Remote, releaseProxy, wrap } from "comlink";
 import { type Deferred, deferred, ignore } from "../contracts/async.js";
+import { type Clock, systemClock } from "../contracts/clock.js";
 import { asTroupeError, type ErrorData, reviveError, type TroupeError } from "../contracts/errors.js";
 import { thriftyEndpoint } from "./endpoint.js";
 
@@ -39,6 +40,7 @@ export class Link<Far extends Methods<Far>> {
     private readonly port: MessagePort,
     private readonly near: object,
     private readonly onFault: (error: unknown, args: readonly unknown[]) => void = crash,
+    private readonly clock: Clock = systemClock,
   ) {
     const endpoint = thriftyEndpoint(port);
     this.#deliver = wrap<Deliver>(endpoint);
@@ -99,7 +101,7 @@ export class Link<Far extends Methods<Far>> {
   }
 
   #push(message: LinkMessage): void {
-    if (!this.#failure && this.#batch.push(message) === 1) setImmediate(this.flush);
+    if (!this.#failure && this.#batch.push(message) === 1) this.clock.soon(this.flush);
   }
 
   #receive(message: LinkMessage): void {

@@ -8,6 +8,8 @@ export interface Clock {
   now(): number;
   /** Calls `expire` once, `ms` from now. An infinite wait never expires. A `background` timer keeps no process alive. */
   after(ms: number, expire: () => void, background?: boolean): Timer;
+  /** Calls `act` once the events that are now waiting have been handled. */
+  soon(act: () => void): void;
   /** From 0 up to, but not including, 1. */
   random(): number;
 }
@@ -24,8 +26,19 @@ export const systemClock: Clock = {
     if (background) timeout.unref();
     return { cancel: () => clearTimeout(timeout) };
   },
+  soon: (act) => void setImmediate(act),
   random: () => Math.random(),
 };
+
+/** Calls `act` again and again, `ms` apart. */
+export function every(clock: Clock, ms: number, act: () => void, background?: boolean): Timer {
+  const tick = (): void => {
+    timer = clock.after(ms, tick, background);
+    act();
+  };
+  let timer = clock.after(ms, tick, background);
+  return { cancel: () => timer.cancel() };
+}
 
 /** Rejects with the signal's reason if that aborts first. */
 export function sleep(clock: Clock, ms: number, signal: AbortSignal): Promise<void> {

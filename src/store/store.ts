@@ -1,4 +1,5 @@
 import { type Deferred, deferred, ignore } from "../contracts/async.js";
+import { type Clock, systemClock, type Timer } from "../contracts/clock.js";
 import { asTroupeError, type TroupeError } from "../contracts/errors.js";
 import type { ListOptions, StepRow, Value, Write } from "./protocol.js";
 import { callStore } from "./thread.js";
@@ -11,6 +12,14 @@ export interface Entry<T> {
 
 /** How long a write that nobody waits for may wait for company. */
 const LINGER_MS = 5;
+
+/** Where a store's calls go, and its time. A simulation gives its own. */
+export interface StoreWorld {
+  call: typeof callStore;
+  clock: Clock;
+}
+
+const REAL_WORLD: StoreWorld = { call: callStore, clock: systemClock };
 
 let handles = 0;
 
@@ -25,7 +34,7 @@ export class Store {
   /** Settles when the writes now queued are committed. */
   #next: Deferred<void> | undefined;
   #writing: Promise<void> | undefined;
-  #linger: NodeJS.Timeout | undefined;
+  #linger: Timer | undefined;
   /** The queued writes are to be committed as soon as can be. */
   #due = false;
   #closing: Promise<void> | undefined;
@@ -34,12 +43,13 @@ export class Store {
     readonly file: string,
     private readonly handle: number,
     private lastStep: number,
+    private readonly world: StoreWorld,
   ) {}
 
   /** With `lockFile`, fails at once if another store holds that lock, in this process or any other. */
-  static async open(file: string, mode: "read" | "write", lockFile?: string): Promise<Store> {
+  static async open(file: string, mode: "read" | "write", lockFile?: string, world: StoreWorld = REAL_WORLD): Promise<Store> {
     const handle = ++handles;
-    return new Store(file, handle, await callStore("open", handle, file, mode, lockFile));
+    return new Store(file, handle, await world.call("open", handle, file, mode, lockFile), world);
   }
 
   /** Gives the new step's id. */
@@ -66,30 +76,30 @@ export class Store {
 
   async get<T>(kind: string, key: string): Promise<T | undefined> {
     await this.durable().catch(ignore);
-    const value = await callStore("get", this.handle, kind, key);
+    const value = await this.world.call("get", this.handle, kind, key);
     return value === undefined ? undefined : decode<T>(value);
   }
 
   /** In the order in which the keys were first written. */
   async list<T>(kind: string, options: ListOptions = {}): Promise<Entry<T>[]> {
     await this.durable().catch(ignore);
-    const rows = await callStore("list", this.handle, kind, options);
+    const rows = await this.world.call("list", this.handle, kind, options);
     return rows.map(({ seq, key, value }) => ({ seq, key, value: decode<T>(value) }));
   }
 
   async chain(id: number, limit: number): Promise<StepRow[]> {
     await this.durable().catch(ignore);
-    return callStore("chain", this.handle, id, limit);
+    return this.world.call("chain", this.handle, id, limit);
   }
 
   async integrity(): Promise<{ ok: boolean; detail: string }> {
-    const detail = await callStore("check", this.handle);
+    const detail = await this.world.call("check", this.handle);
     return { ok: detail === "ok", detail };
   }
 
   /** Commits what is queued, and rejects if that could not be done. */
   close(): Promise<void> {
-    this.#closing ??= this.durable().finally(() => callStore("close", this.handle));
+    this.#closing ??= this.durable().finally(() => this.world.call("close", this.handle));
     return this.#closing;
   }
 
@@ -99,14 +109,14 @@ export class Store {
     if (this.#next) return;
     this.#next = deferred();
     this.#next.promise.catch(ignore);
-    this.#linger = setTimeout(this.#hurry, LINGER_MS);
+    this.#linger = this.world.clock.after(LINGER_MS, this.#hurry);
   }
 
   readonly #hurry = (): void => {
     if (!this.#next || this.#due) return;
     this.#due = true;
-    clearTimeout(this.#linger);
-    if (!this.#writing) setImmediate(() => this.#commit());
+    this.#linger?.cancel();
+    if (!this.#writing) this.world.clock.soon(() => this.#commit());
   };
 
   async #commit(): Promise<void> {
@@ -119,7 +129,7 @@ export class Store {
       this.#writing = group.promise;
       try {
         if (this.failure) throw this.failure;
-        await callStore("write", this.handle, writes);
+        await this.world.call("write", this.handle, writes);
         group.resolve();
       } catch (error) {
         this.failure = asTroupeError(error, "storage");

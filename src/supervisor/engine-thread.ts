@@ -1,7 +1,4 @@
-import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
-import { MessageChannel } from "node:worker_threads";
-import type { Piscina } from "piscina";
+import type { MessagePort } from "node:worker_threads";
 import {
   type Activation,
   type ActivationCalls,
@@ -12,7 +9,7 @@ import {
 } from "../actors/protocol.js";
 import { Link } from "../bus/link.js";
 import { deferred, ignore } from "../contracts/async.js";
-import type { Clock, Timer } from "../contracts/clock.js";
+import { type Clock, every, type Timer } from "../contracts/clock.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import type { ToolContext } from "../contracts/tool.js";
 import type { LoopResult } from "../engine/loop.js";
@@ -21,7 +18,14 @@ import type { LoopResult } from "../engine/loop.js";
 const CANCEL_GRACE_MS = 1000;
 const BOOT_TIMEOUT_MS = 60_000;
 
-export type Pool = Pick<Piscina, "run" | "on" | "destroy">;
+/** Runs `actors/worker.ts` on threads. */
+export interface WorkerHost {
+  /** `ended` rejects if the thread dies, or once `signal` has ended it. */
+  start(signal: AbortSignal): { port: MessagePort; ended: Promise<unknown> };
+  /** For a thread that could not load its entry file, and would otherwise be waited for in vain. */
+  onBootError(listener: (error: unknown) => void): void;
+  close(): Promise<void>;
+}
 
 export type ActivationResult = LoopResult | { kind: "thread-died"; death: TroupeError };
 
@@ -43,34 +47,37 @@ export class EngineThread {
   /** Ends an activation or a tool call, by its id, with an error. */
   readonly #failers = new Map<unknown, (error: unknown) => void>();
   readonly #killer = new AbortController();
-  readonly #watchdog: NodeJS.Timeout;
   #missedBeats = 0;
   #ids = 0;
 
   constructor(
-    pool: Pool,
+    host: WorkerHost,
     hungMs: number,
     private readonly clock: Clock,
   ) {
-    const { port1: port, port2 } = new MessageChannel();
-    this.#link = new Link(port, this.#side(), (error, [id]) => this.#failers.get(id)?.(error));
+    const { port, ended } = host.start(this.#killer.signal);
+    const onFault = (error: unknown, [id]: readonly unknown[]): void => this.#failers.get(id)?.(error);
+    this.#link = new Link(port, this.#side(), onFault, clock);
     // Ticks are counted, not time: if this thread stalls, the other has not had the chance to be heard.
-    this.#watchdog = setInterval(() => {
-      const silentMs = ++this.#missedBeats * HEARTBEAT_MS;
-      if (silentMs > (this.booted ? hungMs + HEARTBEAT_MS : BOOT_TIMEOUT_MS))
-        this.kill(`it hung for ${hungMs / 1000} s`);
-    }, HEARTBEAT_MS).unref();
-    const closed = once(port, "close");
-    pool
-      .run(port2, { transferList: [port2], signal: this.#killer.signal })
+    const countBeat = (): void => {
+      this.#missedBeats += 1;
+      const allowedMs = this.booted ? hungMs + HEARTBEAT_MS : BOOT_TIMEOUT_MS;
+      if (this.#missedBeats * HEARTBEAT_MS > allowedMs) this.kill(`it hung for ${hungMs / 1000} s`);
+    };
+    const watchdog = every(clock, HEARTBEAT_MS, countBeat, true);
+    const closed = deferred();
+    port.once("close", closed.resolve);
+    ended
       .catch(async (error: unknown) => {
         // What the thread sent before it died, a paid reply perhaps, arrives before its port closes.
-        await Promise.race([closed, sleep(CANCEL_GRACE_MS, undefined, { ref: false })]);
+        const grace = clock.after(CANCEL_GRACE_MS, closed.resolve, true);
+        await closed.promise;
+        grace.cancel();
         const cause = this.#killer.signal.aborted ? this.#killer.signal.reason : error;
         this.death = new TroupeError("crashed", `The agent's thread died: ${messageOf(cause)}`);
         this.#link.close(this.death);
       })
-      .finally(() => clearInterval(this.#watchdog));
+      .finally(watchdog.cancel);
   }
 
   async activate(activation: Activation, host: ActivationCalls, signal: AbortSignal): Promise<ActivationResult> {
@@ -104,7 +111,6 @@ export class EngineThread {
     this.#link.tell("retire");
   }
 
-  /** Aborting a piscina task terminates its thread, even one that spins. */
   kill(reason: string): void {
     this.#killer.abort(new Error(reason));
   }

@@ -22,14 +22,15 @@ export const GUARANTEES = {
   // The server may notice a hang-up late, so on its side only the requests whose replies were taken are counted.
   "the slot limit holds"({ log, scenario }) {
     const held = new Set(ofType(log, "held").map(({ reply }) => reply));
-    let open = 0;
-    return log.filter(({ type, reply, inFlight }) => {
-      if (held.has(reply)) open += { asked: 1, answered: -1 }[type] ?? 0;
-      return open > scenario.slots || inFlight > scenario.slots;
+    const open = scenario.slots.map(() => 0);
+    const isOver = (counts: number[]) => counts.some((count, lane) => count > scenario.slots[lane]);
+    return log.filter(({ type, lane, reply, inFlight = [] }) => {
+      if (held.has(reply) && lane !== undefined) open[lane] += type === "asked" ? 1 : -1;
+      return isOver(open) || isOver(inFlight);
     });
   },
 
-  "the budget holds": ({ bill, scenario }) => (bill.costUsd > scenario.usd ? [bill] : []),
+  "the budget holds": ({ bills, scenario }) => (bills[0].costUsd + bills[1].costUsd > scenario.usd ? [bills] : []),
 
   // Within a life the supervisor's holding a reply commits it; for later lives, SQLite's.
   "no committed turn is bought again"({ log }) {
@@ -55,3 +56,12 @@ export const GUARANTEES = {
     });
   },
 };
+
+/** The first evidence against each guarantee that broke, with the log. */
+export function judge(seed: number, record) {
+  const broken = Object.entries(GUARANTEES).flatMap(([guarantee, check]) => {
+    const [evidence] = check(record);
+    return evidence === undefined ? [] : [{ seed, guarantee, evidence }];
+  });
+  return { broken, log: record.log };
+}

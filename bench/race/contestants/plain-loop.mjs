@@ -1,32 +1,19 @@
-import { lookup, MODEL, SYSTEM, TOOL, TOOL_SCHEMA } from "../workloads.mjs";
+import { FORMATS } from "../formats.mjs";
+import { lookup } from "../workloads.mjs";
 
-/** The agent that anyone would write by hand, over `send(fields, sharedMessages, ownMessages, onChunk)`. */
-export function plainLoop({ history, useTool }, send) {
-  const tools = useTool ? [{ type: "function", function: { ...TOOL, parameters: TOOL_SCHEMA } }] : undefined;
-  const start = [{ role: "system", content: SYSTEM }, ...history];
+/** The agent that anyone would write by hand, over `send(sharedRequest, ownMessages, onEvent)`. */
+export function plainLoop({ format, history, useTool }, send) {
+  const { request, read, exchange } = FORMATS[format];
+  const shared = request(history, useTool);
   return {
     async run(prompt) {
       const own = [{ role: "user", content: prompt }];
       for (let text = ""; ; ) {
-        let content = "";
-        let call;
-        await send(
-          { model: MODEL, stream: true, stream_options: { include_usage: true }, tools },
-          start,
-          own,
-          (chunk) => {
-            const delta = chunk.choices[0]?.delta;
-            content += delta?.content ?? "";
-            call ??= delta?.tool_calls?.[0];
-          },
-        );
-        text += content;
-        if (!call) return text;
-        const result = lookup(JSON.parse(call.function.arguments).key);
-        own.push(
-          { role: "assistant", content, tool_calls: [call] },
-          { role: "tool", tool_call_id: call.id, content: result },
-        );
+        const turn = { text: "", args: "", callId: undefined };
+        await send(shared, own, (event) => read(event, turn));
+        text += turn.text;
+        if (!turn.callId) return text;
+        own.push(...exchange(turn, lookup(JSON.parse(turn.args).key)));
       }
     },
   };

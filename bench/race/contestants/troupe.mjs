@@ -1,4 +1,5 @@
 import { createTroupe, tool } from "../../../dist/index.js";
+import { FORMATS } from "../formats.mjs";
 import { lookup, MODEL, SYSTEM, TOOL } from "../workloads.mjs";
 
 async function lookupTool() {
@@ -6,13 +7,17 @@ async function lookupTool() {
   return tool(TOOL.name, TOOL.description, z.object({ key: z.string() }), ({ key }) => lookup(key), { readOnly: true });
 }
 
-export default async function setUp({ baseUrl, history, useTool, atOnce }) {
+export default async function setUp({ format, baseUrl, history, useTool, atOnce }) {
   const troupe = await createTroupe({
-    provider: "openai-compatible",
-    baseUrl,
+    provider: FORMATS[format].provider,
+    // Anthropic's SDK spells the endpoint without the version.
+    baseUrl: format === "messages" ? baseUrl.replace(/\/v1$/, "") : baseUrl,
+    llmApiKey: "made-up",
     model: MODEL,
     maxConcurrent: atOnce,
     session: "race",
+    budget: { usd: 1_000_000 },
+    prices: { [MODEL]: { input: 1, output: 5 } },
   });
   const tools = useTool ? [await lookupTool()] : [];
   const spawn = () => troupe.spawn({ system: SYSTEM, tools, history });
