@@ -38,7 +38,11 @@ const chat = {
     if (call) Object.assign(turn, { callId: call.id, args: call.function.arguments });
   },
   exchange: ({ text, callId: id, args }, result) => [
-    { role: "assistant", content: text, tool_calls: [{ id, type: "function", function: { name: TOOL.name, arguments: args } }] },
+    {
+      role: "assistant",
+      content: text,
+      tool_calls: [{ id, type: "function", function: { name: TOOL.name, arguments: args } }],
+    },
     { role: "tool", tool_call_id: id, content: result },
   ],
 };
@@ -48,20 +52,31 @@ const messages = {
   provider: "anthropic-api-key",
   resultMark: '"tool_use_id"',
   stream({ id, deltas, call, input, output }) {
-    const message = { id: `msg_${id}`, role: "assistant", content: [], usage: { input_tokens: input, output_tokens: 1 } };
+    const message = {
+      id: `msg_${id}`,
+      role: "assistant",
+      content: [],
+      usage: { input_tokens: input, output_tokens: 1 },
+    };
     const start = 'event: content_block_delta\ndata: {"type":"content_block_delta","index":0,';
     const events = deltas.map((text) => `${start}"delta":{"type":"text_delta","text":"${text}"}}\n\n`);
     const block = named("content_block_start", { index: 0, content_block: { type: "text", text: "" } });
     events[0] = named("message_start", { message }) + block + events[0];
     const calling = () => [
-      named("content_block_start", { index: 1, content_block: { type: "tool_use", id: `toolu_${id}`, name: call.name, input: {} } }),
+      named("content_block_start", {
+        index: 1,
+        content_block: { type: "tool_use", id: `toolu_${id}`, name: call.name, input: {} },
+      }),
       named("content_block_delta", { index: 1, delta: { type: "input_json_delta", partial_json: call.arguments } }),
       named("content_block_stop", { index: 1 }),
     ];
     const ending = [
       named("content_block_stop", { index: 0 }),
       ...(call ? calling() : []),
-      named("message_delta", { delta: { stop_reason: call ? "tool_use" : "end_turn" }, usage: { output_tokens: output } }),
+      named("message_delta", {
+        delta: { stop_reason: call ? "tool_use" : "end_turn" },
+        usage: { output_tokens: output },
+      }),
       named("message_stop"),
     ];
     return { events, ending };
@@ -80,7 +95,13 @@ const messages = {
     turn.callId ??= block?.id;
   },
   exchange: ({ text, callId: id, args }, result) => [
-    { role: "assistant", content: [{ type: "text", text }, { type: "tool_use", id, name: TOOL.name, input: JSON.parse(args) }] },
+    {
+      role: "assistant",
+      content: [
+        { type: "text", text },
+        { type: "tool_use", id, name: TOOL.name, input: JSON.parse(args) },
+      ],
+    },
     { role: "user", content: [{ type: "tool_result", tool_use_id: id, content: result }] },
   ],
 };
@@ -92,10 +113,17 @@ const responses = {
   stream({ id, deltas, call, input, output }) {
     const start = 'event: response.output_text.delta\ndata: {"type":"response.output_text.delta",';
     const place = `"item_id":"msg_${id}","output_index":0,"content_index":0`;
-    const events = deltas.map((text, n) => `${start}"sequence_number":${n},${place},"delta":"${text}","logprobs":[]}\n\n`);
+    const events = deltas.map(
+      (text, n) => `${start}"sequence_number":${n},${place},"delta":"${text}","logprobs":[]}\n\n`,
+    );
     events[0] = named("response.created", { response: { id: `resp_${id}`, status: "in_progress" } }) + events[0];
     const items = [
-      { type: "message", id: `msg_${id}`, role: "assistant", content: [{ type: "output_text", text: deltas.join("") }] },
+      {
+        type: "message",
+        id: `msg_${id}`,
+        role: "assistant",
+        content: [{ type: "output_text", text: deltas.join("") }],
+      },
       ...(call ? [{ type: "function_call", id: `fc_${id}`, call_id: `call_${id}`, ...call }] : []),
     ];
     const usage = { input_tokens: input, output_tokens: output };

@@ -7,7 +7,13 @@ const LAG_TICK_MS = 1;
 const [name, workloadName, baseUrl, format] = process.argv.slice(2);
 const workload = WORKLOADS[workloadName];
 const { default: setUp } = await import(`./contestants/${name}.mjs`);
-const contestant = await setUp({ ...workload, format, baseUrl, history: historyOf(workload), useTool: workload.turns > 1 });
+const contestant = await setUp({
+  ...workload,
+  format,
+  baseUrl,
+  history: historyOf(workload),
+  useTool: workload.turns > 1,
+});
 
 async function runAll(agents) {
   const texts = [];

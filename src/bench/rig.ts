@@ -46,7 +46,7 @@ export class Rig {
   }
 
   measure({ workload, concurrency, turnsEach }: Load, onTurn: () => void): Promise<Step> {
-    return this.#inJob(concurrency, async (job, { gate, bus }) => {
+    return this.#inJob(concurrency, async (job, { defaultLane: { gate }, bus }) => {
       const { account } = job.scope;
       const nextPrompt = promptsOf(workload, job, this.shape);
       // Not measured. For forks, this turn writes the prefix to the service's cache.

@@ -59,7 +59,12 @@ async function runSweep(
   const startedAt = new Date().toISOString();
   const model = await supervisor.describe();
   const budget = simulated ? mergeBudgets(sweep.budget) : ceilingFor(sweep.budget, model);
-  const subject = { simulated, provider: simulated ? "simulator" : supervisor.defaultLane.service.name, model: model.name, budget };
+  const subject = {
+    simulated,
+    provider: simulated ? "simulator" : supervisor.defaultLane.service.name,
+    model: model.name,
+    budget,
+  };
   const account = new Account("bench", budget);
   const shape = shapeOf(sweep, model);
   const loads = loadsOf(sweep);

@@ -7,7 +7,9 @@ import { pathsWithin, type RunRequestInput, withExcludeSetting } from "../analys
 import type { RunReport } from "../analysis/result.js";
 import { readRun } from "../analysis/stored.js";
 import type { TroupeEvent } from "../bus/events.js";
+import type { SettingKey } from "../config/keys.js";
 import type { Settings } from "../config/settings.js";
+import { resumeSettings } from "../config/task-settings.js";
 import { TroupeError } from "../contracts/errors.js";
 import { formatUsage } from "../contracts/format.js";
 import { shellWord } from "../contracts/text.js";
@@ -45,6 +47,7 @@ export async function runCommand(command: Command, own: RunRequestInput): Promis
     failOn,
     audit,
     vars,
+    phases: flags.phase,
     budget: budgetOf(flags),
     ...known,
     ...own,
@@ -80,14 +83,15 @@ export async function runCommand(command: Command, own: RunRequestInput): Promis
 
 export async function resumeCommand(command: Command, id: string): Promise<void> {
   const flags = command.optsWithGlobals<RunFlags>();
-  const { settings: present } = await settingsFor(command);
+  const { settings: present, origins } = await settingsFor(command);
   const output = await openOutput(flags);
   const { record } = await readRun(present.sessionsDir, id);
   // The run goes on with the service that it began with, unless a flag names another.
   const { provider, maxTurns } = command.optsWithGlobals<Partial<Settings>>();
   const cluster = flags.cluster ?? (provider === undefined ? record.cluster : undefined);
   const elsewhere = ![undefined, record.provider].includes(provider);
-  const { settings } = await settingsFor(command, { underFlags: elsewhere ? {} : record.settings, quiet: true });
+  const isFlag = (key: SettingKey): boolean => origins[key]?.startsWith("--") === true;
+  const settings = elsewhere ? present : resumeSettings(present, record, isFlag);
   const needsNoKey = flags.estimate && cluster === undefined;
   await withSupervisor(
     needsNoKey ? await settingsForPricing(settings, note) : settings,
@@ -139,8 +143,8 @@ async function supervisorFor(settings: Settings, cluster: string | undefined): P
   });
 }
 
-async function follow(run: Run, { service }: Supervisor, output: Output): Promise<void> {
-  note(serviceLine(service));
+async function follow(run: Run, supervisor: Supervisor, output: Output): Promise<void> {
+  note(serviceLine(supervisor.defaultLane.service));
   const progress = showProgress(merge(run.events$, notices$));
   const report = await run.result.finally(() => progress.stop());
   await finish(report, output);

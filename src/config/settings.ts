@@ -61,8 +61,7 @@ export const resourcesSchema = z.strictObject({
 
 const layer = z.union([text, z.literal(false)]).optional();
 
-/** Every setting, under its name in the library. A file spells the same names in snake_case. */
-export const settingsSchema = z.strictObject({
+const topLevelSchema = z.strictObject({
   provider: z
     .enum(PROVIDER_NAMES)
     .optional()
@@ -191,6 +190,64 @@ export const settingsSchema = z.strictObject({
   reuseDir: path.default(() => join(troupeHome(), "reuse")).describe("Where finished swarm tasks are kept for reuse."),
 });
 
+/** The name of the service that the top-level settings describe. */
+export const DEFAULT_SERVICE = "default";
+
+/** What describes one service. A named service never takes these from the top level. */
+const ownServiceSchema = topLevelSchema.pick({
+  provider: true,
+  model: true,
+  baseUrl: true,
+  llmApiKey: true,
+  oauthToken: true,
+  oauthCredPath: true,
+  oauthTokenUrl: true,
+  headers: true,
+  region: true,
+  project: true,
+  apiVersion: true,
+  deployments: true,
+  serviceTier: true,
+  fallback: true,
+  maxConcurrent: true,
+  requestsPerMinute: true,
+  tokensPerMinute: true,
+  contextWindow: true,
+  nativeTools: true,
+  codec: true,
+});
+
+export const OWN_SERVICE_KEYS = ownServiceSchema.keyof().options;
+
+const { shape } = topLevelSchema;
+
+/** It may also set these, which it otherwise takes from the top level. */
+const serviceSchema = ownServiceSchema.extend({
+  provider: z.enum(PROVIDER_NAMES),
+  reasoningEffort: shape.reasoningEffort.unwrap().optional(),
+  temperature: shape.temperature,
+  maxRetries: shape.maxRetries,
+  callTimeoutSec: shape.callTimeoutSec.unwrap().optional(),
+  promptCache: shape.promptCache.unwrap().optional(),
+  prices: shape.prices.unwrap().optional(),
+  claudeBin: shape.claudeBin.unwrap().optional(),
+  batch: shape.batch,
+});
+
+const serviceNameSchema = z
+  .string()
+  .regex(/^[A-Za-z][\w.-]{0,63}$/, 'Expected a letter, then up to 63 letters, digits, ".", "_" or "-"')
+  .refine((name) => name !== DEFAULT_SERVICE, `"${DEFAULT_SERVICE}" is the name of the top-level service`);
+
+/** Every setting, under its name in the library. A file spells the same names in snake_case. */
+export const settingsSchema = topLevelSchema.extend({
+  services: z
+    .record(serviceNameSchema, serviceSchema)
+    .default({})
+    .describe("Further model services by name, each with its own provider, model, base_url, credential and rates."),
+});
+
+export type ServiceSettings = z.output<typeof serviceSchema>;
 export type Settings = z.output<typeof settingsSchema>;
 export type SettingsInput = z.input<typeof settingsSchema>;
 

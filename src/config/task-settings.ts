@@ -56,7 +56,8 @@ export function recordSettings(settings: Settings): RecordedSettings {
 
   const services = Object.entries(settings.services);
   const withheld = services.filter(([, own]) => !isDeepStrictEqual(own, withoutSecrets(own)));
-  if (services.length > 0) kept.services = Object.fromEntries(services.map(([name, own]) => [name, withoutSecrets(own)]));
+  if (services.length > 0)
+    kept.services = Object.fromEntries(services.map(([name, own]) => [name, withoutSecrets(own)]));
   return {
     settings: kept,
     unset: ANSWER_KEYS.filter((key) => settings[key] === undefined),
@@ -66,7 +67,11 @@ export function recordSettings(settings: Settings): RecordedSettings {
 }
 
 /** The settings for a resume: today's, with what the session recorded in place of all that is not `pinned`. */
-export function resumeSettings(present: Settings, record: RecordedSettings, pinned: (key: SettingKey) => boolean): Settings {
+export function resumeSettings(
+  present: Settings,
+  record: RecordedSettings,
+  pinned: (key: SettingKey) => boolean,
+): Settings {
   const { services = {}, prices, ...recorded } = record.settings ?? {};
   const taken = [...(record.unset ?? []).map((key) => [key, undefined]), ...Object.entries(recorded)];
   const settings: Settings = { ...present, ...Object.fromEntries(taken.filter(([key]) => !pinned(key as SettingKey))) };
@@ -81,7 +86,10 @@ export function resumeSettings(present: Settings, record: RecordedSettings, pinn
 }
 
 /** A setting, as a file spells it, that would keep a resume from using the answers which the run has paid for. */
-export function changedSetting({ settings: then, unset = ["systemPrompt"] }: RecordedSettings, now: Settings): string | undefined {
+export function changedSetting(
+  { settings: then, unset = ["systemPrompt"] }: RecordedSettings,
+  now: Settings,
+): string | undefined {
   if (!then) return undefined;
   const isKnown = (key: SettingKey): boolean => then[key] !== undefined || unset.includes(key);
   const key = SHAPING_KEYS.find((each) => isKnown(each) && differs(each, then, now));
@@ -112,7 +120,8 @@ function resumeService(now: ServiceSettings, then: ServiceSettings): ServiceSett
 }
 
 function withoutSecrets(own: ServiceSettings): ServiceSettings {
-  const isSecret = (key: string): boolean => SECRET_KEYS.includes(key) || (key === "baseUrl" && mayHoldSecret(own.baseUrl));
+  const isSecret = (key: string): boolean =>
+    SECRET_KEYS.includes(key) || (key === "baseUrl" && mayHoldSecret(own.baseUrl));
   return Object.fromEntries(Object.entries(own).filter(([key]) => !isSecret(key))) as ServiceSettings;
 }
 

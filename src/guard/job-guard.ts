@@ -49,9 +49,10 @@ export class JobGuard implements Guard {
         ? await (await import("./sandbox.js")).openSandbox({
             workspace,
             ownFiles: permissions.ownFiles,
-            credentials: [...[settings, ...Object.values(settings.services)].map((own) => own.oauthCredPath), process.env.CODEX_HOME].flatMap((path) =>
-              path ? resolve(path) : [],
-            ),
+            credentials: [
+              ...[settings, ...Object.values(settings.services)].map((own) => own.oauthCredPath),
+              process.env.CODEX_HOME,
+            ].flatMap((path) => (path ? resolve(path) : [])),
             limits: settings.resources,
           })
         : undefined;

@@ -47,7 +47,12 @@ export class Store {
   ) {}
 
   /** With `lockFile`, fails at once if another store holds that lock, in this process or any other. */
-  static async open(file: string, mode: "read" | "write", lockFile?: string, world: StoreWorld = REAL_WORLD): Promise<Store> {
+  static async open(
+    file: string,
+    mode: "read" | "write",
+    lockFile?: string,
+    world: StoreWorld = REAL_WORLD,
+  ): Promise<Store> {
     const handle = ++handles;
     return new Store(file, handle, await world.call("open", handle, file, mode, lockFile), world);
   }

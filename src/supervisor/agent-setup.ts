@@ -1,11 +1,11 @@
 import type { ModelChoice } from "../config/services.js";
 import type { Settings } from "../config/settings.js";
-import type { ModelInfo } from "../contracts/provider.js";
-import { writtenMessages } from "../conversation/conversation.js";
 import { TroupeError } from "../contracts/errors.js";
 import { digest } from "../contracts/hash.js";
 import type { Frame } from "../contracts/message.js";
+import type { ModelInfo } from "../contracts/provider.js";
 import { isTool, type Tool } from "../contracts/tool.js";
+import { writtenMessages } from "../conversation/conversation.js";
 import { Step } from "../conversation/step.js";
 import { noteTokens } from "../conversation/token-counts.js";
 import { assertDeclared } from "../guard/declared.js";
@@ -59,14 +59,21 @@ export async function setUpAgent(shared: SharedResources, options: AgentOptions)
   };
   const start = Step.start(frame, options.history);
   noteTokens(start, options.historyTokens);
-  return { setup: { lane, cold: options.cold, model, tools, sources, exactMaxTokens: options.exactMaxTokens === true }, start };
+  return {
+    setup: { lane, cold: options.cold, model, tools, sources, exactMaxTokens: options.exactMaxTokens === true },
+    start,
+  };
 }
 
 /**
  * Where a fork begins that chose a service or a model. Another one can use neither the parent's cache nor its thinking
  * and tool calls, so it starts cold, from the prompts and the written answers.
  */
-export async function forkOrigin(shared: SharedResources, parent: AgentOrigin, choice: ModelChoice): Promise<AgentOrigin> {
+export async function forkOrigin(
+  shared: SharedResources,
+  parent: AgentOrigin,
+  choice: ModelChoice,
+): Promise<AgentOrigin> {
   const { setup, start } = parent;
   const lane = choice.service === undefined ? setup.lane : await shared.lane(choice.service);
   const model = await lane.describe(choice.model ?? (lane === setup.lane ? setup.model.name : undefined));
@@ -76,7 +83,10 @@ export async function forkOrigin(shared: SharedResources, parent: AgentOrigin, c
   const known = origins.get(model);
   if (known) return known;
   const frame = { ...start.frame, model: model.name, ...tuningOf(lane.settings) };
-  const origin = { setup: { ...setup, lane, model, cold: true }, start: Step.start(frame, writtenMessages(start.messages())) };
+  const origin = {
+    setup: { ...setup, lane, model, cold: true },
+    start: Step.start(frame, writtenMessages(start.messages())),
+  };
   origins.set(model, origin);
   return origin;
 }

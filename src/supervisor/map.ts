@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
 import type { z } from "zod";
 import type { RunResult } from "../bus/events.js";
-import { mostSlots, type SlotSetting } from "../config/slots.js";
 import { settingsOfService } from "../config/services.js";
+import { mostSlots, type SlotSetting } from "../config/slots.js";
 import { type Deferred, deferred, ignore } from "../contracts/async.js";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
 import type { Budget } from "../contracts/usage.js";
@@ -122,5 +122,10 @@ export function mapOver<Item, Output>(
       return { item, ok: false, error: asTroupeError(error, "config") };
     }
   };
-  return fanOut(items, fanOutWidth(settingsOfService(agent.scope.shared.settings, agent.service).maxConcurrent), work, signal);
+  return fanOut(
+    items,
+    fanOutWidth(settingsOfService(agent.scope.shared.settings, agent.service).maxConcurrent),
+    work,
+    signal,
+  );
 }

@@ -3,8 +3,8 @@ import type { Settings } from "../config/settings.js";
 import { abortable, type Deferred, deferred } from "../contracts/async.js";
 import { type Clock, systemClock, type Timer } from "../contracts/clock.js";
 import { messageOf } from "../contracts/errors.js";
-import { piscinaHost } from "./piscina-host.js";
 import { EngineThread, type WorkerHost } from "./engine-thread.js";
+import { piscinaHost } from "./piscina-host.js";
 
 /** Threads save no CPU on streaming, so unless `workers` asks for them, a further one starts only past this load. */
 const AGENTS_PER_THREAD = 256;
@@ -54,7 +54,8 @@ export class ThreadPool {
       else if (!shared || other.load < shared.load) shared = other;
     }
     const busy = shared && shared.load >= (this.settings.workers ? 1 : AGENTS_PER_THREAD);
-    const chosen = shared && !(busy && this.#shared.size < this.#maxShared) ? shared : { thread: this.#start(), load: 0 };
+    const chosen =
+      shared && !(busy && this.#shared.size < this.#maxShared) ? shared : { thread: this.#start(), load: 0 };
     return this.#take(chosen);
   }
 

@@ -36,7 +36,13 @@ export async function estimatePlan(options: EstimateOptions): Promise<Pricing & 
   const facts = await gatherFacts(options);
   const all = [...facts.values()];
   const play = (guessesFor: (phase: Phase) => PhaseGuesses, pace: Settings = settings): Projections =>
-    new Projections({ facts, settingsOf: (service) => settingsOfService(pace, service), budgeted: account.capped, experience, guessesFor });
+    new Projections({
+      facts,
+      settingsOf: (service) => settingsOfService(pace, service),
+      budgeted: account.capped,
+      experience,
+      guessesFor,
+    });
   const sourceOf = ({ each }: Phase): Phase | undefined =>
     each?.root === "phase" ? facts.get(each.phase)?.phase : undefined;
   const usual = (phase: Phase): PhaseGuesses =>
@@ -66,7 +72,12 @@ export async function estimatePlan(options: EstimateOptions): Promise<Pricing & 
     ...outlook,
     likely: likelyRange(outlook.expected, forecastOf(low, all, settings), forecastOf(high, all, settings)),
     enough: { usd: isPriced(all) ? enough.usd : null, tokens: enough.tokens },
-    phases: all.map((each) => ({ id: each.phase.id, service: each.phase.service, model: each.profile.model.name, ...outlookOf([each]) })),
+    phases: all.map((each) => ({
+      id: each.phase.id,
+      service: each.phase.service,
+      model: each.profile.model.name,
+      ...outlookOf([each]),
+    })),
     taskCosts: plan.phases.flatMap(({ id }) => expected.of(id).taskCosts),
     assumptions: [
       ...open.map((phase) => describeGuesses(phase, expected.of(phase.id).guesses, experience.tallyOf(phase))),

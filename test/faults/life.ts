@@ -84,7 +84,9 @@ export async function live({ seed, life }, { options, open, kill }, note) {
       const root = job.spawn({ id, service, tools, history: BRIEF });
       const runs = prompts.map((prompt) => send(root, prompt));
       await runs[0];
-      const branches = forks.map(({ prompt, service }, n) => send(root.fork({ id: `${id}-fork${n}`, service }), prompt));
+      const branches = forks.map(({ prompt, service }, n) =>
+        send(root.fork({ id: `${id}-fork${n}`, service }), prompt),
+      );
       await Promise.all([...runs, ...branches]);
     }),
   );

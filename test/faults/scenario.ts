@@ -40,7 +40,10 @@ export function scenarioOf(seed: number) {
       forks: some(0, 3, (n) => ({ prompt: task(`fork${root}-${n}`), service: pick([undefined, ...SERVICES]) })),
     })),
     /** Every life of the process sends all the work again, by its keys. All but the last are cut short. */
-    lives: [...some(0, 2, () => [...mishaps(), { afterEvents: 5 + upTo(90), what: pick(["close", "kill"]) }]), mishaps()],
+    lives: [
+      ...some(0, 2, () => [...mishaps(), { afterEvents: 5 + upTo(90), what: pick(["close", "kill"]) }]),
+      mishaps(),
+    ],
   };
 }
 

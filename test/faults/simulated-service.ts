@@ -35,7 +35,12 @@ export function simulatedService(model, relayed: boolean) {
     sink.text(reply);
     await sleep(clock, 1, signal);
     if (fault) throw new TroupeError("service", fault, { fault: { retry: "again" } });
-    const calls = toolCalls.map(({ name, args }) => ({ type: "tool-call", id: reply, name, args: JSON.stringify(args) }));
+    const calls = toolCalls.map(({ name, args }) => ({
+      type: "tool-call",
+      id: reply,
+      name,
+      args: JSON.stringify(args),
+    }));
     return replyOf([{ type: "text", text: reply }, ...calls], outputTokens === maxTokens ? "length" : "end", tokens);
   }
 

@@ -9,7 +9,7 @@ import { changedSetting, recordSettings, resumeSettings } from "../../src/config
 import { tool } from "../../src/index.js";
 import { assertOwnCredential } from "../../src/providers/discovery.js";
 import { assertServes } from "../../src/providers/model-fit.js";
-import { flagsFor, troupe as command } from "../support/cli.js";
+import { troupe as command, flagsFor } from "../support/cli.js";
 import { collect, ending, folder, open, simulate } from "../support/harness.js";
 import { planOf, swarming } from "../swarm/support.js";
 
@@ -23,7 +23,12 @@ test("a named service shares how the work is done, and nothing that describes an
 
   const plain = settingsOfService(settings, "plain");
   expect(Object.keys(own).filter((key) => plain[key] !== undefined)).toEqual([]);
-  expect(plain).toMatchObject({ maxConcurrent: 4, tokensPerMinute: undefined, temperature: 1, reasoningEffort: "high" });
+  expect(plain).toMatchObject({
+    maxConcurrent: 4,
+    tokensPerMinute: undefined,
+    temperature: 1,
+    reasoningEffort: "high",
+  });
   expect(settingsOfService(settings, "tuned")).toMatchObject({ maxConcurrent: 1, reasoningEffort: "low" });
   expect(() => settingsOfService(settings, "plian")).toThrow(/no service named "plian".*plain/);
   expect(() => settingsOfService(settings, "constructor")).toThrow(/no service named/);
@@ -85,7 +90,7 @@ test("agents on two services share one budget, and a fork across them starts col
   expect(await ending(troupe.spawn({ service: "other", budget: { tokens: 1 } }).send("Hi."))).toBe("budget");
   expect(await ending(troupe.spawn({ service: "none" }).send("Hi."))).toBe("config");
   await agent.fork({ model: main.options.model }).send("Again?");
-  expect(main.requests.at(-1).messages).toHaveLength(5);
+  expect(main.requests[2].messages.map(({ role }) => role[0]).join("")).toBe("uatau");
 });
 
 const PLAN = planOf(
@@ -134,7 +139,11 @@ test("a session records what shapes its tasks and no secret, and never sends a c
 
   expect(Object.keys(resumed({}).services)).toEqual(["local"]);
   const edited = resumed({ systemPrompt: "New.", services: { keyed: { ...keyed, model: "n", temperature: 1 } } });
-  expect([edited.codec, edited.services.keyed.llmApiKey, changedSetting(record, edited)]).toEqual(["json", "hunter2", undefined]);
+  expect([edited.codec, edited.services.keyed.llmApiKey, changedSetting(record, edited)]).toEqual([
+    "json",
+    "hunter2",
+    undefined,
+  ]);
   expect(changedSetting(record, resumed({ temperature: 1 }))).toBe("temperature");
   const moved = resumed({ services: { keyed: { ...keyed, baseUrl: "http://b.test/v1" } } });
   expect(changedSetting(record, moved)).toBe("services.keyed.base_url");

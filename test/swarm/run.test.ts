@@ -157,8 +157,7 @@ test("an endpoint that holds a key is not stored, and a resume does not go to th
   const { session } = await (await startRun(supervisor, request)).result;
   expect(JSON.stringify(await readRun(setup.sessionsDir, session))).not.toContain("hunter2");
   const unset = {
-    settings: { ...supervisor.settings, baseUrl: undefined },
-    defaultLane: supervisor.defaultLane,
+    defaultLane: { ...supervisor.defaultLane, settings: { ...supervisor.settings, baseUrl: undefined } },
   };
   await expect(resumeRun(unset, session)).rejects.toThrow(/base_url.*Give it again/);
   expect(await (await resumeRun(supervisor, session)).result).toMatchObject({ complete: true });

@@ -24,7 +24,8 @@ export default function setUp(workload) {
           onResponseData(_controller, bytes) {
             const events = (pending + bytes).split("\n\n");
             pending = events.pop();
-            for (const event of events) if (event !== "data: [DONE]") onEvent(JSON.parse(event.slice(event.indexOf("{"))));
+            for (const event of events)
+              if (event !== "data: [DONE]") onEvent(JSON.parse(event.slice(event.indexOf("{"))));
           },
           onResponseEnd: resolve,
           onResponseError: (_controller, error) => reject(error),

@@ -195,7 +195,11 @@ async function sit(
 ): Promise<Run> {
   const { work, job, notices } = await assemble(supervisor, given, options);
   const { store } = job.scope.session as Session;
-  const now = { provider: supervisor.defaultLane.service.name, ...recordSettings(supervisor.settings), pid: process.pid };
+  const now = {
+    provider: supervisor.defaultLane.service.name,
+    ...recordSettings(supervisor.settings),
+    pid: process.pid,
+  };
   const cluster = supervisor.defaultLane.service.cluster && supervisor.defaultLane.service.facts.endpoint;
   const record: RunRecord = { ...given, ...now, cluster, state: "running", plan: work.plan, allow: options.allow };
   saveRunRecord(store, record);

@@ -13,14 +13,17 @@ import { type Repository, snapshotOf } from "../../analysis/repository.js";
 import type { RunRequest } from "../../analysis/request.js";
 import type { Pricing } from "../../analysis/result.js";
 import type { FolderSnapshot } from "../../analysis/snapshot.js";
+import type { ModelChoice } from "../../config/services.js";
 import { ignore } from "../../contracts/async.js";
 import { messageOf, TroupeError } from "../../contracts/errors.js";
+import type { ModelInfo } from "../../contracts/provider.js";
 import { APPLICATION_ROLES, type Role, rolesOf } from "../../contracts/role.js";
 import { isReadable } from "../../source/index.js";
 import { coverageOf } from "../../swarm/coverage.js";
 import { estimatePlan } from "../../swarm/estimate.js";
 import { Experience } from "../../swarm/experience.js";
 import type { MemoryOptions } from "../../swarm/memory.js";
+import { movePhases, placePhases } from "../../swarm/placement.js";
 import { type Plan, readPlan } from "../../swarm/plan.js";
 import { ReuseStore } from "../../swarm/reuse.js";
 import { Swarm, type SwarmResult } from "../../swarm/run.js";
@@ -61,7 +64,7 @@ function priceRest(parts: PlanParts, context: RunContext): Promise<Pricing | und
 
 class PlanWork implements Work {
   readonly name: string;
-  readonly models: string[];
+  readonly models: ModelChoice[];
   readonly budget: Work["budget"];
   readonly job: Work["job"] = { skills: "all" };
   /** What its phases name after `repo.`. */
@@ -77,7 +80,7 @@ class PlanWork implements Work {
     this.#roles = written.read && rolesOf([...APPLICATION_ROLES, ...[written.read].flat()]);
     this.name = name;
     this.budget = budget;
-    this.models = phases.flatMap(({ model }) => model ?? []);
+    this.models = phases.flatMap(({ service, model }) => ((service ?? model) === undefined ? [] : { service, model }));
     const parts = phases.flatMap(({ prompt, each }) => [...prompt, each ?? ""]);
     this.#repoNames = new Set(
       parts.flatMap((part) => (typeof part !== "string" && part.root === "repo" ? part.name : [])),
@@ -167,7 +170,8 @@ class PlanWork implements Work {
   }
 
   #read(digests: ReadonlyMap<string, string>, snapshot?: FolderSnapshot): Plan {
-    return readPlan(this.plan, this.planName, vocabularyOf(this.request, digests, snapshot));
+    const plan = readPlan(this.plan, this.planName, vocabularyOf(this.request, digests, snapshot));
+    return movePhases(plan, this.request.phases);
   }
 
   async #look(context: WorkContext): Promise<Repository> {
@@ -215,18 +219,20 @@ class PlanWork implements Work {
   }
 
   async #assemble(
-    { job, model, signal, preparation }: WorkContext,
+    { job, model, signal, preparation, notice }: WorkContext,
     repository: Repository,
     purpose: "use" | "look",
   ): Promise<PlanParts> {
     const { shared } = job.scope;
-    const models = await Promise.all([model, ...this.models].map((name) => shared.describe(name)));
+    const describe = (choice: ModelChoice): Promise<ModelInfo> =>
+      shared.describe(choice.service === undefined ? { model: choice.model ?? model } : choice);
+    const models = await Promise.all([{}, ...this.models].map(describe));
     const window = Math.min(...models.map(({ contextWindow = Number.POSITIVE_INFINITY }) => contextWindow));
     const store = job.scope.session?.store;
     const kept = { shards: await KeptShards.open(store, purpose), map: await KeptMap.open(store, purpose) };
     const corpus = new RepositoryCorpus(repository, window, kept);
     const snapshot = snapshotOf(repository, (paths) => job.guard.visible(paths, "read_file"));
-    const plan = withoutSkipped(this.#read(corpus.digests, snapshot), corpus);
+    const plan = await placePhases(withoutSkipped(this.#read(corpus.digests, snapshot), corpus), describe, notice);
     const system = shared.settings.systemPrompt ?? plan.written.system ?? ANALYST_SYSTEM_PROMPT;
     const executor = withNotes(planExecutor(job, system, signal), preparation?.notes);
     const { fresh, failOn } = this.request;

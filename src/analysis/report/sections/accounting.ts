@@ -105,7 +105,11 @@ export function phaseLabel({ id, service, model }: { id: string; service?: strin
 export function costSections(report: RunReport): Section[] {
   if (report.phases.length === 0) return [];
   const numbers = numberColumns("In", "Cached", "Out", "Cost");
-  const rows = report.phases.map((phase): Cell[] => [phaseLabel(phase), formatTasks(phase), ...usageCells(phase.usage)]);
+  const rows = report.phases.map((phase): Cell[] => [
+    phaseLabel(phase),
+    formatTasks(phase),
+    ...usageCells(phase.usage),
+  ]);
   const { lost } = report;
   const charged = chargedUsage(report);
   if (lost) {
