@@ -3,7 +3,7 @@ import type { LoadedSettings } from "../config/load.js";
 import type { ProviderName, Settings } from "../config/settings.js";
 import { TroupeError } from "../contracts/errors.js";
 import { loginPath, readLogin } from "./codex-login.js";
-import { gptVersion } from "./families.js";
+import { familyName } from "./families.js";
 
 export const NO_PROVIDER_ADVICE: string =
   'Set ANTHROPIC_API_KEY or OPENAI_API_KEY, run "codex login", or name a local server, as in --provider ollama.';
@@ -99,7 +99,8 @@ function fromSetting(origin: string, value: string | undefined): Credential | un
 export async function settingsForPricing(settings: Settings, notice: (message: string) => void): Promise<Settings> {
   if (settings.strict) return settings;
   const found = await findProvider(settings);
-  const provider = found ?? (gptVersion(settings.model ?? "") > 0 ? "openai-api-key" : "anthropic-api-key");
+  const provider =
+    found ?? (familyName(settings.model ?? "")?.startsWith("gpt-") ? "openai-api-key" : "anthropic-api-key");
   if (!found) notice(`No model service is set up, so this prices the run on ${provider}.`);
   const services = Object.entries(settings.services).map(([name, own]) => [name, withAnyKey(own, own.provider)]);
   return { ...withAnyKey(settings, provider), services: Object.fromEntries(services) };
