@@ -47,7 +47,7 @@ function channel(clock) {
   return ports;
 }
 
-function threadsOn(time, isDead, driverOn) {
+function threadsOn(time, isDead, driverOn, ports) {
   const stops = [];
   return {
     start(signal) {
@@ -55,6 +55,7 @@ function threadsOn(time, isDead, driverOn) {
       const clock = time.clock(() => stopped || isDead());
       const [port, far] = channel(time.clock(isDead));
       const ended = deferred();
+      ports.push(port, far);
       const stop = (reason) => {
         stopped = true;
         far.close();
@@ -75,6 +76,7 @@ function threadsOn(time, isDead, driverOn) {
 /** What `live` needs of a process. `killed` resolves once it has been killed, after which nothing in it runs. */
 export function simulatedProcess(time, disk, [first, second]) {
   const killed = deferred();
+  const ports = [];
   let dead = false;
   const isDead = () => dead;
   const clock = time.clock(isDead);
@@ -88,7 +90,7 @@ export function simulatedProcess(time, disk, [first, second]) {
     );
 
   async function open(settings, budget) {
-    const threads = new ThreadPool(settings, () => threadsOn(time, isDead, first.driverOn), clock);
+    const threads = new ThreadPool(settings, () => threadsOn(time, isDead, first.driverOn, ports), clock);
     const openNamed = async () => second.open(clock);
     const supervisor = new Supervisor(settings, first.open(clock), threads, { clock, openNamed });
     const store = await Store.open("journal", "write", undefined, { call, clock });
@@ -104,5 +106,11 @@ export function simulatedProcess(time, disk, [first, second]) {
     dead = true;
     killed.resolve();
   }
-  return { options: { services: { second: { provider: "ollama" } } }, open, kill, killed: killed.promise };
+
+  /** The system closes what a process leaves open. */
+  function dispose() {
+    kill();
+    for (const port of ports) port.emit("close");
+  }
+  return { dispose, options: { services: { second: { provider: "ollama" } } }, open, kill, killed: killed.promise };
 }

@@ -3,20 +3,16 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
-import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { build } from "esbuild";
 import { MUTANTS } from "./mutants.mjs";
 
 const { values, positionals } = parseArgs({ options: { seed: { type: "string" } }, allowPositionals: true });
 const SEEDS = Number(positionals[0] ?? 10_000);
 const REAL_SHARE = 0.005;
-/** The heap may grow by this much between the first fifth of the seeds and the last. */
-const MOST_GROWTH_MB = 3;
 const OUT = resolve(".cache/soak");
 
 /** Bundles a file of this folder with the source that it tests, in which a mutant changes one line. */
@@ -44,41 +40,21 @@ async function inProcessOfItsOwn(life, note) {
   if (code) throw new Error(`Life ${life.life} of seed ${life.seed} exited with ${code}.`);
 }
 
-function report(what, { broken, happened }) {
-  console.log(`${what}: ${broken.length} broken`, JSON.stringify(happened), ...broken.slice(0, 10));
-  if (broken.length > 0) process.exitCode = 1;
-}
-
-/** Some objects are freed only after a finalizer has run, and so take more than one collection. */
-async function liveHeapMb() {
-  setFlagsFromString("--expose-gc");
-  for (let round = 0; round < 3; round++) {
-    runInNewContext("gc")();
-    await sleep(20);
-  }
-  return process.memoryUsage().heapUsed / 2 ** 20;
-}
-
-const { play, playAll } = await import(await bundle("world.ts", "world"));
+const world = await bundle("world.ts", "world");
+const { play, playAll, report } = await import(world);
 if (values.seed !== undefined) {
   const { log, broken } = await play(Number(values.seed));
   writeFileSync(1, [...log, ...broken].map((entry) => `${JSON.stringify(entry)}\n`).join(""));
   process.exit(broken.length > 0 ? 1 : 0);
 }
 
-const fifth = Math.ceil(SEEDS / 5);
-const heaps = [];
-for (let first = 0; first < SEEDS; first += fifth) {
-  const [count, startedAt] = [Math.min(fifth, SEEDS - first), performance.now()];
-  const results = await playAll(first, count);
-  const eachMs = (performance.now() - startedAt) / count;
-  heaps.push(await liveHeapMb());
-  report(`${count} seeds from ${first}, ${eachMs.toFixed(1)} ms each, heap ${heaps.at(-1).toFixed(1)} MB`, results);
+const share = Math.ceil(SEEDS / availableParallelism());
+const shares = [];
+for (let first = 0; first < SEEDS; first += share) {
+  const args = [world, first, Math.min(share, SEEDS - first)];
+  shares.push(once(fork("test/faults/soak-share.mjs", args, { execArgv: ["--expose-gc"] }), "close"));
 }
-if (heaps.at(-1) - heaps[0] > MOST_GROWTH_MB) {
-  console.log(`LEAK: the heap grew by more than ${MOST_GROWTH_MB} MB.`);
-  process.exitCode = 1;
-}
+if ((await Promise.all(shares)).some(([code]) => code !== 0)) process.exitCode = 1;
 
 const { playForReal } = await import(await bundle("real-world.ts", "real-world"));
 await bundle("real-life.ts", "life");

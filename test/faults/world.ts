@@ -21,6 +21,7 @@ export async function play(seed: number) {
     for (; life < scenario.lives.length; life++) {
       const process = simulatedProcess(time, disk, services);
       await Promise.race([live({ seed, life }, process, note), process.killed]);
+      process.dispose();
     }
   })();
   const hung = !(await time.run(lived, PATIENCE_MS));
@@ -37,4 +38,9 @@ export async function playAll(first: number, count: number, { playOne = play, st
     for (const { type, kind = type } of result.log) happened[kind] = (happened[kind] ?? 0) + 1;
   }
   return { broken, happened };
+}
+
+export function report(what: string, { broken, happened }) {
+  console.log(`${what}: ${broken.length} broken`, JSON.stringify(happened), ...broken.slice(0, 10));
+  if (broken.length > 0) process.exitCode = 1;
 }
