@@ -59,11 +59,11 @@ try {
   const { result: estimate } = await troupe("estimate", audit, "audit", dir, "--estimate");
   const { result, bill, peakMb } = await troupe("audit", audit, "audit", dir);
   const again = await troupe("audit", audit, "audit", dir);
-  const dollars = [bill.costUsd, estimate.expected.usd, estimate.ceiling.usd].map((usd) => `$${usd.toFixed(2)}`);
+  const dollars = [bill.costUsd, estimate.expected.usd, estimate.likely.high.usd].map((usd) => `$${usd.toFixed(2)}`);
   console.log(`${result.files.length} files, ${result.timeline.length} tasks, ${result.findings.length} findings`);
-  console.log(`bill ${dollars[0]}, expected ${dollars[1]}, ceiling ${dollars[2]}`);
+  console.log(`bill ${dollars[0]}, expected ${dollars[1]}, likely at most ${dollars[2]}`);
   target("peak memory over 500 MB", peakMb / 500, 1);
-  target("bill over the ceiling", bill.costUsd / estimate.ceiling.usd, 1);
+  target("bill over the top of the likely range", bill.costUsd / estimate.likely.high.usd, 1);
   target("error of the expected value over the bill", Math.abs(estimate.expected.usd / bill.costUsd - 1), 0.25);
   target("requests of an unchanged rerun over the first run's", again.bill.requests / bill.requests, 0);
 

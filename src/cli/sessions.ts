@@ -68,7 +68,11 @@ export async function printSession(sessionsDir: string, idOrLast: string, option
   const unfinished: Block[] =
     state === "running"
       ? [prose("It is running.", "accent")]
-      : [prose("It was killed. To go on:", "bad"), { kind: "code", text: `troupe resume ${record.id}` }];
+      : [
+          prose("It was killed. To go on:", "bad"),
+          { kind: "code", text: `troupe resume ${record.id}` },
+          prose("Add --estimate to see the budget that it needs to finish.", "muted"),
+        ];
   const files = (await readdir(dir)).filter((name) => !/^lock|-(wal|shm)$/.test(name));
   const outline = {
     title: `Session ${record.id}: ${record.request.kind}, ${state}`,

@@ -73,8 +73,8 @@ export class Account {
   readonly reserved: Amount = { usd: 0, tokens: 0 };
   /** Attempts in flight. */
   open = 0;
-  /** Its budget may yet be raised, so a request that does not fit is refused whole, and not sent with a lower reply cap. */
-  mayGrow = false;
+  /** False for a share of a budget, which a lone request need only be likely to fit. The budget itself is never passed. */
+  readonly hard: boolean = true;
   #advised = false;
   /** Called once each, when an attempt next settles. It may be another gate's: a server has two while it reloads. */
   readonly onNextSettle: (() => void)[] = [];
@@ -102,13 +102,14 @@ export class Account {
     );
   }
 
-  /** What can still be reserved, under every budget in the chain. */
+  /** What can still be reserved, under every hard budget in the chain. */
   room(): Amount {
-    const roomFor = (measure: keyof Amount): number =>
-      Math.min(
-        ...this.chain.map((each) => (each.budget[measure] ?? Infinity) - each.spent[measure] - each.reserved[measure]),
-      );
-    return { usd: roomFor("usd"), tokens: roomFor("tokens") };
+    const room = { usd: Infinity, tokens: Infinity };
+    for (const { budget, spent, reserved } of this.chain.filter(({ hard }) => hard)) {
+      for (const measure of MEASURES)
+        room[measure] = Math.min(room[measure], (budget[measure] ?? Infinity) - spent[measure] - reserved[measure]);
+    }
+    return room;
   }
 
   /** The account whose budget a person set, and would have to raise to give this one more. */

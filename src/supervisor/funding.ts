@@ -4,6 +4,7 @@ import { cacheSavingOf, ceilingOf, costOf, ratesAt } from "../contracts/price.js
 import type { ModelInfo } from "../contracts/provider.js";
 import { type Tokens, totalTokens, type Usage } from "../contracts/usage.js";
 import { type Account, type Amount, type Charge, NOTHING } from "./account.js";
+import type { RequestSize } from "./throttle.js";
 
 /** A reply cap is not lowered below this. A shorter one would too often be paid for and then cut off. */
 export const LEAST_REPLY_CAP = 2048;
@@ -12,7 +13,7 @@ export const LEAST_REPLY_CAP = 2048;
 const COUNT_MARGIN = { share: 0.01, tokens: 256 };
 
 /** What a request asks of its budgets. */
-export interface Demand {
+export interface Demand extends RequestSize {
   account: Account;
   model: ModelInfo;
   replyCap: number | undefined;
@@ -26,24 +27,33 @@ export type Funding =
   | { kind: "waiting"; account: Account; reservation: Amount }
   | { kind: "refused"; error: TroupeError };
 
-/** Whether a request with at most this much input can be paid for now, if need be with a lower cap on its reply. */
-export function fundingFor({ account, model, replyCap, exactReplyCap }: Demand, inputTokens: number): Funding {
+/**
+ * Whether a request with at most this much input can be paid for now. One whose worst case does not fit waits while
+ * anything is in flight. After that it goes with a lower cap on its reply, or is refused.
+ */
+export function fundingFor(demand: Demand, inputTokens: number): Funding {
+  const { account, model, replyCap, exactReplyCap } = demand;
   const reservation = reservationFor(model, inputTokens, replyCap ?? 0);
   const lacking = account.lacking(reservation);
-  const [first] = lacking;
-  if (!first) return { kind: "funded", reservation, replyCap };
-  const idle = lacking.find(({ open }) => open === 0);
-  if (!idle) return { kind: "waiting", account: first, reservation };
-  if (replyCap === undefined || exactReplyCap || idle.mayGrow)
-    return { kind: "refused", error: idle.exhausted(reservation) };
+  if (lacking.length === 0) return { kind: "funded", reservation, replyCap };
 
-  const least = reservationFor(model, inputTokens, Math.min(replyCap, LEAST_REPLY_CAP));
-  const spentOut = account.lacking(least).find(({ open }) => open === 0);
-  if (spentOut) return { kind: "refused", error: spentOut.exhausted(least) };
+  const leastCap = exactReplyCap ? (replyCap ?? 0) : Math.min(replyCap ?? 0, LEAST_REPLY_CAP);
+  const least = reservationFor(model, inputTokens, leastCap);
+  for (const idle of lacking.filter(({ open }) => open === 0)) {
+    const needed = idle.hard ? least : likelyAmount(demand, leastCap);
+    if (idle.lacking(needed).includes(idle)) return { kind: "refused", error: idle.exhausted(needed) };
+  }
   const busy = lacking.find(({ open }) => open > 0);
   if (busy) return { kind: "waiting", account: busy, reservation };
-  const lowered = longestReply(model, inputTokens, account.room());
+  if (!lacking.some(({ hard }) => hard)) return { kind: "funded", reservation, replyCap };
+  const lowered = Math.max(leastCap, longestReply(model, inputTokens, account.room()));
   return { kind: "funded", reservation: reservationFor(model, inputTokens, lowered), replyCap: lowered };
+}
+
+/** What a request takes if the cache does as expected. */
+function likelyAmount({ model, expectedTokens, cachedTokens = 0 }: Demand, outputTokens: number): Amount {
+  const cacheWriteTokens = Math.max(0, expectedTokens - cachedTokens);
+  return chargeFor({ inputTokens: 0, cacheWriteTokens, cacheReadTokens: cachedTokens, outputTokens }, model);
 }
 
 /** The most that a request can cost. */

@@ -25,7 +25,8 @@ export function budgetToSpend(spent: number, reservation: number, reserving: rea
  * others have caught up, what they did not need is shared out again, so a reserve never strands money.
  */
 export class Allowance extends Account {
-  /** Rises each time that a request which was refused is worth trying again. */
+  override readonly hard: boolean = false;
+  /** Rises each time that the allowance does. */
   round = 0;
 
   constructor(
@@ -49,14 +50,7 @@ export class Allowance extends Account {
       if (limit <= (budget[measure] ?? 0) + cap * 1e-9) continue;
       budget[measure] = limit;
       this.round += 1;
-      this.mayGrow = true;
     }
-  }
-
-  /** For when nothing more can be shared out: from now on a request may go with a lower cap on its reply. */
-  stopGrowing(): void {
-    if (this.mayGrow) this.round += 1;
-    this.mayGrow = false;
   }
 
   protected override get source(): Account {

@@ -189,7 +189,6 @@ export class PhaseRun {
         const ahead = allowance.reservedFor.map(({ id }) => stage.runOf(id));
         await Promise.all(ahead.map((run) => run.caughtUp()));
         allowance.raise(ahead.filter((run) => !run.ended).map((run) => run.phase));
-        if (allowance.round === round) allowance.stopGrowing();
         if (allowance.round === round && phase.each && stage.board.progressOf(phase.id).done === 0) allowance.lend();
         if (allowance.round === round) throw error;
       }

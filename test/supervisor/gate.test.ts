@@ -1,7 +1,9 @@
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { tool } from "../../src/index.js";
-import { barrier, calling, collect, ending, start, untilAborted } from "../support/harness.js";
+import { barrier, calling, collect, ending, open, start, untilAborted } from "../support/harness.js";
 
 const range = (count: number) => Array.from({ length: count }, (_, index) => index);
 
@@ -74,6 +76,25 @@ test("Retry-After is kept to", async () => {
   });
   await troupe.spawn().send("go");
   expect(times[1] - times[0]).toBeGreaterThanOrEqual(395);
+});
+
+test("a service that says it has no requests left is not asked again until it has", async () => {
+  const times = [];
+  const server = createServer((request, response) => {
+    times.push(Date.now());
+    const limits = { "limit-requests": "1", "remaining-requests": "0", "reset-requests": "1s" };
+    for (const [name, value] of Object.entries(limits)) response.setHeader(`x-ratelimit-${name}`, value);
+    const chunk = { choices: [{ delta: { content: "ok" }, finish_reason: "stop" }] };
+    request.resume().on("end", () => response.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`));
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close().closeAllConnections());
+  await once(server, "listening");
+  const baseUrl = `http://127.0.0.1:${server.address().port}/v1`;
+  const { troupe } = await open({ provider: "openai-compatible", baseUrl, model: "any" });
+  const startedAt = Date.now();
+  for (const prompt of ["one", "two"]) await troupe.spawn().send(prompt);
+  expect(times).toHaveLength(2);
+  expect(times[1] - startedAt).toBeGreaterThanOrEqual(995);
 });
 
 test.each(["quota", "auth"])("after an error of %s in the middle of 300 tasks nothing more is sent", async (type) => {

@@ -152,10 +152,15 @@ const audited = (overrides) => analyst({ find: () => ({ json: { findings: [] } }
 
 describe("an audit", () => {
   test.each([
-    ["one shard", 4],
-    ["three shards", 9],
-  ])("of %s finishes under 1.25 times its bill and a quarter", async (_, files) => {
-    const { run, simulator } = await sharing({ ...SHOP, ...numbered(files, "file", 900) }, analyst());
+    ["one shard", 4, 1],
+    ["three shards", 9, 1],
+    ["three shards after a long exploration", 9, 5],
+  ])("of %s finishes under 1.25 times its bill and a quarter", async (_, files, reads) => {
+    const toolCalls = Object.keys(numbered(reads)).flatMap((path) =>
+      Array(2).fill({ name: "read_file", args: { path } }),
+    );
+    const explore = ({ turn }) => (turn === 1 ? { toolCalls } : "A shop.");
+    const { run, simulator } = await sharing({ ...SHOP, ...numbered(files, "file", 900) }, analyst({ explore }));
     const { usage } = await run("audit", { fresh: true });
     const usd = 1.25 * usage.costUsd + 0.25;
     const report = await run("audit", { fresh: true, budget: { usd } });
