@@ -44,14 +44,21 @@ export function assignRoles(
   const unchanged = files.map((file) => asAtBase(file, base));
   const banners = groupBy(unchanged, ({ signs }) => signs?.licenceBanner);
 
+  const markdown = new Set(texts.filter((path) => path.endsWith(".md") && !isNew(path, base)));
+
   const roles = new Map<string, Guess>();
   for (const { path, bytes = 0, reason, installed = false, signs = {} } of unchanged) {
     const bannerIsCommon = (banners.get(signs.licenceBanner)?.length ?? 0) >= COMMON_BANNER_FILES;
-    const clues = { path, bytes, installed, signs, manifests, bannerIsCommon };
+    const writtenInMarkdown = markdown.has(path.replace(/\.[^./]*$/, ".md"));
+    const clues = { path, bytes, installed, signs, manifests, bannerIsCommon, writtenInMarkdown };
     roles.set(path, guessRole({ ...clues, binary: reason === "binary", declared: attributes.of(path) }));
   }
   promoteWhatRuns(roles, usage, manifests);
   return roles;
+}
+
+function isNew(path: string, base?: BaseCommit): boolean {
+  return base?.changed.has(path) === true && base.changed.get(path) === undefined;
 }
 
 /** A change cannot give a file the marks that would leave it out. A new file has none. */

@@ -41,6 +41,8 @@ export interface Clues {
   manifests: Manifests;
   /** Many files open with its licence banner, as a project's own do. */
   bannerIsCommon: boolean;
+  /** It is Markdown, or a Markdown file beside it has the same name, as the source of a rendered page has. */
+  writtenInMarkdown: boolean;
 }
 
 export function guessRole(clues: Clues): Guess {
@@ -55,6 +57,8 @@ export function guessRole(clues: Clues): Guess {
     if (declared[role]) return as(role, "marked so in .gitattributes");
   const copied = declared.vendored === false ? undefined : whyVendored(clues);
   if (copied) return as("vendored", copied);
+  if (clues.writtenInMarkdown && declared.docs !== false && PAGE.test(path) && DOCS_FOLDER.test(path))
+    return as("docs", "written in Markdown, in a folder of documents");
   if (clues.signs.dynamic && !written && named.role !== "test" && TEMPLATE_FOLDER.test(path))
     return as("template", "it has template tags, in a folder of templates");
   if (named.role === "asset" || named.role === "test") return as(named.role, named.roleReason);
