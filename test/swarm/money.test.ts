@@ -75,7 +75,8 @@ describe("a cap", () => {
 
     const { session, outputs, files } = await setup.run(planOf(EACH_FILE));
     const resumed = await (await resumeRun(await supervisorFor(setup), session, { budget })).result;
-    expect(resumed).toMatchObject({ incomplete: { kind: "budget" }, outputs, files });
+    expect(resumed).toMatchObject({ incomplete: { kind: "budget" }, outputs });
+    expect(resumed.files).toEqual(files);
   });
 
   test("keeps a reserve, so that all that was found is followed up", async () => {
