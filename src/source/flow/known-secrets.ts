@@ -1,0 +1,40 @@
+import { posix } from "node:path";
+import { rules } from "@secretlint/secretlint-rule-preset-recommend";
+
+/** A key or token in a format that its issuer has published. */
+export interface KnownSecret {
+  /** Such as `github`. */
+  kind: string;
+  line: number;
+  text: string;
+}
+
+export const MAX_SECRETS_PER_FILE = 50;
+
+type Rule = (typeof rules)[number];
+type Context = Parameters<Rule["create"]>[0];
+type Source = Parameters<NonNullable<ReturnType<Rule["create"]>["file"]>>[0];
+
+/** The rule that obeys `secretlint-disable` comments is left out: a file cannot excuse itself. */
+const SCANNERS = rules.filter(({ meta }) => meta.type === "scanner" && !meta.id.endsWith("filter-comments"));
+
+/** Every format has a long run of random characters, a password in an address, or the header of a key. */
+const WORTH_A_SCAN =
+  /\d[A-Za-z]+\d[A-Za-z]+\d|[A-Z][a-z]?[A-Z][a-z][A-Z]{2}[a-z]|[A-Z\d]{20}|:\/\/[^\s/:]+:[^\s/]+@|PRIVATE KEY|_authToken|\bxox[a-z]-/;
+
+/** Runs secretlint's recommended rules directly. Its engine keeps a record of every call, which grows without bound. */
+export async function knownSecretsIn(path: string, content: string): Promise<KnownSecret[]> {
+  if (!WORTH_A_SCAN.test(content)) return [];
+  const source = { content, filePath: path, ext: posix.extname(path), contentType: "text" } as Source;
+  const found: KnownSecret[] = [];
+  for (const rule of SCANNERS) {
+    const kind = rule.meta.id.replace(/.*secretlint-rule-/, "");
+    const report = ({ range: [start, end] }: { range: readonly [number, number] }): void => {
+      if (found.length >= MAX_SECRETS_PER_FILE) return;
+      found.push({ kind, line: content.slice(0, start).split("\n").length, text: content.slice(start, end) });
+    };
+    const context = { sharedOptions: {}, createTranslator: () => () => ({}), report } as unknown as Context;
+    await rule.create(context, {}).file?.(source);
+  }
+  return found;
+}
