@@ -42,10 +42,10 @@ export function findingsOf(report) {
         return { file: decodeURI(artifactLocation.uri), line: region?.startLine, cwes, title: result.message.text };
       }),
     );
-  // A result counts once for each CWE that it names, and once if it names none.
-  return report.results.flatMap(({ path, start, extra, check_id: title }) => {
-    const named = cwesIn(extra?.metadata?.cwe);
-    const place = { file: path.replace(/^\.\//, ""), line: start?.line, title };
-    return named.length ? named.map((cwe) => ({ ...place, cwes: [cwe] })) : { ...place, cwes: [] };
-  });
+  return report.results.map(({ path, start, extra, check_id: title }) => ({
+    file: path.replace(/^\.\//, ""),
+    line: start?.line,
+    cwes: cwesIn(extra?.metadata?.cwe),
+    title,
+  }));
 }

@@ -136,7 +136,7 @@ export const FLAW_WORDS: Record<Flaw, FlawWords> = {
     cwe: 1004,
     severity: "low",
     harm: "Any script that gets into a page can take the cookie.",
-    remediation: "Set HttpOnly on it.",
+    remediation: "Set HttpOnly and Secure on it.",
   },
   escaping: {
     name: "Template escaping turned off",
@@ -151,6 +151,13 @@ export const FLAW_WORDS: Record<Flaw, FlawWords> = {
     severity: "high",
     harm: "A document that this parser reads can make it read the server's files.",
     remediation: "Leave external entities off.",
+  },
+  cipher: {
+    name: "Weak cipher",
+    cwe: 327,
+    severity: "medium",
+    harm: "What it encrypts can be read or changed without the key.",
+    remediation: "Use AES-GCM or ChaCha20-Poly1305.",
   },
   hash: {
     name: "Weak password hash",

@@ -18,6 +18,6 @@ export type FlowFlaw = (typeof FLOW_FLAWS)[number];
 
 /** The kinds of flaw that one place in the code settles. */
 export type SettledFlaw =
-  "secret" | "debug" | "tls" | "csrf" | "token" | "cookie" | "escaping" | "entities" | "hash" | "random";
+  "secret" | "debug" | "tls" | "csrf" | "token" | "cookie" | "escaping" | "entities" | "cipher" | "hash" | "random";
 
 export type Flaw = FlowFlaw | SettledFlaw;

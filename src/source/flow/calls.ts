@@ -37,7 +37,9 @@ export function callResult(pass: FilePass, node: CallNode, index: number): Fact 
     return marked(carried(call), safeFor(sanitiser.flaws));
   }
   if (target?.kind === "function") return callDeclared(pass, call, target);
-  if (target?.kind === "class") return construct(pass, call, target);
+  // A class method calls its receiver to make an instance.
+  if (target?.kind === "class" || (target?.kind === "instance" && pass.node(node.callee)?.kind === "parameter"))
+    return construct(pass, call, target);
   checkRender(pass, call);
   const result = callOutside(pass, call, name);
   const guess = /^[$?].*\./.test(name) ? pass.repository.onlyMethodNamed(lastPart(name), pass.pack) : undefined;

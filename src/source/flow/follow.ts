@@ -72,7 +72,13 @@ function leadsOf(files: FollowedFile[], graph: CallGraph): Lead[] {
     const start = route ? [{ file: route.file, line: route.line, note: `the route ${name}` }] : [];
     return { flaw, file, line, label, route: name, stored: stored || undefined, trace: [...start, ...steps] };
   });
-  return leads.sort((a, b) => Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line);
+  leads.sort((a, b) => Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line);
+  return leads.filter((lead, index) => !isNextColumn(lead, leads[index - 1]));
+}
+
+/** A template that writes one stored row, a column a line, has one flaw. */
+function isNextColumn(lead: Lead, above: Lead | undefined): boolean {
+  return Boolean(lead.stored && above?.stored && above.file === lead.file && lead.line - above.line <= 2);
 }
 
 function noticesOf(files: FollowedFile[]): string[] {

@@ -1,12 +1,26 @@
 import { posix } from "node:path";
 import { BASES } from "../syntax/ir.js";
-import { distinct, type Fact, MARKS, marked, merged, NOTHING, safeFor, type Target, taintsAt } from "./facts.js";
+import {
+  distinct,
+  type Fact,
+  MARKS,
+  mapTaints,
+  marked,
+  merged,
+  NOTHING,
+  safeFor,
+  type Target,
+  taintsAt,
+} from "./facts.js";
 import type { FilePass } from "./file-pass.js";
 import { ANY_KEY } from "./summary.js";
 
 const MAX_NAME_LENGTH = 160;
 /** How many bases, or modules that pass on another's names, are searched in a row. */
 const MAX_LOOKUP_DEPTH = 8;
+
+/** Columns that hold keys and times, and no text that a user wrote. */
+const PLAIN_COLUMN = /^(id|pk|date|created|updated)$|(_id|_at|[a-z]Id|[a-z]At)$/;
 
 type ClassTarget = Extract<Target, { kind: "class" | "instance" }>;
 type ModuleTarget = Extract<Target, { kind: "module" }>;
@@ -38,15 +52,23 @@ export function memberOf(pass: FilePass, of: Fact, key: string, line: number): F
   // A module without a default export is its own.
   if (key === "default" && !declared && !of.taints) return of;
 
-  const named = outside(pass, declared?.name ?? nameOfMember(pass, of, key), line);
+  const written = declared?.name ?? nameOfMember(pass, of, key);
+  const isInput = of.taints?.some(({ parameter }) => !parameter);
+  const named = isInput ? { name: written } : outside(pass, written, line);
   if (named.taints) return named;
-  const held = key === ANY_KEY ? [...(of.fields?.values() ?? [])] : [unnamed];
+  // A member that a library made, such as a form's field, does not hold what the constructor was given.
+  const given = declared?.name?.includes(".") ? NOTHING : unnamed;
+  const held = key === ANY_KEY ? [...(of.fields?.values() ?? [])] : [given];
   const taints = taintsAt(of, key);
   const fact = merged([declared ?? NOTHING, ...held, { name: named.name, taints: taints && distinct(taints) }]);
-  // A sanitiser that is called takes effect again, on its arguments.
-  const sanitiser = pass.table.sanitisers.all(named.name).find((rule) => !rule.when);
-  const result = key === ANY_KEY ? fact : { ...fact, name: named.name };
-  return sanitiser ? marked(result, safeFor(sanitiser.flaws)) : result;
+  if (key === ANY_KEY) return fact;
+  const result = PLAIN_COLUMN.test(key) ? withoutStored(fact) : fact;
+  const safe = pass.table.safeMembers.first(named.name);
+  return { ...(safe ? marked(result, safeFor(safe.flaws)) : result), name: named.name };
+}
+
+function withoutStored(fact: Fact): Fact {
+  return mapTaints(fact, (taints) => taints.filter(({ marks }) => !(marks & MARKS.stored)));
 }
 
 function nameOfMember(pass: FilePass, of: Fact, key: string): string {

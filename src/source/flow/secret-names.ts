@@ -1,11 +1,11 @@
 const PASSWORD = /(^|_)(password|passwd|pwd|passphrase|pass)\d?$/;
 const SECRET =
-  /(^|_)(secret|apikey|(secret|api|private|signing|encryption|access|auth|hmac|jwt|app|master|session|crypto?|aes)_key|(api|auth|access|bearer|bot|secret|refresh|admin)_token)(_(hmac|base|value|\d+))*$/;
+  /(^|_)(secret|apikey|(secret(_[a-z]+)?|api|private|signing|encryption|access|auth|hmac|jwt|app|master|session|crypto?|aes)_key|(api|auth|access|bearer|bot|secret|refresh|admin)_token)(_(hmac|base|value|\d+))*$/;
 const TOKEN =
   /(^|_)(token|secret|password|passwd|otp|nonce|salt|apikey|keygen|(api|secret|session|access|auth)_key|session_?id|(reset|verification|confirmation|auth|invite)_code)$/;
 /** What is written where a secret will go, or in place of one. */
 const PLACEHOLDER =
-  /^(.)\1*$|^[<[{%$].*[>\]}s]$|\$\{|\{\{|\.\.\.|^(your|my|enter|insert)[-_ ]|(^|[-_ ])(here|example|placeholder|dummy|redacted|x{4,})([-_ ]|$)|^(none|null|true|false|string|required|optional|hidden|text)$/i;
+  /^[x*.#?_-]+$|^[<[{%$].*[>\]}s]$|\$\{|\{\{|\.\.\.|^(your|my|enter|insert)[-_ ]|(^|[-_ ])(here|example|placeholder|dummy|redacted|x{4,})([-_ ]|$)|^(none|null|true|false|string|required|optional|hidden|text)$/i;
 
 /** `dbPassword`, `DB-PASSWORD` and `db.password` are all `db_password`. */
 function wordsOf(name: string): string {
@@ -38,6 +38,9 @@ export function isSecretLiteral(text: string | undefined, name: string): boolean
   if (text === undefined || text.length < 3 || PLACEHOLDER.test(text)) return false;
   if (/^\d{1,4}$|^\.{0,2}\/|^\w+:\/\/|[^\x20-\x7e]/.test(text)) return false;
   if (/^[A-Za-z][a-z']*( [A-Za-z']+)+[.!?:]?$/.test(text) && !/secret/i.test(name)) return false;
+  // A word with a full stop is a message, and `app.session` names a key in some store.
+  if (/^[A-Z][a-z]+\.$|^[a-z]+(\.[a-z_-]+)+$/.test(text)) return false;
+  if (name === "") return true;
   const [words, own] = [wordsOf(text), wordsOf(name)];
   const isIdentifier = /^[A-Za-z]+([-_.:][A-Za-z]+)+$|^[a-z]+([A-Z][a-z]+)+$/.test(text);
   const namesItself =

@@ -1,5 +1,5 @@
 import type { SettledFlaw } from "../../contracts/flaws.js";
-import { type CallFacts, callFacts, holdsAll, isOneOf, selected } from "./arguments.js";
+import { type CallFacts, callFacts, holdsAll, holdsAny, isOneOf, selected } from "./arguments.js";
 import { literalOf } from "./facts.js";
 import type { FilePass } from "./file-pass.js";
 import type { FoundLead } from "./lead-list.js";
@@ -141,8 +141,9 @@ function hashesPassword(pass: FilePass, { args }: CallNode): boolean {
   return false;
 }
 
-function isSet(pass: FilePass, call: CallFacts, { key, value = "*", when }: SettingRule): boolean {
-  return holdsAll(pass, call, when) && (key === undefined || isOneOf(selected(pass, call, key), value));
+function isSet(pass: FilePass, call: CallFacts, { key, value = "*", when, unless }: SettingRule): boolean {
+  if (!holdsAll(pass, call, when) || holdsAny(pass, call, unless)) return false;
+  return key === undefined || isOneOf(selected(pass, call, key), value);
 }
 
 function isAlongWith(pass: FilePass, { alongWith }: SettingRule, at: number): boolean {
@@ -162,15 +163,18 @@ function usesAll(
   return wanted.every((names) => values.some((value) => matches(names, pass.fact(value).name)));
 }
 
-/** A list of accounts, one a line, is one flaw. The repeats of a secret are kept only so that they are masked. */
+/** A list of accounts, one a line, is one flaw, and so is a key in all its uses. The repeats of a secret are kept only so that they are masked. */
 function withoutRepeats(leads: FoundLead[]): FoundLead[] {
   const lastLines = new Map<string, number>();
+  const secrets = new Set<string>();
   return leads
     .sort((a, b) => a.line - b.line)
     .map((lead) => {
       const key = `${lead.flaw} ${lead.label} ${lead.function}`;
       const isRepeat = lead.line - (lastLines.get(key) ?? Number.NEGATIVE_INFINITY) <= REPEAT_LINES;
       lastLines.set(key, lead.line);
-      return isRepeat ? { ...lead, repeat: true } : lead;
+      const isKnown = lead.secret !== undefined && secrets.has(lead.secret);
+      if (lead.secret !== undefined) secrets.add(lead.secret);
+      return isRepeat || isKnown ? { ...lead, repeat: true } : lead;
     });
 }

@@ -245,7 +245,7 @@ class Summariser {
   #maybe(read: () => Operand): Operand {
     const [taken, skipped] = [new Variables(this.#variables), new Variables(this.#variables)];
     const result = this.#within(taken, read);
-    // A `break` ends its block, but what the block assigned lives on.
+    // What a loop assigned before a `continue` lives on.
     taken.ended = false;
     this.#variables.rejoin([taken, skipped], (options) => this.#either(options));
     return result;

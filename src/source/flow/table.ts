@@ -7,6 +7,8 @@ import { NameIndex, type Names } from "./patterns.js";
  * - what is neither declared nor imported, as it is written: `eval`, `JSON.parse`;
  * - a parameter, field or variable with a declared type from outside, by that type: `java.sql.Statement.execute`;
  * - any other parameter by `$` and its name, `$cursor.execute`, and anything else by `?`;
+ * - one of the repository's own functions by its file and name: `src/db.js:Store.run`;
+ * - a variable that a template is not given as `<template>.name`;
  * - a member that a class inherits from outside, by that base: `tornado.web.RequestHandler.get_argument`.
  */
 export interface FlowTable {
@@ -23,8 +25,10 @@ export interface FlowTable {
   documentTypes?: Names;
   sources?: SourceRule[];
   sinks?: SinkRule[];
-  /** Calls and members whose result is safe. */
+  /** Calls whose result is safe. */
   sanitisers?: SanitiserRule[];
+  /** Members that are safe without being called, such as a length. */
+  safeMembers?: SanitiserRule[];
   /** Calls that make their receiver and arguments safe in the branch where they hold, as `name.isalnum()` does. */
   checks?: SanitiserRule[];
   /**
@@ -141,6 +145,7 @@ export interface SettingRule {
   value?: Names;
   calls?: Names;
   when?: Record<Selector, Names>;
+  unless?: Record<Selector, Names>;
   /** Only on or in a function that also uses a name of each of these. */
   alongWith?: Names[];
 }
@@ -152,6 +157,7 @@ export class IndexedTable {
   readonly sinks: NameIndex<SinkRule>;
   readonly assignedSinks: NameIndex<SinkRule>;
   readonly sanitisers: NameIndex<SanitiserRule>;
+  readonly safeMembers: NameIndex<SanitiserRule>;
   readonly checks: NameIndex<SanitiserRule>;
   readonly renders: NameIndex<RenderRule>;
   readonly settingsByKey: NameIndex<SettingRule>;
@@ -174,6 +180,7 @@ export class IndexedTable {
     this.sinks = index(sinks, (rule) => rule.calls);
     this.assignedSinks = index(sinks, (rule) => rule.assigned);
     this.sanitisers = index(data.sanitisers, (rule) => rule.names);
+    this.safeMembers = index(data.safeMembers, (rule) => rule.names);
     this.checks = index(data.checks, (rule) => rule.names);
     this.renders = index(data.renders, (rule) => rule.calls);
     this.settingsByKey = index(data.settings, (rule) => (rule.calls ? undefined : rule.key));

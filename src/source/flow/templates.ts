@@ -2,7 +2,7 @@ import { type CallFacts, callFacts, selected } from "./arguments.js";
 import { contentsOf, distinct, type Fact, literalOf, marked, merged, NOTHING } from "./facts.js";
 import type { FilePass } from "./file-pass.js";
 import type { Sink } from "./linked-file.js";
-import { memberOf } from "./members.js";
+import { memberOf, outside } from "./members.js";
 import { sendTo } from "./sinks.js";
 import type { FunctionSummary } from "./summary.js";
 
@@ -51,6 +51,10 @@ function valueAt(pass: FilePass, context: Fact, [root = "", ...keys]: string[], 
   // Frameworks give every template the request.
   const object = pass.table.objects.first(`$${root}`);
   let fact = object ? { name: object } : memberOf(pass, context, root, line);
-  for (const key of keys) fact = memberOf(pass, fact, key, line);
-  return fact.fields && !fact.target ? { taints: distinct(contentsOf(fact)) } : (fact ?? NOTHING);
+  if (!object && !fact.taints && !fact.fields) fact = outside(pass, `<template>.${root}`, line);
+  for (const key of keys) {
+    fact = memberOf(pass, fact, key, line);
+    if (pass.table.sanitisers.all(fact.name).some((rule) => !rule.when)) return NOTHING;
+  }
+  return fact.fields && !fact.target ? { taints: distinct(contentsOf(fact)) } : fact;
 }

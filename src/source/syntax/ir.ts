@@ -29,7 +29,7 @@ export type Expr =
   | { kind: "inherit"; from: Expr; into?: Expr }
   | SetExpr
   | { kind: "return"; value: Expr; line?: number }
-  /** `throw`, `break` or `continue`: what follows it in its block does not run. */
+  /** `throw` or `continue`: what follows it in its block does not run. */
   | { kind: "exit"; value: Expr }
   /** With `test`, the flow pass sees which branch has checked a value. The route evaluator runs both. */
   | { kind: "if"; test: Expr; yes: Expr; no: Expr }

@@ -163,7 +163,7 @@ shell.run(payload, tidy(payload));
   ));
 
 test("a function past the limit is named in a notice, and its start and its neighbours are still followed", async () => {
-  const filler = `x${"()".repeat(100)};\n`.repeat(MAX_FUNCTION_VALUES / 100);
+  const filler = `x${"()".repeat(100)};\n`.repeat(MAX_FUNCTION_VALUES / 100 + 1);
   const { leads, notices } = await followed({
     "big.js": `function huge(req) { eval(req.query.a);\n${filler}}\nfunction small(req) { eval(req.query.a); }`,
   });

@@ -245,7 +245,20 @@ const statement: Rule = (node, lower) => {
   return expr === USE_SERVER ? { kind: "call", callee: name(USE_SERVER), args: [], line: lineOf(node) } : expr;
 };
 
-const markup: Rule = (node, lower) => (node.text.includes(USE_SERVER) ? block(lower.statements(node)) : null);
+const RAW_HTML = "dangerouslySetInnerHTML";
+
+/** Of JSX, only server actions are kept, and what React writes unescaped, as an assignment to `innerHTML`. */
+const markup: Rule = (node, lower) => {
+  const { text } = node;
+  const actions = text.includes(USE_SERVER) ? lower.statements(node) : [];
+  const attributes = text.includes(RAW_HTML) ? node.descendantsOfType("jsx_attribute").map(childrenOf) : [];
+  const writes = attributes.flatMap(([key, value]): Expr[] => {
+    if (key?.text !== RAW_HTML || !value) return [];
+    const html = member(firstChild(value, lower), "__html");
+    return [{ kind: "set", target: member(name("element"), "innerHTML"), value: html, line: lineOf(key) }];
+  });
+  return block([...actions, ...writes]);
+};
 
 /** JavaScript, and the TypeScript that adds to it. */
 export const rules: Rules = {
@@ -253,7 +266,6 @@ export const rules: Rules = {
     "identifier type_identifier predefined_type this super true false shorthand_property_identifier_pattern",
     identifier,
   ),
-  ...forTypes("jsx_element jsx_self_closing_element", markup),
   ...forTypes("type_arguments type_parameters ambient_declaration", nothing),
   ...forTypes("object_type function_type literal_type array_type tuple_type function_signature decorator", nothing),
   expression_statement: statement,
@@ -266,7 +278,8 @@ export const rules: Rules = {
   ...forTypes("object object_pattern", record),
   ...forTypes("spread_element rest_pattern", spread),
   ...forTypes("switch_body switch_case switch_default catch_clause", branch),
-  ...forTypes("throw_statement break_statement continue_statement", exit),
+  ...forTypes("throw_statement continue_statement", exit),
+  ...forTypes("jsx_element jsx_self_closing_element", markup),
   if_statement: conditional,
   unary_expression: unary,
   ...forTypes("assignment_expression augmented_assignment_expression", assignment),

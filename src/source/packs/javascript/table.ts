@@ -115,7 +115,10 @@ export const table: FlowTable = {
       names:
         "<request>.{params,param,headers,header,get,cookies,url,originalUrl,path,file,files,nextUrl,text,formData,parseBody,queries,on,rawBody}",
     },
-    { names: "<context>.{params,headers,get,url,path,querystring} <procedure>.input <arguments>.* $.params" },
+    {
+      names:
+        "<context>.{params,headers,get,url,path,querystring} <procedure>.input <arguments>.* $.{params,searchParams}",
+    },
     { names: "<request>.query <context>.query", shape: "nested" },
     { names: "<request>.{body,json,payload}", shape: "document" },
     { names: "{window.,document.,}location.{hash,search} document.{URL,referrer}" },
@@ -128,7 +131,7 @@ export const table: FlowTable = {
   sanitisers: [
     {
       names:
-        "Number Number.* parseInt parseFloat Boolean BigInt Date Math.* *.{length,size,toFixed,toISOString,getTime,indexOf,ObjectId}",
+        "Number Number.* parseInt parseFloat Boolean BigInt Date Math.* *.{toFixed,toISOString,getTime,indexOf,ObjectId}",
     },
     {
       names:
@@ -146,6 +149,7 @@ export const table: FlowTable = {
     { names: "mongo-sanitize", flaws: ["nosql"] },
     { names: "escape-string-regexp *.escapeRegExp RegExp.escape", flaws: ["regex"] },
   ],
+  safeMembers: [{ names: "*.length" }],
   checks: [
     {
       names:
@@ -178,6 +182,14 @@ export const table: FlowTable = {
     { flaw: "csrf", key: "csrfPrevention", value: "false" },
     { flaw: "cookie", calls: "express-session", key: "0.cookie.httpOnly", value: "false" },
     { flaw: "cookie", calls: "cookie-session", key: "0.httpOnly", value: "false" },
+    {
+      flaw: "cookie",
+      calls: "<response>*.cookie",
+      when: { 0: "*{session,token,Token,auth,jwt}*" },
+      unless: { 2: "*" },
+    },
+    { flaw: "cipher", calls: "{node:,}crypto.createCipher{,iv}", key: "0", value: "des des-* rc2* rc4* bf* *-ecb" },
+    { flaw: "secret", calls: "bcrypt{,js}.hash{,Sync} argon2.hash", key: "0" },
     { flaw: "escaping", key: "autoescape", value: "false" },
     {
       flaw: "secret",

@@ -206,7 +206,7 @@ export const rules: Rules = {
   ...forTypes("except_clause match_statement case_clause while_statement", (node, lower) =>
     block(lower.statements(node), { maybe: true }),
   ),
-  ...forTypes("raise_statement break_statement continue_statement", exit),
+  ...forTypes("raise_statement continue_statement", exit),
   ...forTypes("not_operator unary_operator", unary),
   if_statement: ifStatement,
   comparison_operator: (node, lower) => operation(node.childForFieldName("operators")?.type ?? "", lower.each(node)),

@@ -174,12 +174,14 @@ export const table: FlowTable = {
         "*.{fetchall,fetchone,fetchmany,fetchrow} *.objects *.Model.query *session.query django.shortcuts.get_object_or_404",
       shape: "stored",
     },
+    { names: "wtforms.*{String,Text,TextArea,Password,Hidden,File,Search}Field.data" },
+    { names: "<template>.get_flashed_messages", shape: "stored" },
   ],
   sinks: SINKS,
   sanitisers: [
     {
       names:
-        "int float bool len uuid.UUID decimal.Decimal *.{hexdigest,isoformat,strftime,count,id,pk} flask.{url_for,jsonify} django.urls.reverse",
+        "int float bool len uuid.UUID decimal.Decimal *.{hexdigest,isoformat,strftime} flask.{url_for,jsonify} django.urls.reverse",
     },
     { names: "<request>.*.get", when: { type: "int float" } },
     {
@@ -190,16 +192,19 @@ export const table: FlowTable = {
     { names: "{shlex,pipes}.quote shlex.join", flaws: ["command"] },
     {
       names:
-        "os.path.basename werkzeug.{utils.,}secure_filename {flask,werkzeug.utils,werkzeug.security,django.utils._os}.safe_join django.utils.text.get_valid_filename pathlib.*.{name,stem,suffix}",
+        "os.path.basename werkzeug.{utils.,}secure_filename {flask,werkzeug.utils,werkzeug.security,django.utils._os}.safe_join django.utils.text.get_valid_filename",
       flaws: ["path"],
     },
     {
       names: "urllib.{parse.,}{quote,quote_plus,urlencode} django.utils.http.urlencode",
       flaws: ["xss", "redirect", "ssrf", "sql", "command"],
     },
+    // What a file holds is the client's only if it uploaded the file, which matters where the content is run.
+    { names: "open", flaws: ["sql", "nosql", "command", "path", "ssrf", "redirect", "xss", "regex"] },
     { names: "re.escape", flaws: ["regex"] },
     { names: "*.{escape_string,mogrify} psycopg*.sql.{Identifier,Literal}", flaws: ["sql"] },
   ],
+  safeMembers: [{ names: "pathlib.*.{name,stem,suffix}", flaws: ["path"] }],
   checks: [
     { names: "*.{isdigit,isdecimal,isnumeric,isalnum,isalpha,isidentifier,fullmatch} re.{compile.,}match" },
     { names: "django.utils.http.{url_has_allowed_host_and_scheme,is_safe_url}", flaws: ["redirect"] },
@@ -268,6 +273,21 @@ export const table: FlowTable = {
     { flaw: "token", key: "verify_signature", value: "False" },
     { flaw: "token", calls: "{jose.,}jwt.decode", key: "algorithms.0", value: "none" },
     { flaw: "cookie", key: "httponly SESSION_COOKIE_HTTPONLY", value: "False" },
+    { flaw: "cookie", calls: "*.set_cookie", when: { 0: "*{session,token,auth,jwt}*" }, unless: { httponly: "*" } },
+    {
+      flaw: "cipher",
+      calls:
+        "Crypto*.Cipher.{DES,ARC2,ARC4,Blowfish,XOR}.new cryptography.*.{modes.ECB,algorithms.ARC4,algorithms.Blowfish}",
+    },
+    { flaw: "cipher", calls: "Crypto*.Cipher.AES.new", key: "1", value: "*.MODE_ECB" },
+    {
+      flaw: "secret",
+      calls:
+        "werkzeug.security.generate_password_hash django.*.make_password bcrypt.hashpw passlib.*.{hash,encrypt} *.set_password",
+      key: "0",
+    },
+    { flaw: "secret", calls: "*.objects.{create_user,create_superuser}", key: "2" },
+    { flaw: "secret", calls: "{smtplib,ftplib,imaplib}.*.login requests.auth.HTTP{Basic,Digest}Auth", key: "1" },
     { flaw: "escaping", key: "autoescape", value: "False" },
     { flaw: "entities", key: "resolve_entities", value: "True" },
     { flaw: "entities", calls: "*.setFeature", when: { 0: "*feature_external_ges", 1: "True" } },
