@@ -41,6 +41,8 @@ const assistantSchema = z.object({
     ]),
   ),
   stopReason: z.enum(STOP_REASONS),
+  refusal: z.string().optional(),
+  correction: z.string().optional(),
 });
 
 export const messageSchema: z.ZodType<Message> = z.discriminatedUnion("role", [
@@ -61,10 +63,19 @@ export const frameSchema: z.ZodType<Frame> = z.object({
   cacheKey: z.string(),
 });
 
+const tokensSchema = z
+  .object({ inputTokens: amount, outputTokens: amount, cacheReadTokens: amount, cacheWriteTokens: amount })
+  .optional();
+
 export const replySchema: z.ZodType<Reply> = z.object({
   message: assistantSchema,
-  tokens: z
-    .object({ inputTokens: amount, outputTokens: amount, cacheReadTokens: amount, cacheWriteTokens: amount })
+  tokens: tokensSchema,
+  receipt: z
+    .object({
+      chargedUsd: amount.optional(),
+      tier: z.enum(["batch", "flex", "priority"]).optional(),
+      partial: tokensSchema,
+    })
     .optional(),
 });
 
@@ -77,6 +88,8 @@ export const modelSchema: z.ZodType<ModelInfo> = z.object({
   price: ratesSchema.extend({ tiers: z.array(ratesSchema.extend({ aboveTokens: amount })).optional() }).optional(),
   cache: z.object({ minTokens: amount, ttlMs: amount, readable: z.enum(["begun", "finished"]) }).optional(),
   takesReplyCap: z.boolean(),
+  limitsOwnReplies: z.boolean().optional(),
+  hosted: z.boolean().optional(),
   truncation: z.object({ fromTokens: amount, cure: z.string() }).optional(),
 });
 
@@ -111,7 +124,14 @@ export type Work = z.output<typeof workSchema>;
 export const jobSchema = z.object({ coordinator: name, work: z.unknown() });
 
 /** What can go wrong with one request. A worker cannot end a run as cancelled or out of budget. */
-export const FAILURE_KINDS = ["config", "auth", "quota", "context", "service"] as const satisfies ErrorKind[];
+export const FAILURE_KINDS = [
+  "config",
+  "auth",
+  "quota",
+  "context",
+  "refused",
+  "service",
+] as const satisfies ErrorKind[];
 
 const failureSchema = z.object({
   kind: z.enum(FAILURE_KINDS),

@@ -31,6 +31,8 @@ export interface Fault extends Metering {
   rateLimits?: RateLimits;
   /** The service turned the request away before it began, so it cannot be billed. */
   free?: boolean;
+  /** The reply was cut off at a cap that can be raised. */
+  needsLargerCap?: boolean;
   /** The model wrote a tool call that the service could not read. */
   malformedCall?: boolean;
 }

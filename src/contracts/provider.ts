@@ -137,6 +137,8 @@ export interface CacheRules {
   ttlMs: number;
   /** When other requests can read what a request writes. */
   readable: "begun" | "finished";
+  /** A schema for the answer is no part of the cached prefix. */
+  survivesSchema?: boolean;
 }
 
 export interface ModelInfo {

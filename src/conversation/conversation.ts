@@ -11,6 +11,8 @@ export interface RunProgress {
   turns: number;
   repairs: number;
   usage: Usage;
+  /** A reply was cut off at a cap that Troupe chose, so the rest of the run has a larger one. */
+  wasCutOff?: boolean;
   /** What a tool gave to `finish`. */
   answer?: string;
 }

@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import { type ErrorKind, TroupeError } from "../contracts/errors.js";
-import { type Reading, readAnswer } from "./structured.js";
+import type { JsonSchema } from "../contracts/message.js";
+import { cachedJsonSchema, type Reading, readAnswer } from "./structured.js";
 
 /** Checks one run's answers against its schema. A schema may read files, so an answer that fits is read only once. */
 export class AnswerChecker {
@@ -11,6 +12,10 @@ export class AnswerChecker {
     private readonly schema: z.ZodType,
     private readonly lastResort?: z.ZodType,
   ) {}
+
+  get jsonSchema(): JsonSchema {
+    return cachedJsonSchema(this.schema);
+  }
 
   /** What is wrong with this answer, if anything. At the `lastChance`, one that only fits `lastResort` will do. */
   async problemWith(text: string, lastChance: boolean): Promise<string | undefined> {

@@ -1,17 +1,29 @@
 import { DEFAULT_MAX_TOKENS } from "../config/settings.js";
 import { TroupeError } from "../contracts/errors.js";
-import { type Message, withoutThinking } from "../contracts/message.js";
+import { type Message, type ReasoningEffort, withoutThinking } from "../contracts/message.js";
 import type { ModelInfo } from "../contracts/provider.js";
 import { bytesOf } from "../conversation/step.js";
 import { headAndTail } from "./result-size.js";
 
-const BUDGETED_REPLY_CAP = 16_384;
+/** Thinking comes out of the cap, so a higher effort needs more room. */
+const BUDGETED_REPLY_CAPS: Record<ReasoningEffort, number> = {
+  minimal: 16_384,
+  low: 16_384,
+  medium: 16_384,
+  high: 32_768,
+  xhigh: 64_000,
+};
 const SMALLEST_RESULT_BYTES = 256;
 const UNDERSTOOD: Message = { role: "assistant", parts: [{ type: "text", text: "Understood." }], stopReason: "end" };
 
 /** The cap on one reply, or nothing where the default meets a model whose limits are unknown. */
-export function replyCap(model: ModelInfo, maxTokens: number, budgeted: boolean): number | undefined {
-  const asked = maxTokens !== DEFAULT_MAX_TOKENS ? maxTokens : budgeted ? BUDGETED_REPLY_CAP : undefined;
+export function replyCap(
+  model: ModelInfo,
+  maxTokens: number,
+  budgeted: boolean,
+  effort: ReasoningEffort = "medium",
+): number | undefined {
+  const asked = maxTokens !== DEFAULT_MAX_TOKENS ? maxTokens : budgeted ? BUDGETED_REPLY_CAPS[effort] : undefined;
   const quarter = model.contextWindow && Math.floor(model.contextWindow / 4);
   const caps = [asked, model.maxOutputTokens, quarter].filter((cap) => cap !== undefined);
   return caps.length > 0 ? Math.min(...caps) : undefined;

@@ -1,7 +1,7 @@
 import { withinTime } from "../contracts/async.js";
 import type { Clock } from "../contracts/clock.js";
 import { asTroupeError, type ErrorData, type ErrorKind, TroupeError } from "../contracts/errors.js";
-import type { StopReason } from "../contracts/message.js";
+import type { AssistantMessage, StopReason } from "../contracts/message.js";
 import type { ModelRequest, Reply } from "../contracts/provider.js";
 import { assertWholePrompt, type Suspicion } from "./truncation.js";
 
@@ -10,10 +10,12 @@ export const MAX_REPAIRS = 2;
 const MAX_COMPACTIONS = 2;
 
 /** The gate's leave to make one attempt. */
-export type Grant = Pick<ModelRequest, "maxTokens" | "places" | "endpoint"> & {
+export type Grant = Pick<ModelRequest, "maxTokens" | "places" | "endpoint" | "answerSchema"> & {
   suspicion?: Suspicion;
   /** `maxTokens` was lowered to fit a budget. */
   lowered?: boolean;
+  /** A reply that is cut off at `maxTokens` gets one more try, with a larger cap. */
+  capCanGrow?: boolean;
 };
 
 export type AdmitResult =
@@ -47,7 +49,7 @@ export interface LoopHost {
 }
 
 /** Where a run stands, and its limits. A first message, a fork, a restart and a resume all look like this. */
-export interface LoopStart {
+export interface LoopStart extends Pick<AssistantMessage, "refusal" | "correction"> {
   /** Present if the conversation ends in a reply that has not been acted on. */
   stopReason?: StopReason;
   turns: number;
@@ -71,7 +73,7 @@ export async function runLoop(
   clock: Clock,
   signal: AbortSignal,
 ): Promise<LoopResult> {
-  let { stopReason, turns, repairs } = start;
+  let { stopReason, refusal, correction, turns, repairs } = start;
   let compactions = 0;
   // A repair costs no turn.
   const hasTurnsLeft = (): boolean => turns - repairs < start.maxTurns;
@@ -83,8 +85,13 @@ export async function runLoop(
         break;
       case "end": {
         const lastChance = repairs >= MAX_REPAIRS;
-        const problem = start.hasSchema ? await host.checkAnswer(lastChance) : undefined;
+        const problem = correction ?? (start.hasSchema ? await host.checkAnswer(lastChance) : undefined);
         if (problem === undefined) return ANSWERED;
+        if (lastChance && correction)
+          return failed(
+            "invalid-output",
+            `The model's tool calls were still malformed after ${MAX_REPAIRS} corrections.`,
+          );
         if (lastChance)
           return failed("invalid-output", `The answer was still invalid after ${MAX_REPAIRS} repairs:\n${problem}`);
         repairs += 1;
@@ -94,7 +101,7 @@ export async function runLoop(
       case "length":
         return failed("truncated", "The reply was cut off at its cap. Raise max_tokens, or ask for less.");
       case "refusal":
-        return failed("refused", "The model refused to answer.");
+        return failed("refused", refusal ?? "The model refused to answer.");
     }
     stopReason = undefined;
     if (!hasTurnsLeft()) return failed("max-turns", "The run used all its turns. Raise max_turns to go on.");
@@ -106,7 +113,7 @@ export async function runLoop(
       case "reply":
         turns += 1;
         compactions = 0;
-        stopReason = turn.reply.message.stopReason;
+        ({ stopReason, refusal, correction } = turn.reply.message);
         host.commit(turn.reply, turns);
         break;
       case "near-window":
@@ -144,7 +151,7 @@ async function askModel(
       if (signal.aborted) throw new TroupeError("cancelled", "The run was cancelled.", { fault: { free: true } });
       const reply = await withinTime(timeoutMs, expired, signal, (attempt) => host.send(grant, attempt), clock);
       assertWholePrompt(grant.suspicion, reply.tokens);
-      assertNotCutByBudget(grant, reply);
+      assertNotCutByOurCap(grant, reply);
       return { kind: "reply", reply };
     } catch (cause) {
       const error = asTroupeError(cause, "service").toJSON();
@@ -153,11 +160,16 @@ async function askModel(
   }
 }
 
-/** Such a reply is not the task's failure: a larger budget cures it. */
-function assertNotCutByBudget({ lowered, maxTokens }: Grant, { message, tokens }: Reply): void {
-  if (!lowered || message.stopReason !== "length") return;
-  const cause = `what was left paid for a reply of ${maxTokens} tokens, and the model needed more`;
-  throw new TroupeError("budget", `The budget has run out: ${cause}.`, { fault: { tokens } });
+/** Such a reply is not the task's failure: a larger cap cures it, or a larger budget. */
+function assertNotCutByOurCap({ lowered, capCanGrow, maxTokens }: Grant, { message, tokens, receipt }: Reply): void {
+  if (message.stopReason !== "length") return;
+  if (lowered) {
+    const cause = `what was left paid for a reply of ${maxTokens} tokens, and the model needed more`;
+    throw new TroupeError("budget", `The budget has run out: ${cause}.`, { fault: { tokens, receipt } });
+  }
+  if (!capCanGrow) return;
+  const fault = { tokens, receipt, needsLargerCap: true };
+  throw new TroupeError("truncated", `The reply was cut off at ${maxTokens} tokens, so it gets more room.`, { fault });
 }
 
 function failed(kind: ErrorKind, message: string): LoopResult {

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { bracketed } from "../contracts/brackets.js";
+import { isMapping, valueAt } from "../contracts/data.js";
 import { messageOf } from "../contracts/errors.js";
+import type { JsonSchema } from "../contracts/message.js";
 import { jsonSchemaOf } from "../contracts/tool.js";
 
 const MAX_PROBLEM_LENGTH = 4000;
@@ -9,13 +11,20 @@ const THINKING = /^[\s\S]*?<\/think>(?=[ \t]*[\r\n[{`])/;
 
 export type Reading = { ok: true; output: unknown } | { ok: false; problem: string };
 
+const jsonSchemas = new WeakMap<z.ZodType, JsonSchema>();
 const instructions = new WeakMap<z.ZodType, string>();
 
-/** The schema goes in the new message, never in the request's settings, so that branches share one prefix. */
+export function cachedJsonSchema(schema: z.ZodType): JsonSchema {
+  const json = jsonSchemas.get(schema) ?? jsonSchemaOf(schema);
+  jsonSchemas.set(schema, json);
+  return json;
+}
+
+/** The schema goes in the new message, where it leaves alone the prefix that branches share. */
 export function withSchema(prompt: string, schema: z.ZodType): string {
   const instruction =
     instructions.get(schema) ??
-    `Give your final answer as one JSON value, with no other text, that fits this JSON Schema:\n${JSON.stringify(jsonSchemaOf(schema))}`;
+    `Give your final answer as one JSON value, with no other text, that fits this JSON Schema:\n${JSON.stringify(cachedJsonSchema(schema))}`;
   instructions.set(schema, instruction);
   return `${prompt}\n\n${instruction}`;
 }
@@ -32,9 +41,23 @@ export async function readAnswer(text: string, schema: z.ZodType): Promise<Readi
   } catch (error) {
     return { ok: false, problem: `It is not valid JSON: ${messageOf(error)}` };
   }
-  const parsed = await schema.safeParseAsync(value);
+  let parsed = await schema.safeParseAsync(value);
+  if (!parsed.success && dropRefusedNulls(value, parsed.error)) parsed = await schema.safeParseAsync(value);
   if (parsed.success) return { ok: true, output: parsed.data };
   return { ok: false, problem: z.prettifyError(parsed.error).slice(0, MAX_PROBLEM_LENGTH) };
+}
+
+/** OpenAI's strict format has no optional fields, so a model writes null for one that it leaves out. */
+function dropRefusedNulls(value: unknown, { issues }: z.ZodError): boolean {
+  let dropped = false;
+  for (const { path } of issues) {
+    const holder = valueAt(value, path.slice(0, -1).map(String));
+    const field = String(path.at(-1));
+    if (!isMapping(holder) || holder[field] !== null) continue;
+    delete holder[field];
+    dropped = true;
+  }
+  return dropped;
 }
 
 async function findJson(reply: string): Promise<unknown> {

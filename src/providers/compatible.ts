@@ -87,7 +87,12 @@ export async function openPreset(context: ProviderContext, name: PresetName): Pr
       contextWindow:
         entryOf(model)?.contextWindow ?? (await preset.window?.(asking(probeTimeoutMs), model).catch(() => undefined)),
       // A prefix that is never warm has one leader after another.
-      cache: { minTokens: 256, ttlMs: preset.cachesBySlot ? 0 : FIVE_MINUTES_MS, readable: "finished" },
+      cache: {
+        minTokens: 256,
+        ttlMs: preset.cachesBySlot ? 0 : FIVE_MINUTES_MS,
+        readable: "finished",
+        survivesSchema: true,
+      },
       takesReplyCap: true,
       truncation: { fromTokens: SMALLEST_WINDOW.preset, cure: preset.widen },
     }),

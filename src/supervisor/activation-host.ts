@@ -6,8 +6,9 @@ import type { Reply } from "../contracts/provider.js";
 import type { Step } from "../conversation/step.js";
 import { repairRequest } from "../engine/structured.js";
 import type { ActiveRun } from "./active-run.js";
-import { Attempts, replyCapOf } from "./attempts.js";
+import { Attempts } from "./attempts.js";
 import { compact, isNearWindow } from "./compaction.js";
+import { replyCapOf } from "./reply-caps.js";
 import type { ToolCalls } from "./tool-calls.js";
 
 /** The supervisor's side of one activation: it does to the run what the engine actor's loop asks. */
@@ -73,7 +74,9 @@ export class ActivationHost implements ActivationCalls {
     const { conversation, progress, signal } = this.run;
     if (signal.aborted) return;
     progress.repairs = repair;
-    conversation.append([{ role: "user", content: repairRequest(problem) }]);
+    const { message } = this.lastStep;
+    const correction = message?.role === "assistant" ? message.correction : undefined;
+    conversation.append([{ role: "user", content: correction ?? repairRequest(problem) }]);
   }
 
   async learnWindow(): Promise<boolean> {

@@ -56,8 +56,11 @@ function activationOf(
   { agent, setup, progress, options, checker }: ActiveRun,
   { lastStep }: ActivationHost,
 ): Activation {
+  const { stopReason, refusal, correction } = lastStep.message?.role === "assistant" ? lastStep.message : {};
   return {
-    stopReason: lastStep.message?.role === "assistant" ? lastStep.message.stopReason : undefined,
+    stopReason,
+    refusal,
+    correction,
     turns: progress.turns,
     repairs: progress.repairs,
     maxTurns: agent.maxTurns,

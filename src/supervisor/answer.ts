@@ -115,6 +115,7 @@ function rollBack({ conversation, progress }: ActiveRun, kind: ErrorKind): void 
   const badReply = BAD_REPLIES.has(kind);
   if (badReply) conversation.dropReply();
   // Nothing was bought, and a prompt that the service will not take must not block the next one.
-  if (progress.turns === 0) conversation.dropRun();
+  // One that waits for money to try a larger cap is kept, or it would pay for the smaller one again.
+  if (progress.turns === 0 && !(kind === "budget" && progress.wasCutOff)) conversation.dropRun();
   if (badReply || kind === "max-turns") Object.assign(progress, { turns: 0, repairs: 0, answer: undefined });
 }

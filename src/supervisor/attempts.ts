@@ -12,22 +12,19 @@ import {
   reportedTokens,
   tokenBound,
 } from "../conversation/token-counts.js";
-import { replyCap } from "../engine/context.js";
 import type { Grant } from "../engine/loop.js";
 import { suspicionOf } from "../engine/truncation.js";
 import type { ActiveRun } from "./active-run.js";
+import { answerSchemaOf } from "./answer-format.js";
+import type { Failures } from "./back-off.js";
 import { cachePlacesOf } from "./cache-places.js";
 import type { Ticket } from "./gate.js";
-
-export function replyCapOf({ agent, setup }: Pick<ActiveRun, "agent" | "setup">): number | undefined {
-  if (!setup.model.takesReplyCap) return undefined;
-  return setup.exactMaxTokens ? agent.maxTokens : replyCap(setup.model, agent.maxTokens, agent.account.capped);
-}
+import { capDemandOf } from "./reply-caps.js";
 
 /** One activation's model requests: each takes a ticket from the gate and gives it back, however it ends. */
 export class Attempts {
   #current: { ticket: Ticket; grant: Grant; relay?: AbortController } | undefined;
-  #failures = 0;
+  #failures: Failures | undefined;
   #closed = false;
 
   constructor(private readonly run: ActiveRun) {}
@@ -38,7 +35,7 @@ export class Attempts {
     const { head, forkPoint } = conversation;
     this.#assertOpen();
     const askedAt = performance.now();
-    const replyCap = replyCapOf(this.run);
+    const { replyCap, leastReplyCap, canGrow } = capDemandOf(this.run);
     const { countInput } = service;
     const lastReply = head.findLast((step) => step.message?.role === "assistant" || step === forkPoint);
     const cacheable = forkPoint && setup.model.cache && expectedTokens(forkPoint) >= setup.model.cache.minTokens;
@@ -47,13 +44,14 @@ export class Attempts {
       {
         account: agent.account,
         model: setup.model,
-        underWay: progress.turns > 0 || this.#failures > 0 || agent.depth > 0,
+        underWay: progress.turns > 0 || this.#failures !== undefined || agent.depth > 0,
         prefix: settings.promptCache && cacheable && lastReply === forkPoint ? forkPoint : undefined,
         expectedTokens: expectedTokens(head),
         inputBound: () => tokenBound(head),
         cachedTokens: settings.promptCache && setup.model.cache && lastReply ? expectedTokens(lastReply) : undefined,
         countInput: countInput && (() => countInput(this.#history())),
         replyCap,
+        leastReplyCap,
         exactReplyCap: setup.exactMaxTokens,
         notice: (message) => agent.scope.bus.emit({ type: "notice", message }),
       },
@@ -70,6 +68,8 @@ export class Attempts {
       const grant = {
         maxTokens,
         lowered: maxTokens !== replyCap,
+        capCanGrow: canGrow,
+        answerSchema: answerSchemaOf(this.run),
         places,
         endpoint,
         suspicion: suspicionOf(head, setup.model),
@@ -92,15 +92,16 @@ export class Attempts {
     if (this.#current && !this.run.signal.aborted) this.run.emit({ type, delta });
   }
 
-  commit({ message, tokens, rateLimits }: Reply, turn: number): void {
+  commit(reply: Reply, turn: number): void {
+    const { message, tokens } = reply;
     const { conversation, progress } = this.run;
     const ticket = this.#take();
     if (!ticket) return;
     // Known before the ticket goes back, so that followers reserve for the prefix's true size.
     if (tokens) noteTokens(conversation.head, promptTokens(tokens));
     if (tokens && conversation.forkPoint) noteTokensAtMost(conversation.forkPoint, promptTokens(tokens));
-    const { usage, cacheSavedUsd } = ticket.succeed(tokens, rateLimits);
-    this.#failures = 0;
+    const { usage, cacheSavedUsd } = ticket.succeed(reply);
+    this.#failures = undefined;
     progress.turns = turn;
     progress.usage = addUsage(progress.usage, usage);
     conversation.append([message], tokens && totalTokens(tokens));
@@ -115,12 +116,16 @@ export class Attempts {
     const discarded = this.#take()?.fail(error);
     if (discarded) progress.usage = addUsage(progress.usage, discarded);
     this.run.signal.throwIfAborted();
-    const waitMs = this.run.setup.lane.gate.backOffMs(error, ++this.#failures);
+    const { clock } = this.run.agent.scope.shared;
+    this.#failures ??= { count: 0, firstAt: clock.now() };
+    this.#failures.count += 1;
+    if (error.fault?.needsLargerCap) progress.wasCutOff = true;
+    const waitMs = error.fault?.needsLargerCap ? 0 : this.run.setup.lane.gate.backOffMs(error, this.#failures);
     // After a compaction the turn is asked again, so what an overflowing reply had streamed is discarded too.
     if (waitMs !== undefined || (error.kind === "context" && !error.fault?.free))
       this.run.emit({ type: "turn-retry", reason: error.message });
     if (waitMs === undefined) return false;
-    await sleep(this.run.agent.scope.shared.clock, waitMs, this.run.signal);
+    await sleep(clock, waitMs, this.run.signal);
     return true;
   }
 

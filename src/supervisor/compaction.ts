@@ -14,8 +14,8 @@ import {
 } from "../engine/context.js";
 import type { ActiveRun } from "./active-run.js";
 import { sameModelAs } from "./agent-setup.js";
-import { replyCapOf } from "./attempts.js";
 import { delegate } from "./relatives.js";
+import { replyCapOf } from "./reply-caps.js";
 import type { AgentRef } from "./scope.js";
 
 const SMALLEST_PIECE = 1000;

@@ -1,8 +1,16 @@
 // What is set aside before a request is sent, and what is charged when it ends.
 import { TroupeError } from "../contracts/errors.js";
-import { cacheSavingOf, ceilingOf, costOf, ratesAt } from "../contracts/price.js";
+import {
+  cacheSavingOf,
+  ceilingOf,
+  costOf,
+  type Price,
+  ratesAt,
+  scaled,
+  TIER_PRICE_SHARES,
+} from "../contracts/price.js";
 import type { ModelInfo } from "../contracts/provider.js";
-import { type Tokens, totalTokens, type Usage } from "../contracts/usage.js";
+import { type Metering, NO_USAGE, promptTokens, type Tokens, totalTokens, type Usage } from "../contracts/usage.js";
 import { type Account, type Amount, type Charge, NOTHING } from "./account.js";
 import type { RequestSize } from "./throttle.js";
 
@@ -12,6 +20,9 @@ export const LEAST_REPLY_CAP = 2048;
 /** A vendor's count may differ a little from its bill, and leaves out what thinking adds to the prompt. */
 const COUNT_MARGIN = { share: 0.01, tokens: 256 };
 
+/** Some servers count a few closing tokens on top of a reply that filled its cap. */
+const CAP_SLACK_TOKENS = 16;
+
 /** What a request asks of its budgets. */
 export interface Demand extends RequestSize {
   account: Account;
@@ -19,10 +30,12 @@ export interface Demand extends RequestSize {
   replyCap: number | undefined;
   /** The reply cap may not be lowered to fit a budget. */
   exactReplyCap?: boolean;
+  /** A reply has been cut off already, so that a lower cap than this is not worth paying for. */
+  leastReplyCap?: number;
 }
 
 export type Funding =
-  | { kind: "funded"; reservation: Amount; replyCap: number | undefined }
+  | ({ kind: "funded" } & Reserved)
   /** It may fit once one of this account's attempts has ended. */
   | { kind: "waiting"; account: Account; reservation: Amount }
   | { kind: "refused"; error: TroupeError };
@@ -32,12 +45,12 @@ export type Funding =
  * anything is in flight. After that it goes with a lower cap on its reply, or is refused.
  */
 export function fundingFor(demand: Demand, inputTokens: number): Funding {
-  const { account, model, replyCap, exactReplyCap } = demand;
+  const { account, model, replyCap, exactReplyCap, leastReplyCap = LEAST_REPLY_CAP } = demand;
   const reservation = reservationFor(model, inputTokens, replyCap ?? 0);
   const lacking = account.lacking(reservation);
   if (lacking.length === 0) return { kind: "funded", reservation, replyCap };
 
-  const leastCap = exactReplyCap ? (replyCap ?? 0) : Math.min(replyCap ?? 0, LEAST_REPLY_CAP);
+  const leastCap = exactReplyCap ? (replyCap ?? 0) : Math.min(replyCap ?? 0, leastReplyCap);
   const least = reservationFor(model, inputTokens, leastCap);
   for (const idle of lacking.filter(({ open }) => open === 0)) {
     const needed = idle.hard ? least : likelyAmount(demand, leastCap);
@@ -53,11 +66,12 @@ export function fundingFor(demand: Demand, inputTokens: number): Funding {
 /** What a request takes if the cache does as expected. */
 function likelyAmount({ model, expectedTokens, cachedTokens = 0 }: Demand, outputTokens: number): Amount {
   const cacheWriteTokens = Math.max(0, expectedTokens - cachedTokens);
-  return chargeFor({ inputTokens: 0, cacheWriteTokens, cacheReadTokens: cachedTokens, outputTokens }, model);
+  const tokens = { inputTokens: 0, cacheWriteTokens, cacheReadTokens: cachedTokens, outputTokens };
+  return { usd: model.price ? costOf(model.price, tokens) : 0, tokens: totalTokens(tokens) };
 }
 
 /** The most that a request can cost. */
-export function reservationFor({ price }: ModelInfo, inputTokens: number, replyCap: number): Amount {
+export function reservationFor({ price }: Pick<ModelInfo, "price">, inputTokens: number, replyCap: number): Amount {
   return { usd: price ? ceilingOf(price, inputTokens, replyCap) : 0, tokens: inputTokens + replyCap };
 }
 
@@ -74,16 +88,53 @@ export function boundFromCount(tokens: number): number {
   return Math.ceil(tokens * (1 + COUNT_MARGIN.share)) + COUNT_MARGIN.tokens;
 }
 
-export function chargeFor(tokens: Tokens, { price }: ModelInfo): Charge & { usage: Usage } {
-  const usage = { ...tokens, costUsd: price ? costOf(price, tokens) : null };
-  const cacheSavedUsd = price && cacheSavingOf(price, tokens);
-  return { usd: usage.costUsd ?? 0, tokens: totalTokens(tokens), usage, cacheSavedUsd };
+/** What was set aside for an attempt, and the cap on its reply that this assumed. */
+export interface Reserved {
+  reservation: Amount;
+  replyCap: number | undefined;
+}
+
+/** What an attempt costs whose reply came whole. A count that the service left out is charged at its bound. */
+export function chargeFor(
+  { tokens, receipt }: Metering,
+  model: ModelInfo,
+  reserved: Reserved,
+): Charge & { usage: Usage } {
+  const { chargedUsd, tier, partial } = receipt ?? {};
+  const price = model.price && tier ? scaled(model.price, TIER_PRICE_SHARES[tier]) : model.price;
+  if (tokens) {
+    const usage = { ...tokens, costUsd: chargedUsd ?? (price ? costOf(price, tokens) : null) };
+    const cacheSavedUsd = price && cacheSavingOf(price, tokens);
+    return { usd: usage.costUsd ?? 0, tokens: totalTokens(tokens), usage, cacheSavedUsd };
+  }
+  const most = partial ? boundOfPartial(partial, price, reserved) : reserved.reservation;
+  const usage = { ...NO_USAGE, ...partial, costUsd: chargedUsd ?? null };
+  return { usd: chargedUsd ?? most.usd, tokens: most.tokens, usage };
+}
+
+function boundOfPartial(counts: Tokens, price: Price | undefined, { reservation, replyCap = 0 }: Reserved): Amount {
+  const outputTokens = counts.outputTokens || replyCap;
+  if (promptTokens(counts) === 0)
+    return reservationFor({ price }, Math.max(0, reservation.tokens - replyCap), outputTokens);
+  const bounded = { ...counts, outputTokens };
+  return { usd: price ? costOf(price, bounded) : 0, tokens: totalTokens(bounded) };
 }
 
 /** An attempt that may have been billed, and did not say for how much, is charged its whole reservation. */
-export function chargeForFailure({ fault }: TroupeError, model: ModelInfo, reservation: Amount): Charge {
-  if (fault?.tokens) return chargeFor(fault.tokens, model);
-  return fault?.free ? NOTHING : reservation;
+export function chargeForFailure({ fault }: TroupeError, model: ModelInfo, reserved: Reserved): Charge {
+  if (fault?.tokens || fault?.receipt) return chargeFor(fault, model, reserved);
+  return fault?.free ? NOTHING : reserved.reservation;
+}
+
+/** The error for all later requests under a budget, if this reply shows that the service does not keep to a cap. */
+export function ignoredCap(
+  model: ModelInfo,
+  { replyCap }: Reserved,
+  usage: Usage | undefined,
+): TroupeError | undefined {
+  if (!usage || replyCap === undefined || usage.outputTokens <= replyCap + CAP_SLACK_TOKENS) return undefined;
+  const cause = `the service of ${model.name} ignored the cap on a reply, and wrote ${usage.outputTokens} tokens for a cap of ${replyCap}`;
+  return new TroupeError("config", `The budget cannot be enforced: ${cause}. Use another model or provider.`);
 }
 
 /** Refuses a cap that could not be kept. */

@@ -1,9 +1,9 @@
 import type { Bus } from "../bus/bus.js";
 import { type Clock, systemClock, type Timer } from "../contracts/clock.js";
 import type { TroupeError } from "../contracts/errors.js";
-import { NO_USAGE, type RateLimits, type Tokens, type Usage } from "../contracts/usage.js";
+import type { Metering, RateLimits, Usage } from "../contracts/usage.js";
 import { type Account, type Amount, type Charge, NOTHING } from "./account.js";
-import { backOffMs } from "./back-off.js";
+import { backOffMs, type Failures } from "./back-off.js";
 import {
   assertEnforceable,
   boundFromCount,
@@ -12,6 +12,8 @@ import {
   type Demand,
   type Funding,
   fundingFor,
+  ignoredCap,
+  type Reserved,
 } from "./funding.js";
 import { newId } from "./ids.js";
 import { Line } from "./line.js";
@@ -22,7 +24,6 @@ import { WarmPrefixes } from "./warm-prefixes.js";
 const BREAKER_MS = 60_000;
 /** After the service has failed to count a request, it is not asked to for this long. */
 const NO_COUNTING_MS = 60_000;
-const UNKNOWN_USAGE: Usage = Object.freeze({ ...NO_USAGE, costUsd: null });
 
 export interface Admission extends Demand, RequestSize {
   /** The agent has had a turn, so it goes before new ones. */
@@ -44,7 +45,7 @@ export interface Ticket {
   /** Resolves once the reservation is journalled. Nothing may be sent before. */
   journalled?: Promise<unknown>;
   begin(): void;
-  succeed(tokens: Tokens | undefined, rateLimits?: RateLimits): { usage: Usage; cacheSavedUsd: number | null };
+  succeed(reply: Metering & { rateLimits?: RateLimits }): { usage: Usage; cacheSavedUsd: number | null };
   /** Gives the usage of a reply that came whole and was discarded. */
   fail(error: TroupeError): Usage | undefined;
 }
@@ -73,6 +74,9 @@ export class Gate {
   #counting: Promise<void> = Promise.resolve();
   #noCountingUntil = 0;
   #breaker: { error: TroupeError; until: number } | undefined;
+  /** The models that have written past a cap, with the error for every request to them that is under a budget. */
+  readonly #ignoreCaps = new Map<string, TroupeError>();
+  #hasAnswered = false;
   #timer: Timer | undefined;
   #capacity = Number.POSITIVE_INFINITY;
 
@@ -131,9 +135,12 @@ export class Gate {
     });
   }
 
-  /** How long to wait after a turn's `failures`-th failed attempt, or nothing if it must not be tried again. */
-  backOffMs(error: TroupeError, failures: number): number | undefined {
-    return backOffMs(error, failures, this.clock, this.settings.maxRetries);
+  /** How long to wait after a turn's latest failed attempt, or nothing if it must not be tried again. */
+  backOffMs(error: TroupeError, failures: Failures): number | undefined {
+    return backOffMs(error, failures, this.clock, {
+      maxRetries: this.settings.maxRetries,
+      hasAnswered: this.#hasAnswered,
+    });
   }
 
   #lineOf(admission: Admission): Line<Waiter> {
@@ -176,6 +183,11 @@ export class Gate {
   /** A slot is free: admits the waiter, sets it aside, or refuses it. */
   #consider(waiter: Waiter, now: number): void {
     const { admission } = waiter;
+    const unbounded = admission.account.capped && this.#ignoreCaps.get(admission.model.name);
+    if (unbounded) {
+      waiter.reject(unbounded);
+      return;
+    }
     const followers = this.#prefixes.followersOf(admission.prefix);
     if (followers) {
       followers.push(waiter);
@@ -222,7 +234,8 @@ export class Gate {
     return queue;
   }
 
-  #issue(admission: Admission, { reservation, replyCap }: Funding & { kind: "funded" }, now: number): Ticket {
+  #issue(admission: Admission, reserved: Reserved, now: number): Ticket {
+    const { reservation, replyCap } = reserved;
     const { account, model, prefix } = admission;
     const chargeId = newId("charge");
     const slot = this.#throttle.start(admission, now);
@@ -232,6 +245,7 @@ export class Gate {
 
     const settle = (charge: Charge, succeeded: boolean): void => {
       if (endOfWrite) this.#recall(endOfWrite(succeeded));
+      if (account.capped) this.#checkCap(admission, ignoredCap(model, reserved, charge.usage));
       account.settle(reservation, charge);
       account.journal(chargeId, charge);
       this.#throttle.end();
@@ -246,10 +260,10 @@ export class Gate {
         this.#recall(endOfWrite(true));
         this.#advance();
       },
-      succeed: (tokens, rateLimits) => {
-        const charge = tokens
-          ? chargeFor(tokens, model)
-          : { ...reservation, usage: UNKNOWN_USAGE, cacheSavedUsd: undefined };
+      succeed: (reply) => {
+        const { tokens, rateLimits } = reply;
+        const charge = chargeFor(reply, model, reserved);
+        this.#hasAnswered = true;
         const { limit } = this;
         this.#throttle.succeed(slot, tokens && charge.tokens - tokens.cacheReadTokens, rateLimits);
         settle(charge, true);
@@ -257,12 +271,18 @@ export class Gate {
         return { usage: charge.usage, cacheSavedUsd: charge.cacheSavedUsd ?? null };
       },
       fail: (error) => {
-        const charge = chargeForFailure(error, model, reservation);
+        const charge = chargeForFailure(error, model, reserved);
         this.#learnFrom(error, slot);
         settle(charge, false);
         return charge.usage;
       },
     };
+  }
+
+  #checkCap({ model, notice }: Admission, ignored: TroupeError | undefined): void {
+    if (!ignored || this.#ignoreCaps.has(model.name)) return;
+    this.#ignoreCaps.set(model.name, ignored);
+    notice?.(ignored.message);
   }
 
   #learnFrom(error: TroupeError, slot: Slot): void {

@@ -117,7 +117,11 @@ export function mapOver<Item, Output>(
     try {
       const name = key?.(item);
       const branch = fork({ id: name === undefined ? undefined : `${agent.id}/${name}`, account });
-      return { item, ok: true, ...(await branch.send(prompt(item), { schema, key: name, signal: itemSignal })) };
+      return {
+        item,
+        ok: true,
+        ...(await branch.send(prompt(item), { schema, key: name, signal: itemSignal, final: true })),
+      };
     } catch (error) {
       return { item, ok: false, error: asTroupeError(error, "config") };
     }

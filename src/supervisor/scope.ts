@@ -103,6 +103,8 @@ export interface SendOptions<Output = unknown> {
 export interface RunOptions extends SendOptions {
   /** False for the runs that write a compaction's summary. */
   compacts?: boolean;
+  /** No message will follow this one, and nothing will fork its answer. */
+  final?: boolean;
   /** Takes all that `schema` takes, and more. An answer that only fits this one is accepted once repairs have run out. */
   lastResort?: z.ZodType;
   /** Sees the whole of what each of the run's tool calls gave, before it is cut to size. */

@@ -61,7 +61,7 @@ export class Projections {
     const settings = this.scenario.settingsOf(phase.service);
     const model = settings.promptCache ? profile.model : { ...profile.model, cache: undefined };
     const maxTokens = phase.written.max_tokens ?? settings.maxTokens;
-    const cap = replyCap(model, maxTokens, budgeted) ?? UNCAPPED_REPLY_TOKENS;
+    const cap = replyCap(model, maxTokens, budgeted, settings.reasoningEffort) ?? UNCAPPED_REPLY_TOKENS;
     const guesses = this.#withinLimits(phase, cap);
     const shape = {
       prefix: this.#prefixTokens(facts, guesses),
@@ -84,7 +84,11 @@ export class Projections {
       const unseen = tokens + (phase.fork && !phase.cold ? 0 : shape.prefix);
       const bound =
         context + Math.max(unseen, guesses.resultTokens) * (guesses.bytesPerToken - 1) + UNSEEN_MARGIN_TOKENS;
-      const reservation = reservationFor(model, bound, replyCap(model, maxTokens, true) ?? cap);
+      const reservation = reservationFor(
+        model,
+        bound,
+        replyCap(model, maxTokens, true, settings.reasoningEffort) ?? cap,
+      );
       if (reservation.tokens > totals.reservation.tokens) totals.reservation = reservation;
       if (files) taskCosts.push({ files, usd: load.usd, tokens: load.tokens });
       totals.tasks += times;

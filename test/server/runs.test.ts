@@ -125,7 +125,7 @@ test("a request that waits for money reserved at the gate from before a reload g
   const ticket = await before.admit(admission, signal);
   const waiting = after.admit(admission, signal);
   expect(after.inFlight).toBe(0);
-  ticket.succeed({ ...NO_USAGE, inputTokens: 10 });
+  ticket.succeed({ tokens: { ...NO_USAGE, inputTokens: 10 } });
   await waiting;
   expect(after.inFlight).toBe(1);
 });
@@ -146,7 +146,7 @@ test("the gates from before and after a reload take turns at one limit of slots"
   do {
     await new Promise(setImmediate);
     inFlight.push(after.inFlight);
-    tickets.shift().succeed(NO_USAGE);
+    tickets.shift().succeed({ tokens: NO_USAGE });
   } while (after.inFlight > 0);
   expect(inFlight).toEqual([3, 2, 2, 2, 2, 2, 2, 1]);
   expect(order.join(" ")).toBe("old old old old new old new old");

@@ -128,7 +128,7 @@ describe("a cap", () => {
       usage: { costUsd: null },
       notices: [expect.stringContaining("dropped")],
     });
-    expect(report.budget).toEqual({});
+    expect(report.budget).toEqual({ tokens: 2_000_000 });
     expect((await run(planOf(EACH_FILE), { budget: { tokens: 50_000 } })).notices).toEqual([]);
     await expect(run({ ...planOf(EACH_FILE), budget: { usd: 5 } })).rejects.toThrow(/cannot be enforced/);
   });

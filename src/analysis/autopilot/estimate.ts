@@ -59,7 +59,11 @@ export function estimateAutopilot(facts: AutopilotFacts): Pricing {
   const likely = likelyRange(outlook.expected, forecastOf(low), forecastOf(high));
   // Its last request is reserved for as if none of it were cached.
   const lastInput = Math.min(high.uncachedTokens + settings.maxToolResultBytes, model.contextWindow ?? Infinity);
-  const last = reservationFor(model, lastInput, replyCap(model, settings.maxTokens, true) ?? UNCAPPED_REPLY_TOKENS);
+  const last = reservationFor(
+    model,
+    lastInput,
+    replyCap(model, settings.maxTokens, true, settings.reasoningEffort) ?? UNCAPPED_REPLY_TOKENS,
+  );
   const enough = { usd: model.price ? high.usd + last.usd : null, tokens: high.tokens + last.tokens };
   return { ...outlook, likely, enough, phases: [{ id: "autopilot", model: model.name, ...outlook }], assumptions };
 }
@@ -67,7 +71,7 @@ export function estimateAutopilot(facts: AutopilotFacts): Pricing {
 /** The conversation grows until it fills the window, one more request summarises it, and it starts again, uncached. */
 function loadOver(turns: number, guesses: Guesses, { settings, budgeted, ...facts }: AutopilotFacts): Load {
   const model = settings.promptCache ? facts.model : { ...facts.model, cache: undefined };
-  const cap = replyCap(model, settings.maxTokens, budgeted);
+  const cap = replyCap(model, settings.maxTokens, budgeted, settings.reasoningEffort);
   const room = inputBudget(model.contextWindow ?? Number.POSITIVE_INFINITY, cap);
   const shape = {
     prefix: facts.openingBytes / guesses.bytesPerToken,

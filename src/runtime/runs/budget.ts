@@ -1,4 +1,4 @@
-import { formatUsd } from "../../contracts/format.js";
+import { formatTokens, formatUsd } from "../../contracts/format.js";
 import type { ModelInfo } from "../../contracts/provider.js";
 import type { Budget } from "../../contracts/usage.js";
 import { Account, type Amount, MEASURES } from "../../supervisor/account.js";
@@ -7,6 +7,8 @@ import { roundUp } from "../../swarm/forecast.js";
 import type { Pricing, TaskError } from "../../swarm/types.js";
 
 const DEFAULT_BUDGET_USD = 5;
+/** In its place where a hosted model has no price. It is about what $5 buys of a mid-priced one. */
+export const DEFAULT_BUDGET_TOKENS = 2_000_000;
 
 const FLAGS = { usd: "--budget", tokens: "--budget-tokens" };
 
@@ -31,10 +33,22 @@ export function budgetFor(
   if (!unbounded) return { budget: { usd: DEFAULT_BUDGET_USD, ...asked }, notices: [] };
   // Whoever gave a cap on tokens has done what the notice would advise.
   if (asked.tokens !== undefined) return { budget: asked, notices: [] };
-  const why = unbounded.takesReplyCap
-    ? `the price of ${unbounded.name} is unknown. Add it under "prices", or give --budget-tokens`
-    : `the service of ${unbounded.name} takes no cap on a reply. Only --budget-minutes can limit the run`;
-  return { budget: asked, notices: [`The default cap of ${formatUsd(DEFAULT_BUDGET_USD)} is dropped: ${why}.`] };
+  const dropped = `The default cap of ${formatUsd(DEFAULT_BUDGET_USD)} is dropped`;
+  const uncappable = models.find((model) => !model.takesReplyCap);
+  if (uncappable) {
+    const why = `the service of ${uncappable.name} takes no cap on a reply. Only --budget-minutes can limit the run`;
+    return { budget: asked, notices: [`${dropped}: ${why}.`] };
+  }
+  const hosted = models.some((model) => model.hosted);
+  const instead = hosted
+    ? `The run is capped at ${formatTokens(DEFAULT_BUDGET_TOKENS)} tokens instead, which --budget-tokens changes`
+    : "Give --budget-tokens to limit the run";
+  const line = `prices: { ${JSON.stringify(unbounded.name)}: { input: INPUT, output: OUTPUT } }`;
+  const cure = `For a cap in dollars, add this to your settings, in dollars a million tokens: ${line}`;
+  return {
+    budget: hosted ? { tokens: DEFAULT_BUDGET_TOKENS, ...asked } : asked,
+    notices: [`${dropped}: the price of ${unbounded.name} is unknown. ${instead}. ${cure}`],
+  };
 }
 
 /**

@@ -71,7 +71,14 @@ export function executeAsAgents(agents: TaskAgents): ExecuteTask {
     const only = await agents.allowedTools(task);
     const options = { id, label, only, account, maxTokens, maxTurns, expectsAnotherTurn: task.expectsAnotherTurn };
     const agent = from ? parentOf(from, task).fork(options) : agents.spawn(setup, { frame, ...options });
-    const { text, output, usage } = await agent.send(prompt, { schema, lastResort, signal, key: id, onToolResult });
+    const { text, output, usage } = await agent.send(prompt, {
+      schema,
+      lastResort,
+      signal,
+      key: id,
+      onToolResult,
+      final: !task.briefs,
+    });
     const { settled } = (await agent.wake()).conversation;
     const conversation = task.briefs ? { messages: settled.messages(), tokens: reportedTokens(settled) } : undefined;
     return { text, output: schema ? output : text, usage, observations: [], conversation };
