@@ -137,6 +137,8 @@ export interface Use {
   guard: string;
   /** Only below this path. */
   path?: string;
+  /** Not below it, unless it ends in `*`. */
+  exact?: boolean;
   /** Also in front of what was declared before it. */
   always?: boolean;
 }
@@ -220,6 +222,8 @@ export interface Program {
   /** Undefined if it is known to have no such member. */
   member(of: Value, name: string): Item | undefined;
   call(callee: Value, args: Value[], at: Pick<Site, "file" | "line">): Value;
+  /** As `call`, with named arguments too. */
+  invoke(callee: Value, call: Call): Value;
   evaluate(expr: Expr, within: Surroundings): Value;
   basesOf(subject: Class): Value[];
 }
@@ -241,7 +245,6 @@ export interface Evaluator extends Program {
   readonly frameworks: readonly Framework[];
   value(expr: Expr, frame: Frame): Value;
   item(expr: Expr, frame: Frame): Item;
-  invoke(callee: Value, call: Call): Value;
   /** Runs a function's body, unless that has proved to be of no use. */
   run(closure: Closure, call: Arguments, body: () => Value): Value;
   /** Defers work to when its result is first needed. */

@@ -2,21 +2,15 @@ import { posix } from "node:path";
 import { valueAt } from "../../contracts/data.js";
 import { argument, callOf, is, isMarked, item, marked, option, textOf } from "../evaluate/read.js";
 import type { Framework, FrameworkCall, Router } from "../evaluate/values.js";
-import { nearest } from "../imports/tree.js";
 import { group, route, VERBS } from "../routes/declare.js";
 import { arrayOf, mappingOf, type RouteDocument, readDocument, stringOf } from "../routes/documents.js";
+import { fileEndingAs } from "../routes/scripts.js";
 import { flask, imported, newApp } from "./flask.js";
 
-/** The folder is often computed from `__file__`, so the nearest file that fits what is known of the path counts. */
-function specificationOf(call: FrameworkCall, app: Router, name: string): RouteDocument | undefined {
-  const known = (path: string): string => posix.normalize(path.replace(/.*>/s, "")).replace(/^(\.*\/)+/, "");
+function specificationOf({ program, file }: FrameworkCall, app: Router, name: string): RouteDocument | undefined {
   const folder = textOf(app.properties.fields.get("specification_dir")?.item);
-  for (const ending of [known(posix.join(folder, name)), known(name)]) {
-    const fitting = call.program.paths.filter((path) => `/${path}`.endsWith(`/${ending}`));
-    const file = nearest(fitting, call.file, String);
-    if (file) return readDocument(call.program, file);
-  }
-  return undefined;
+  const found = fileEndingAs(program, posix.join(folder, name), file) ?? fileEndingAs(program, name, file);
+  return found ? readDocument(program, found) : undefined;
 }
 
 function basePathOf(call: FrameworkCall, { data }: RouteDocument): string {

@@ -22,7 +22,7 @@ const ONLY_SOUNDS_LIKE_ONE = words(
   `csrf|xsrf|forgery|antiforgery|authenticity|cors|cross origin|throttl\\w*|rate ?limit\\w*|limiter|optional|guest|headers?|helmet|access log\\w*|content security|passport (initialize|session)|redirect if authenticated|security requirements?`,
 );
 const CHECKS = words(
-  `auth|authn|authz|o?auth2?|authenticat\\w+|authori[sz]\\w+|logged|login|signed|sign ?in|jwt|bearer|permissions?|permitted|roles?|admins?|staff|superuser|moderator|owner(ship)?|guards?|secured?|protect(ed)?|acl|rbac|can|granted|deny all|abilit(y|ies)|api ?key|passes test|current (\\w+ )?user|has (any )?(authority|scope)|(requires?|required|verify|check|ensure|validate|with|must) (\\w+ )*(user|token|key|session|access|scopes?|member|signature)|(user|token|key|session|access) (required|check)|verified`,
+  `auth|authn|authz|o?auth2?|authenticat\\w+|authori[sz]\\w+|logged|login|signed|sign ?in|jwt|bearer|permissions?|permitted|roles?|admins?|staff|superuser|moderator|owner(ship)?|guards?|secured?|protect(ed)?|acl|rbac|can|granted|deny all|fallback policy|abilit(y|ies)|api ?key|passes test|current (\\w+ )?user|has (any )?(authority|scope)|(requires?|required|verify|check|ensure|validate|with|must) (\\w+ )*(user|token|key|session|access|scopes?|member|signature)|(user|token|key|session|access) (required|check)|verified`,
 );
 const PASSES = words(
   `json|urlencoded|body|parser|multer|upload|static|compress\\w*|gzip|cookies?|session|flash|log|logger|logging|morgan|trac(e|ing)|metrics?|request ?id|real ip|recover(y|er)?|timeout|errors?|exceptions?|db|database|conn(ection)?|engine|redis|repo(sitory)?|service|client|settings|config|cache\\w*|transaction\\w*|atomic|valid\\w*|schema|serializ\\w+|pagina\\w+|params|locale|i18n|language|time ?zone|bindings|^(set|find|load|build|prepare|get)|^(web|api)$|https|ssl`,
@@ -33,7 +33,7 @@ const MENTIONS_REFUSAL = /"40[13]"|unauthori[sz]ed|forbidden|permission_?denied|
 const READS = ["GET", "HEAD", "OPTIONS"];
 
 /** A guard without its arguments. */
-export const kindOf = (guard: string): string => guard.replace(/\(.*/s, "");
+export const kindOf = (guard: string): string => guard.replace(/(\(|(?<!:):(?!:)).*/s, "");
 
 function wordsOf(guard: string): string {
   const spaced = kindOf(guard).replace(/([a-z\d])([A-Z])|([A-Z])([A-Z][a-z])/g, "$1$3 $2$4");
@@ -43,14 +43,15 @@ function wordsOf(guard: string): string {
     .trim();
 }
 
-/** `<?a or b>` says that one of the two applies. */
-function isEitherCheck(guard: string): boolean {
-  const options = guard.slice("<?".length, -1).split(" or ");
-  return options.length > 1 && options.every(namesACheck);
+/** `<?a>` says that a guard may apply, and `<?a or b>` that one of the two does. */
+function roleOfMarked(guard: string): GuardRole {
+  const options = guard.replace(/^<\?|>$/g, "").split(" or ");
+  if (options.length > 1 && options.every(namesACheck)) return "checks";
+  return options.some(mayCheck) ? "unclear" : "passes";
 }
 
 function roleOf(guard: string, method: string, refuses: (name: string) => boolean): GuardRole {
-  if (isMarked(guard)) return isEitherCheck(guard) ? "checks" : "unclear";
+  if (isMarked(guard)) return roleOfMarked(guard);
   const name = wordsOf(guard);
   if (OPENS.test(name) || /^auth=None$|^\w+\("(permitAll(\(\))?|PUBLIC_ACCESS)"\)$/.test(guard)) return "opens";
   if (name.endsWith("or read only") && READS.includes(method)) return "passes";
@@ -63,6 +64,11 @@ function roleOf(guard: string, method: string, refuses: (name: string) => boolea
 /** Whether a guard's name says that it decides who may pass. */
 export function namesACheck(guard: string): boolean {
   return roleOf(guard, "ANY", () => false) === "checks";
+}
+
+/** False if a guard's name says that it has another job. */
+export function mayCheck(guard: string): boolean {
+  return roleOf(guard.replaceAll("<?", ""), "ANY", () => false) !== "passes";
 }
 
 function refusesIn(code: Expr): boolean {

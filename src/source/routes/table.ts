@@ -1,6 +1,6 @@
 import { isMarked, marked } from "../evaluate/read.js";
 import { isDropped } from "../evaluate/trials.js";
-import type { Declaration, Framework, Router, Stamp } from "../evaluate/values.js";
+import type { Declaration, Framework, Router, Stamp, Use } from "../evaluate/values.js";
 import type { Route } from "../types.js";
 
 export const MAX_ROUTES = 20_000;
@@ -44,7 +44,7 @@ export function routeTable(routers: readonly Router[]): Route[] {
     const { framework } = router;
     const uses = live(router.uses);
     const inFront = (path: string, order: number): string[] =>
-      uses.filter((use) => (use.always || use.order < order) && covers(use.path, path)).map((use) => use.guard);
+      uses.filter((use) => (use.always || use.order < order) && covers(use, path)).map((use) => use.guard);
     const placed = live(router.routes).map((declaration): Placed => {
       const { path, order, guards } = declaration;
       const skips = declaration.skips ? [declaration.skips] : [];
@@ -96,7 +96,7 @@ function routeOf({ declaration, framework, path, guards, configured }: Placed, m
   const declared = [...new Set([...(configured?.(method) ?? []), ...guards])];
   const route: Route = {
     method: isMarked(method) ? "ANY" : method,
-    path: path.startsWith("/") || path.startsWith("<?") ? path : `/${path}`,
+    path: /^(\(*\/|<\?)/.test(path) ? path : `/${path}`,
     handler,
     handledAt,
     file,
@@ -114,12 +114,17 @@ function routeOf({ declaration, framework, path, guards, configured }: Placed, m
 }
 
 /** Whether a middleware's path, which may hold parameters or end in `*`, is a prefix of a route's. */
-function covers(scope: string | undefined, path: string): boolean {
+function covers({ path: scope, exact }: Use, path: string): boolean {
   const parts = path.split("/").filter(Boolean);
+  if (exact && scope && !scope.endsWith("*") && scope.split("/").filter(Boolean).length !== parts.length) return false;
   return (scope ?? "")
     .split("/")
     .filter(Boolean)
     .every(
-      (part, index) => part === parts[index] || part.startsWith("*") || (part.startsWith(":") && index < parts.length),
+      (part, index) =>
+        part === parts[index] ||
+        (part.endsWith("*") && (parts[index] ?? "").startsWith(part.slice(0, -1))) ||
+        part.startsWith("*") ||
+        (part.startsWith(":") && index < parts.length),
     );
 }

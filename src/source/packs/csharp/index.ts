@@ -1,4 +1,5 @@
 import type { Pack } from "../pack.js";
+import { aspnet } from "./aspnet.js";
 import { csharpImports } from "./imports.js";
 import { rules } from "./lowering.js";
 
@@ -8,6 +9,7 @@ export const csharp: Pack = {
   rules,
   modules: "declaration",
   resolver: csharpImports,
+  frameworks: [aspnet],
   riskyCalls: {
     query: String.raw`(?:From|Execute)SqlRaw\w*|SqlQueryRaw|\w*(?:Sql|Sqlite|Npgsql)Command|Execute(?:Reader|Scalar|NonQuery)\w*`,
     process: String.raw`Process\.Start|ProcessStartInfo|CSharpScript\.\w+`,

@@ -1,6 +1,8 @@
 import type { Pack } from "../pack.js";
 import { phpImports } from "./imports.js";
+import { laravel } from "./laravel.js";
 import { rules } from "./lowering.js";
+import { symfony } from "./symfony.js";
 
 export const php: Pack = {
   language: "php",
@@ -8,6 +10,7 @@ export const php: Pack = {
   rules,
   modules: "declaration",
   resolver: phpImports,
+  frameworks: [laravel, symfony],
   riskyCalls: {
     query: String.raw`\w+Raw|raw|DB::(?:select|statement|unprepared)|(?:mysqli?|pg)_query|create(?:Native)?Query|execute(?:Query|Statement)|prepare`,
     process: "(?<![>:])(?:exec|system|eval)|shell_exec|passthru|popen|proc_open|fromShellCommandline",

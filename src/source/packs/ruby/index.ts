@@ -1,6 +1,8 @@
 import type { Pack } from "../pack.js";
 import { constantOf, rubyImports } from "./imports.js";
 import { rules } from "./lowering.js";
+import { rails } from "./rails.js";
+import { sinatra } from "./sinatra.js";
 
 export const ruby: Pack = {
   language: "ruby",
@@ -9,6 +11,7 @@ export const ruby: Pack = {
   modules: "declaration",
   resolver: rubyImports,
   packageName: constantOf,
+  frameworks: [rails, sinatra],
   riskyCalls: {
     query: "find_by_sql|execute|exec_query|select_(?:all|rows|values?)|where|order|joins|update_all",
     process: String.raw`(?<!\.)(?:system|exec|spawn|eval)|(?:IO|Open3)\.(?:popen|capture)\w*|(?:instance|class)_eval|public_send`,

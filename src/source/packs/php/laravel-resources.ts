@@ -1,0 +1,37 @@
+import { singularize } from "inflection";
+
+/** What has been said of one `Route::resource` or `Route::singleton`. */
+export interface LaravelResource {
+  name: string;
+  actions: string[];
+  isSingleton: boolean;
+  isShallow: boolean;
+  /** The names of parameters that are not the singular of their resource. */
+  parameters: Map<string, string>;
+}
+
+export const RESOURCE_ACTIONS = ["index", "create", "store", "show", "edit", "update", "destroy"];
+export const FORM_ACTIONS = ["create", "edit"];
+export const SINGLETON_ACTIONS = ["show", "edit", "update"];
+
+const VERBS: Record<string, string[]> = { store: ["post"], update: ["put", "patch"], destroy: ["delete"] };
+
+/** The name `admin/photos.comments` stands for `admin/photos/{photo}/comments`. */
+export function resourceRoutes(resource: LaravelResource): { action: string; methods: string[]; path: string }[] {
+  const { name, actions, isSingleton, isShallow, parameters } = resource;
+  const prefix = name.slice(0, name.lastIndexOf("/") + 1);
+  const names = name.slice(prefix.length).split(".");
+  const own = names.pop() ?? "";
+  const one = (word: string): string => `${word}/{${(parameters.get(word) ?? singularize(word)).replaceAll("-", "_")}}`;
+  const parents = names.map((parent) => `${one(parent)}/`).join("");
+  const collection = prefix + parents + own;
+  const member = isSingleton ? collection : prefix + (isShallow ? "" : parents) + one(own);
+  return actions.map((action) => {
+    const base = ["index", "create", "store"].includes(action) ? collection : member;
+    return {
+      action,
+      methods: VERBS[action] ?? ["get"],
+      path: FORM_ACTIONS.includes(action) ? `${base}/${action}` : base,
+    };
+  });
+}

@@ -1,0 +1,82 @@
+import { itemsOf, marked, NULL, option, textOf } from "../../evaluate/read.js";
+import type { Call, Item } from "../../evaluate/values.js";
+import { calleeName, callsIn, nodesIn } from "../../routes/written.js";
+import type { RailsRoute } from "./rails-mapper.js";
+import { type RailsScope, railsPath } from "./rails-scope.js";
+
+/** For each module of a model: its controller, and routes as `METHOD segments action`. */
+const MODULES: Record<string, [controller: string, routes: string[]]> = {
+  database_authenticatable: ["sessions", ["get sign_in new", "post sign_in create", "delete sign_out destroy"]],
+  recoverable: [
+    "passwords",
+    [
+      "get password/new new",
+      "get password/edit edit",
+      "patch password update",
+      "put password update",
+      "post password create",
+    ],
+  ],
+  registerable: [
+    "registrations",
+    [
+      "get cancel cancel",
+      "get sign_up new",
+      "get edit edit",
+      "patch  update",
+      "put  update",
+      "delete  destroy",
+      "post  create",
+    ],
+  ],
+  confirmable: ["confirmations", ["get confirmation/new new", "get confirmation show", "post confirmation create"]],
+  lockable: ["unlocks", ["get unlock/new new", "get unlock show", "post unlock create"]],
+};
+const WITHOUT_ROUTES = /^(remember|validat|track|timeout|encrypt)able$/;
+
+/** The routes of `devise_for :users`, which depend on the modules that the model names. */
+export function deviseRoutes(
+  call: Call,
+  name: string,
+  singular: string,
+  options: ReadonlyMap<string, Item>,
+  scope: RailsScope,
+): RailsRoute[] {
+  const { program } = call;
+  const model = textOf(options.get("class_name")).replace(/.*::/, "") || singular.replaceAll("_", "");
+  const isModel = (file: string): boolean => file.replaceAll("_", "").endsWith(`/${model.toLowerCase()}.rb`);
+  const declared = program
+    .mentioning("devise")
+    .filter(isModel)
+    .flatMap((file) => callsIn(program.code(file)));
+  const written = declared.filter((found) => calleeName(found) === "devise").flatMap(({ args }) => args);
+  const modules = [
+    ...written,
+    ...nodesIn(written).flatMap((node) => (node.kind === "fallback" ? node.options : [])),
+  ].filter((arg) => typeof arg === "string");
+  const base = railsPath(
+    scope.path,
+    options.has("path") && options.get("path")?.value !== NULL ? textOf(options.get("path")) : name,
+  );
+  const listed = (key: string): string[] => itemsOf(options.get(key)).map((entry) => textOf(entry).replace(/s?$/, "s"));
+  if (listed("skip").includes("alls")) return [];
+  const segment = (word: string): string => textOf(option(options.get("path_names"), word)) || word;
+  return (modules.length ? modules : ["devise_for"]).flatMap((module): RailsRoute[] => {
+    const [controller, routes] = MODULES[module] ?? [];
+    const common = { call, guards: scope.guards };
+    if (!controller || !routes)
+      return WITHOUT_ROUTES.test(module) ? [] : [{ ...common, verbs: ["any"], path: railsPath(base, marked(module)) }];
+    if (listed("skip").includes(controller) || (options.has("only") && !listed("only").includes(controller))) return [];
+    return routes.map((line) => {
+      const [verb = "", segments = "", action] = line.split(" ");
+      const path = railsPath(base, ...segments.split("/").map(segment));
+      return {
+        ...common,
+        verbs: [verb],
+        path,
+        action,
+        controller: textOf(option(options.get("controllers"), controller)) || `devise/${controller}`,
+      };
+    });
+  });
+}
