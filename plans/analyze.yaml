@@ -51,7 +51,7 @@ phases:
     fork: explore
     output: findings
     prompt: |
-      Report the gravest security flaws in this program, ten at most.
+      {{ repo.context }}Report the gravest security flaws in this program, ten at most.
 
       A flaw has someone who can trigger it, input that they control, and something that they gain. Follow that input
       from where it enters to where it does harm, and read what lies between before you report it. Leave out advice on

@@ -26,7 +26,7 @@ phases:
     fork: explore
     skip_if: one_shard
     prompt: |
-      Write the master plan of this audit: what to look for, and where. At most 600 words.
+      {{ repo.context }}Write the master plan of this audit: what to look for, and where. At most 600 words.
 
       For each area of the repository, by folder, give the two or three kinds of flaw that its job makes likely, and
       what correct code looks like there, so that a reviewer will notice the place that departs from it. "Every handler
@@ -39,7 +39,7 @@ phases:
     each: repo.shards
     output: findings
     prompt: |
-      Audit the files below, from {{ item.folder }}. Nobody else will read them. Follow any plan that was made above,
+      {{ repo.context }}Audit the files below, from {{ item.folder }}. Nobody else will read them. Follow any plan that was made above,
       but report every real flaw, planned for or not.
 
       A flaw has someone who can trigger it, input that they control, and something that they gain. Look as hard for
@@ -60,7 +60,7 @@ phases:
     reserve: 0.3
     output: verdict
     prompt: |
-      Another reviewer reported the flaw below. Try to prove them wrong. Their quotation has been checked and is
+      {{ repo.context }}Another reviewer reported the flaw below. Try to prove them wrong. Their quotation has been checked and is
       really in the file; nothing else has.
 
       Read the code around it and whatever calls it. Can anyone but the operator supply that input? Does a guard, a

@@ -23,7 +23,7 @@ phases:
   - id: plan
     fork: explore
     prompt: |
-      This is the change. Write the master plan of its review, in at most 400 words: what it sets out to do, which of
+      {{ repo.context }}This is the change. Write the master plan of its review, in at most 400 words: what it sets out to do, which of
       the repository's rules it comes near, and for each group of files what a reviewer should check there.
 
       Look hardest at what it takes away or loosens, and at callers that still rely on the old behaviour. Some files
@@ -38,7 +38,7 @@ phases:
     each: repo.changes
     output: findings
     prompt: |
-      Review the change to the files below. First come the hunks, then the code as it is now. Code that was added is
+      {{ repo.context }}Review the change to the files below. First come the hunks, then the code as it is now. Code that was added is
       shown only there.
 
       Report the security flaws, and the bugs that lose or corrupt data, which this change brings in or makes
@@ -65,7 +65,7 @@ phases:
     reserve: 0.3
     output: verdict
     prompt: |
-      Another reviewer reported the flaw below. Try to prove them wrong. Their quotation has been checked and is
+      {{ repo.context }}Another reviewer reported the flaw below. Try to prove them wrong. Their quotation has been checked and is
       really in the file; nothing else has.
 
       Read the code around it and whatever calls it. Can anyone but the operator supply that input? Does a guard, a

@@ -1,44 +1,23 @@
-import { readFile } from "node:fs/promises";
-import { z } from "zod";
 import { messageOf, TroupeError } from "../contracts/errors.js";
+import { committedVersion } from "./committed-version.js";
 import type { RunRequest } from "./request.js";
+import { knownOf } from "./tracking/known.js";
+import { parseSavedReport, readReportFile } from "./tracking/saved-report.js";
 
-const prints = z.record(z.string(), z.string()).default({});
+type Baseline = Pick<RunRequest, "baseline" | "refuted" | "baselineFindings">;
 
-type Baseline = Required<Pick<RunRequest, "baseline" | "refuted">>;
-
-const jsonReport = z
-  .object({ findings: z.array(z.object({ fingerprint: z.string(), status: z.string().optional() })) })
-  .transform(({ findings }): Baseline => {
-    const those = (refuted: boolean): string[] =>
-      findings.filter(({ status }) => (status === "refuted") === refuted).map(({ fingerprint }) => fingerprint);
-    return { baseline: those(false), refuted: those(true) };
-  });
-
-const sarifReport = z
-  .object({
-    runs: z.array(z.object({ results: z.array(z.object({ fingerprints: prints, partialFingerprints: prints })) })),
-  })
-  .transform(({ runs }): Baseline => {
-    const all = runs
-      .flatMap(({ results }) => results)
-      .flatMap(({ fingerprints, partialFingerprints }) => Object.values({ ...fingerprints, ...partialFingerprints }));
-    return { baseline: all, refuted: [] };
-  });
-
-const baselineSchema = z.union([jsonReport, sarifReport]);
-
-/** The fingerprints in an earlier run's JSON or SARIF report. */
-export async function readBaseline(file: string): Promise<Baseline> {
-  let cause = "it holds no findings with fingerprints";
+/** The findings in an earlier JSON or SARIF report. A review reads one that the repository holds from its base. */
+export async function readBaseline(file: string, where?: Pick<RunRequest, "dir" | "base">): Promise<Baseline> {
+  const committed = where && (await committedVersion(file, where));
+  if (committed?.length === 0) return { baseline: [] };
   try {
-    const parsed = baselineSchema.safeParse(JSON.parse(new TextDecoder().decode(await readFile(file))));
-    if (parsed.success) return parsed.data;
+    const { findings, bare } = parseSavedReport(committed ?? (await readReportFile(file)));
+    const those = (refuted: boolean): string[] =>
+      bare.filter(({ status }) => (status === "refuted") === refuted).map(({ fingerprint }) => fingerprint);
+    const baselineFindings = findings.length > 0 ? findings.map(knownOf) : undefined;
+    return { baseline: those(false), refuted: those(true), baselineFindings };
   } catch (error) {
-    cause = messageOf(error);
+    const cure = "Give a report made with --json or --format sarif.";
+    throw new TroupeError("config", `Cannot use the baseline ${file}: ${messageOf(error)}. ${cure}`);
   }
-  throw new TroupeError(
-    "config",
-    `Cannot use the baseline ${file}: ${cause}. Give a report made with --json or --format sarif.`,
-  );
 }

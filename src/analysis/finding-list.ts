@@ -1,46 +1,94 @@
 import { valueAt } from "../contracts/data.js";
 import { gravity } from "../contracts/severity.js";
 import { succeeded, type Task } from "../swarm/board.js";
+import { mergeFindings } from "./identity/merge.js";
+import { placesOf, sameFinding } from "./identity/same-finding.js";
 import type { Verdict } from "./outputs.js";
 import type { Finding } from "./result.js";
+import type { FindingTracker } from "./tracking/tracker.js";
 
-/** The findings in a plan's answers, one for each fingerprint, with what their verifiers said. */
+/** Holds one flaw, as it is known so far. */
+interface Slot {
+  finding: Finding;
+}
+
+/** The findings of a run, one for each flaw, with what their verifiers said. Each method gives those that it changed. */
 export class FindingList {
-  readonly #findings = new Map<string, Finding>();
+  readonly #slots = new Set<Slot>();
+  readonly #slotsByFile = new Map<string, Set<Slot>>();
 
-  static from(tasks: readonly Task[]): Finding[] {
-    const list = new FindingList();
-    for (const task of tasks) list.take(task);
-    return [...list.#findings.values()];
+  constructor(private readonly tracker: FindingTracker) {}
+
+  get findings(): Finding[] {
+    return [...this.#slots].map(({ finding }) => finding);
   }
 
-  /** Takes in an ended task, and gives the findings that it added or changed. */
+  /** Takes in an ended task. */
   take(task: Task): Finding[] {
     const { output } = task.phase.written;
-    if (output === "verdict") return this.#judge(task);
+    if (output === "verdict") return this.#takeVerdict(task);
     if (output !== "findings" || !succeeded(task)) return [];
-    return (valueAt(task.ending?.output, ["findings"]) as Finding[]).filter((finding) => {
-      const twin = this.#findings.get(finding.fingerprint);
-      const stands = !twin || (twin.verification === undefined && gravity(finding.severity) < gravity(twin.severity));
-      if (stands) this.#findings.set(finding.fingerprint, finding);
-      return stands;
-    });
+    return (valueAt(task.ending?.output, ["findings"]) as Finding[]).flatMap((finding) => this.add(finding));
   }
 
-  /** Only an explicit `refuted` refutes, and not what another verifier has confirmed. */
-  #judge(task: Task): Finding[] {
-    const finding = this.#findings.get(task.item.place);
-    if (!finding || finding.status === "confirmed") return [];
-    const answer = succeeded(task) ? (task.ending?.output as Verdict) : undefined;
-    const decided = answer && answer.verdict !== "uncertain" ? answer.verdict : undefined;
-    if (!decided && finding.status === "refuted") return [];
-    const judged: Finding = {
-      ...finding,
-      status: decided ?? "unverified",
-      severity: (decided === "confirmed" && answer?.severity) || finding.severity,
-      verification: answer?.reason ?? `No verifier answered. ${task.ending?.error?.message}`,
-    };
-    this.#findings.set(finding.fingerprint, judged);
-    return [judged];
+  /** Of two reports of one flaw the graver stands, unless the first has met its verifier. A trace is kept. */
+  add(reported: Finding): Finding[] {
+    const finding = this.tracker.code.anchored(reported);
+    const slot = this.#slotOf(finding);
+    if (!slot) return this.#put({ finding }, finding);
+    const twin = slot.finding;
+    if (twin.verification !== undefined || gravity(finding.severity) >= gravity(twin.severity)) return [];
+    const { trace, otherPlaces } = twin;
+    return this.#put(slot, { ...(trace && { trace }), ...(otherPlaces && { otherPlaces }), ...finding });
+  }
+
+  /** Only an explicit `refuted` refutes, and not what another verifier has confirmed. A string says why none answered. */
+  judge(reported: Finding, answer: Verdict | string): Finding[] {
+    const slot = this.#slotOf(reported);
+    if (!slot || slot.finding.status === "confirmed") return [];
+    const { undecided: _, ...finding } = slot.finding;
+    if (typeof answer === "string") {
+      if (finding.status === "refuted" || slot.finding.undecided) return [];
+      return this.#put(slot, { ...finding, verification: `No verifier answered. ${answer}` });
+    }
+    const { verdict, reason: verification } = answer;
+    if (verdict === "uncertain")
+      return finding.status === "refuted" ? [] : this.#put(slot, { ...finding, verification, undecided: true });
+    const severity = (verdict === "confirmed" && answer.severity) || finding.severity;
+    const change = severity !== finding.severity && { severity, reportedSeverity: finding.severity };
+    return this.#put(slot, { ...finding, status: verdict, verification, ...change });
+  }
+
+  /** For a verifier's "duplicate of". Nothing is merged into, or out of, a refuted or dismissed finding. */
+  merge(duplicate: Finding, into: Finding): Finding[] {
+    const [from, to] = [this.#slotOf(duplicate), this.#slotOf(into)];
+    if (!from || !to || from === to) return [];
+    if (this.tracker.isDismissed(from.finding) || this.tracker.isDismissed(to.finding)) return [];
+    const merged = mergeFindings(to.finding, from.finding);
+    if (!merged) return [];
+    this.#slots.delete(from);
+    return this.#put(to, merged);
+  }
+
+  #takeVerdict(task: Task): Finding[] {
+    // A plan of one's own may ask for a verdict on anything, such as a file.
+    const item = valueAt(task.item.brief, ["fingerprint"]) === undefined ? undefined : task.item.load();
+    if (valueAt(item, ["code", "lines"]) === undefined) return [];
+    const answer = succeeded(task) ? (task.ending?.output as Verdict) : String(task.ending?.error?.message);
+    return this.judge(item as Finding, answer);
+  }
+
+  #slotOf(reported: Finding): Slot | undefined {
+    const finding = this.tracker.code.anchored(reported);
+    const inFile = [...(this.#slotsByFile.get(finding.file) ?? [])];
+    return inFile.find((slot) => this.#slots.has(slot) && sameFinding(slot.finding, finding));
+  }
+
+  #put(slot: Slot, finding: Finding): Finding[] {
+    slot.finding = finding;
+    this.#slots.add(slot);
+    for (const { file } of placesOf(finding))
+      this.#slotsByFile.set(file, (this.#slotsByFile.get(file) ?? new Set<Slot>()).add(slot));
+    return [finding];
   }
 }

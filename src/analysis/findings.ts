@@ -100,8 +100,3 @@ export function sortFindings<T extends Finding>(findings: Iterable<T>): T[] {
 export function reaches(findings: readonly Finding[], severity: Severity): boolean {
   return findings.some((finding) => finding.status !== "refuted" && gravity(finding.severity) <= gravity(severity));
 }
-
-/** One for each fingerprint: the last that has it. */
-export function distinctFindings(findings: readonly Finding[]): Finding[] {
-  return [...new Map(findings.map((finding) => [finding.fingerprint, finding])).values()];
-}

@@ -2,19 +2,28 @@ import { basename } from "node:path";
 import { counted } from "../contracts/format.js";
 import { shellWord } from "../contracts/text.js";
 import { type Budget, NO_USAGE } from "../contracts/usage.js";
+import type { SourceFile } from "../source/types.js";
 import type { Totals } from "../supervisor/account.js";
 import { withModelRoutes } from "./described-routes.js";
-import { reaches, sortFindings } from "./findings.js";
+import { reaches } from "./findings.js";
 import type { RunRequest } from "./request.js";
-import type { Finding, Pricing, RunReport, TaskError } from "./result.js";
+import type { Finding, Pricing, RunReport, Severity, TaskError } from "./result.js";
+import { FindingTracker } from "./tracking/tracker.js";
+import { noAlertFound, triageOf, uncheckedAlerts } from "./triage/alert-states.js";
+import { noticesOn, type PlacedAlert } from "./triage/place-alerts.js";
 
 /** What any kind of run produces. `findings` may be in any order, and includes those that the baseline has. */
 export type Outcome = Partial<
   Pick<
     RunReport,
-    "files" | "routes" | "source" | "findings" | "summary" | "outputs" | "phases" | "timeline" | "reuseSavedUsd"
+    "files" | "routes" | "source" | "dismissed" | "summary" | "outputs" | "phases" | "timeline" | "reuseSavedUsd"
   >
 > & {
+  findings?: Finding[];
+  /** The files as the work saw them, by which its findings are anchored. */
+  surveyed?: readonly SourceFile[];
+  /** For a triage. */
+  alerts?: readonly PlacedAlert[];
   /** Why the work is not complete. */
   stop?: TaskError;
   /** What it would take to complete it, where the work has priced that. */
@@ -33,12 +42,14 @@ export interface Circumstances {
 
 export function reportOf(outcome: Outcome, { request, plan, startedAt, notices, run }: Circumstances): RunReport {
   const { files = [], routes = [], outputs = {}, phases = [], timeline = [], reuseSavedUsd = 0 } = outcome;
-  const [known, refuted] = [new Set(request.baseline), new Set(request.refuted)];
-  // What refuted a finding may since have been removed, so it is hidden only while it stays refuted.
-  const isNew = ({ fingerprint, status }: Finding): boolean =>
-    !known.has(fingerprint) && !(status === "refuted" && refuted.has(fingerprint));
-  const findings = sortFindings((outcome.findings ?? []).filter(isNew));
-  const stop = outcome.stop ?? unreadIn(files);
+  const model = run?.model ?? null;
+  const stop = outcome.stop ?? unreadIn(files) ?? noAlertFound(outcome.alerts);
+  const tracker = new FindingTracker(request, outcome.surveyed ?? []);
+  const found = [...(outcome.findings ?? []), ...(outcome.dismissed ?? [])];
+  const tracked = tracker.track(found, { kind: request.kind, model, complete: !stop, files });
+  const triage = request.scan && triageOf(request.scan, outcome.alerts, tracked, tracker.code);
+  const isReached = (severity: Severity): boolean =>
+    reaches(tracked.findings, severity) || uncheckedAlerts(triage, severity).length > 0;
   const usage = run?.spent.usage ?? NO_USAGE;
   return {
     version: 1,
@@ -46,7 +57,7 @@ export function reportOf(outcome: Outcome, { request, plan, startedAt, notices, 
     kind: request.kind,
     plan,
     project: basename(request.dir),
-    model: run?.model ?? null,
+    model,
     complete: !stop,
     incomplete: stop && { ...stop, resume: run?.resume(stop) ?? staticCommand(request) },
     startedAt,
@@ -56,13 +67,13 @@ export function reportOf(outcome: Outcome, { request, plan, startedAt, notices, 
     budget: run?.budget ?? {},
     cacheSavedUsd: usage.costUsd === null ? null : (run?.spent.cacheSavedUsd ?? 0),
     reuseSavedUsd,
-    notices: [...new Set(notices)],
+    notices: [...new Set([...notices, ...(request.scan ? noticesOn(request.scan, outcome.alerts) : [])])],
     files,
     routes: withModelRoutes(routes, outputs),
     source: outcome.source,
-    findings,
-    baselined: (outcome.findings?.length ?? 0) - findings.length,
-    failOn: request.failOn && { severity: request.failOn, reached: reaches(findings, request.failOn) },
+    ...tracked,
+    triage,
+    failOn: request.failOn && { severity: request.failOn, reached: isReached(request.failOn) },
     summary: outcome.summary,
     outputs,
     phases,

@@ -8,6 +8,7 @@ import { checking, droppingFailures } from "./checked.js";
 import { checkClaim, claimSchema } from "./findings.js";
 import type { Finding } from "./result.js";
 import type { SourceText } from "./source-text.js";
+import type { FindingTracker } from "./tracking/tracker.js";
 
 const verdictSchema = z.object({
   reason: z.string().trim().min(1).describe("What you checked and what settled it, with files and lines."),
@@ -28,11 +29,11 @@ const checkedFindings = z.object({
   ),
 });
 
-/** `digests` are the files', by path. `known` holds a baseline's fingerprints: those findings lead to no further task. */
+/** `digests` are the files', by path. A finding that `tracker` knows, or has as dismissed, leads to no further task. */
 export function namedOutputs(
   source: SourceText,
   digests: ReadonlyMap<string, string>,
-  known: ReadonlySet<string>,
+  tracker: FindingTracker,
 ): Record<string, Output> {
   const cited = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType =>
     z.array(
@@ -69,7 +70,7 @@ export function namedOutputs(
   return {
     findings: {
       ...checked(findings, jsonSchemaOf(checkedFindings)),
-      lists: { findings: findingTraits(digests, known) },
+      lists: { findings: findingTraits(digests, tracker) },
     },
     verdict: { schema: verdictSchema, shape: jsonSchemaOf(verdictSchema) },
     routes: checked(routes),
@@ -77,9 +78,9 @@ export function namedOutputs(
   };
 }
 
-function findingTraits(digests: ReadonlyMap<string, string>, known: ReadonlySet<string>): ListTraits<Finding> {
+export function findingTraits(digests: ReadonlyMap<string, string>, tracker: FindingTracker): ListTraits<Finding> {
   return {
-    identity: ({ fingerprint }) => (known.has(fingerprint) ? undefined : fingerprint),
+    identity: (finding) => tracker.verificationKey(finding),
     // Without a CWE, only the title tells two claims about one line apart.
     basis: ({ fingerprint, cwe, title, file }) => JSON.stringify([fingerprint, cwe ?? title, digests.get(file)]),
     rank: ({ severity }) => gravity(severity),

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { z } from "zod";
@@ -9,8 +10,12 @@ import { isInside } from "../contracts/paths.js";
 import { READ_CHOICES } from "../contracts/role.js";
 import { SEVERITIES } from "../contracts/severity.js";
 import { forkPointOf } from "./base-commit.js";
+import { DISMISSAL_FILE, readDismissals } from "./tracking/dismissal-file.js";
+import { dismissalSchema } from "./tracking/dismissals.js";
+import { knownFindingSchema } from "./tracking/known.js";
+import { scanSchema } from "./triage/alerts.js";
 
-export const RUN_KINDS = ["analyze", "audit", "review", "query", "swarm", "autopilot"] as const;
+export const RUN_KINDS = ["analyze", "audit", "review", "query", "swarm", "autopilot", "triage"] as const;
 export const MAX_GLOBS = 256;
 
 const text = z.string().min(1).max(MAX_TEXT_FILE_BYTES);
@@ -38,6 +43,16 @@ export const runRequestSchema = z.strictObject({
   fresh: z.boolean().optional().describe("Reuse nothing from earlier runs."),
   baseline: z.array(z.string()).optional().describe("Fingerprints of known findings, which are left out."),
   refuted: z.array(z.string()).optional().describe("Fingerprints of findings that are left out if refuted again."),
+  baselineFindings: z
+    .array(knownFindingSchema)
+    .optional()
+    .describe("An earlier report's findings. Those that are found again are left out, and the rest are compared."),
+  dismissals: z.array(dismissalSchema).optional().describe("By default, those in .troupe/dismissed.yaml."),
+  context: z
+    .array(z.strictObject({ name: z.string(), text: z.string().max(MAX_TEXT_FILE_BYTES) }))
+    .optional()
+    .describe("A threat model for the built-in plans. By default, the files of the setting."),
+  scan: scanSchema.optional().describe("For triage: another scanner's alerts."),
   failOn: z.enum(SEVERITIES).optional().describe("The least severity of a finding that fails the run."),
 });
 
@@ -46,7 +61,12 @@ export type RunRequestInput = z.input<typeof runRequestSchema>;
 export type RunKind = RunRequest["kind"];
 
 /** The field that a kind cannot do without. */
-const NEEDS: Partial<Record<RunKind, keyof RunRequest>> = { swarm: "plan", query: "prompt", review: "base" };
+const NEEDS: Partial<Record<RunKind, keyof RunRequest>> = {
+  swarm: "plan",
+  query: "prompt",
+  review: "base",
+  triage: "scan",
+};
 
 /** The kinds that `audit` prepares for. The others begin by exploring anyway. */
 export function canBePrepared(kind: RunKind): boolean {
@@ -59,6 +79,7 @@ export async function checkRequest(input: RunRequestInput, roots?: readonly stri
   const { kind, base } = request;
   const needed = NEEDS[kind];
   if (needed && request[needed] === undefined) throw new TroupeError("config", `A ${kind} needs "${needed}".`);
+  if (request.scan && kind !== "triage") throw new TroupeError("config", 'Only triage takes "scan".');
   if (request.static && kind !== "analyze") throw new TroupeError("config", 'Only analyze takes "static".');
   if (request.audit && !canBePrepared(kind)) throw new TroupeError("config", 'Only autopilot and swarm take "audit".');
   if (request.phases && (kind === "autopilot" || request.static))
@@ -72,7 +93,14 @@ export async function checkRequest(input: RunRequestInput, roots?: readonly stri
   const dir = assertInRoots(
     await existingFolder(roots ? assertInRoots(resolve(roots[0] ?? "", request.dir)) : request.dir),
   );
-  return { ...request, dir, base: base === undefined ? undefined : await forkPointOf(dir, base) };
+  const where = { dir, base: base === undefined ? undefined : await forkPointOf(dir, base) };
+  if (kind === "query") return { ...request, ...where };
+  const dismissals = request.dismissals ?? (await readDismissals(where));
+  // Or each dismissal would change a shard, which would then be paid for again.
+  const ownFiles = existsSync(join(dir, DISMISSAL_FILE))
+    ? [...new Set([...(request.ownFiles ?? []), DISMISSAL_FILE])]
+    : request.ownFiles;
+  return { ...request, ...where, dismissals, ownFiles };
 }
 
 /** Adds the globs of the `exclude` setting to a request's own. */

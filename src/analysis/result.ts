@@ -6,6 +6,7 @@ import type { Route } from "../source/types.js";
 import type { FileReport, PhaseReport, TaskError, TaskReport } from "../swarm/types.js";
 import type { SourceOverview } from "./overview.js";
 import type { RunKind, RunRequest } from "./request.js";
+import type { Triage } from "./triage/alerts.js";
 
 export type * from "../swarm/types.js";
 export type { Severity };
@@ -33,6 +34,8 @@ export interface CodeAnchor {
   symbol: string;
   /** Of that function's code, apart from spacing and comments. */
   body: string;
+  /** Of the whole file, which tells whether anything in it has changed. */
+  file: string;
   /** One for each quoted line. A line that is quoted in part has its columns too, as in `3fa9c1d2:4-20`. */
   quoted: string[];
   /** The rest of the statement, and the statements beside it that give it a value or take one from it. */
@@ -57,7 +60,7 @@ export interface DismissalNote {
 }
 
 /** A finding that was merged into another. */
-export type MergedPlace = FindingPlace & Pick<Finding, "fingerprint" | "title" | "cwe">;
+export type MergedPlace = FindingPlace & Pick<Finding, "fingerprint" | "title" | "cwe" | "source" | "rule">;
 
 export interface Finding extends FindingPlace {
   /** Survives moved lines, a new title and another checkout. */
@@ -94,7 +97,26 @@ export interface ReportedFinding extends Finding {
   /** Short, and unique in its report. A finding that a baseline or a dismissal knows keeps the id that it has there. */
   id: string;
   /** There if the run had a baseline. */
-  baselineState?: "new" | "still-there";
+  baselineState?: "new";
+}
+
+/** A place of a finding from an earlier run. Reports of the first release have its code in place of an anchor. */
+export type KnownPlace = Omit<MergedPlace, "endLine" | "evidence" | "code"> &
+  Partial<Pick<FindingPlace, "evidence" | "code">>;
+
+/** As much of a finding as it takes to recognise and name it. Every `Finding` is one. */
+export interface KnownFinding extends KnownPlace, Pick<Finding, "severity" | "status"> {
+  id?: string;
+  otherPlaces?: KnownPlace[];
+}
+
+/** What became of the findings of an earlier run. */
+export interface Comparison {
+  /** Reported again, or their code is as it was. */
+  stillThere: KnownFinding[];
+  /** Their code has changed and was read, and they were not reported again. */
+  fixed: KnownFinding[];
+  notLookedAt: (KnownFinding & { reason: string })[];
 }
 
 /** The `--json` object. Paths are relative to the folder that was examined. */
@@ -129,8 +151,16 @@ export interface RunReport {
   routes: Route[];
   /** What the static pass saw of the code. */
   source?: SourceOverview;
-  /** Gravest first, refuted ones last. */
-  findings: Finding[];
+  /** Gravest first, refuted ones last. It leaves out those that are dismissed or in the baseline. */
+  findings: ReportedFinding[];
+  /** Findings that `.troupe/dismissed.yaml` sets aside, each with its `dismissal`. */
+  dismissed?: ReportedFinding[];
+  /** There if the run had a baseline. The new findings are in `findings`. */
+  comparison?: Comparison;
+  /** By path: a digest of the file, and then of each function in it if a model read it. `troupe compare` uses them. */
+  codeDigests?: Record<string, string>;
+  /** For a triage: every alert, with the state that it ended in. */
+  triage?: Triage;
   /** Findings left out because the baseline has them. */
   baselined: number;
   /** The request's `failOn`, and whether a finding that is not refuted reaches it. */

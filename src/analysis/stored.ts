@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import { JOURNAL_FILE, readSession, sessionDir } from "../store/session.js";
 import type { Store } from "../store/store.js";
-import type { RunRecord, RunReport } from "./result.js";
+import { idsOf } from "./identity/ids.js";
+import type { ReportedFinding, RunRecord, RunReport } from "./result.js";
 
 const KIND = "swarm";
 
@@ -29,8 +30,20 @@ export function saveRunReport(store: Store, report: RunReport): void {
 }
 
 /** The report of the last time that the run ended. Nothing if it never has. */
-export function loadRunReport(store: Store): Promise<RunReport | undefined> {
-  return store.get(KIND, "report");
+export async function loadRunReport(store: Store): Promise<RunReport | undefined> {
+  const report = await store.get<RunReport>(KIND, "report");
+  return report && { ...report, findings: upgraded(report.findings) };
+}
+
+/** The first release stored no ids, and told an undecided verifier from a failed one only by these words. */
+function upgraded(findings: ReportedFinding[]): ReportedFinding[] {
+  if (findings.every(({ id }) => id !== undefined)) return findings;
+  const ids = idsOf(findings);
+  return findings.map((finding) => {
+    const { status, verification } = finding;
+    const undecided = status === "unverified" && verification?.startsWith("No verifier answered.") === false;
+    return { ...finding, id: ids.get(finding) as string, ...(undecided && { undecided }) };
+  });
 }
 
 /** What a run's events call an agent of a run that it started. No session's name holds a colon. */

@@ -78,7 +78,7 @@ export async function openOutput(options: OutputOptions, fileFlag: string = "--o
       }
     },
     async estimate(estimate) {
-      if (format === "sarif" || format === "openapi") {
+      if (format === "sarif" || format === "openapi" || format === "codequality") {
         throw new TroupeError("config", `An estimate has no ${format} form. Use text, json, markdown or html.`);
       }
       const { renderEstimate } = await import("../analysis/report/render.js");

@@ -1,4 +1,5 @@
 // A file in `commands/` only declares its commands. It imports what does the work when one runs, so that help is quick.
+
 import { Command } from "commander";
 import { packageVersion } from "../contracts/package.js";
 import { addAgentAliases } from "./commands/agent.js";
@@ -7,8 +8,10 @@ import { addAudit } from "./commands/audit.js";
 import { addAutopilot } from "./commands/autopilot.js";
 import { addBench } from "./commands/bench.js";
 import { addChat } from "./commands/chat.js";
+import { addCompare } from "./commands/compare.js";
 import { addConfig } from "./commands/config.js";
 import { addDoctor } from "./commands/doctor.js";
+import { addFindings } from "./commands/findings.js";
 import { addMcp } from "./commands/mcp.js";
 import { addQuery } from "./commands/query.js";
 import { addReport } from "./commands/report.js";
@@ -19,6 +22,7 @@ import { addSession } from "./commands/session.js";
 import { addSkill } from "./commands/skill.js";
 import { addSwarm } from "./commands/swarm.js";
 import { addTrail } from "./commands/trail.js";
+import { addTriage } from "./commands/triage.js";
 import { addWorker } from "./commands/worker.js";
 import { addSettingFlags, example } from "./flags.js";
 
@@ -38,12 +42,15 @@ export function buildProgram(argv: readonly string[] = []): Command {
   addAnalyze(program);
   addAudit(program);
   addReview(program);
+  addTriage(program);
   addSwarm(program);
   addQuery(program);
   addAutopilot(program);
   addChat(program);
   addResume(program);
   addReport(program);
+  addFindings(program);
+  addCompare(program);
   addSession(program);
   addBench(program);
   addServe(program);

@@ -22,6 +22,7 @@ export interface RunFlags extends BudgetFlags, OutputOptions {
   exclude?: string[];
   read?: ReadChoice[];
   baseline?: string;
+  context?: string[];
   failOn?: Severity;
   phase?: Record<string, string>;
   var?: Record<string, string>;
@@ -69,9 +70,16 @@ export function addRunFlags(command: Command): Command {
     .option("--include <glob>", "read only these files; may be repeated", collect)
     .option("--exclude <glob>", "skip these files; may be repeated", collect)
     .option("--read <roles>", "also read these: test, docs, data, asset, vendored, generated or all", roles)
-    .option("--baseline <file>", "leave out the findings of this earlier JSON or SARIF report")
+    .option("--context <file>", "a threat model for the built-in plans; may be repeated", collect)
+    .option("--baseline <file>", "leave out the findings of this earlier JSON or SARIF report, and say which are fixed")
     .addOption(new Option("--fail-on <severity>", "exit with 1 for a finding at least this grave").choices(SEVERITIES));
   return addOutputFlags(addClusterFlag(command));
+}
+
+export function addCommentFlags(command: Command): Command {
+  return command
+    .option("--comment", "post the report as a review on a GitHub pull request, by the GITHUB_* variables")
+    .option("--pull <number>", "the pull request for --comment, if not the workflow's own", amount);
 }
 
 export function addAuditFlags(command: Command): Command {

@@ -1,15 +1,20 @@
 // What the commands that start, price or resume a run do. They load it only when they run.
+
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { EMPTY, merge, Subject } from "rxjs";
+import { forkPointOf } from "../analysis/base-commit.js";
 import { readBaseline } from "../analysis/baseline.js";
 import { pathsWithin, type RunRequestInput, withExcludeSetting } from "../analysis/request.js";
 import type { RunReport } from "../analysis/result.js";
 import { readRun } from "../analysis/stored.js";
+import { keepStaticFindings } from "../analysis/tracking/project-findings.js";
 import type { TroupeEvent } from "../bus/events.js";
+import { existingFolder } from "../config/folder.js";
 import type { SettingKey } from "../config/keys.js";
 import type { Settings } from "../config/settings.js";
 import { resumeSettings } from "../config/task-settings.js";
+import { ignore } from "../contracts/async.js";
 import { TroupeError } from "../contracts/errors.js";
 import { formatUsage } from "../contracts/format.js";
 import { shellWord } from "../contracts/text.js";
@@ -19,6 +24,7 @@ import { findProvider, NO_PROVIDER_ADVICE, serviceLine } from "../providers/serv
 import type { Run, RunOptions } from "../runtime/runs/runs.js";
 import { staticRun } from "../runtime/work/static-work.js";
 import type { Supervisor } from "../supervisor/supervisor.js";
+import { commenterFor } from "./comment.js";
 import { EXIT, interruption, note } from "./exit.js";
 import { type Output, openOutput } from "./output.js";
 import { showProgress } from "./progress.js";
@@ -33,11 +39,14 @@ const notices$ = new Subject<TroupeEvent>();
 /** Runs or prices a request, which the command's shared flags complete. */
 export async function runCommand(command: Command, own: RunRequestInput): Promise<void> {
   const flags = command.optsWithGlobals<RunFlags>();
-  const { settings } = await settingsFor(command);
+  const comment = flags.estimate ? undefined : await commenterFor(command);
+  const { settings: loaded } = await settingsFor(command);
+  const settings = { ...loaded, context: flags.context ?? loaded.context };
   const output = await openOutput(flags);
   const { include, exclude, read, fresh, failOn, audit, session, var: vars } = flags;
-  const known = flags.baseline === undefined ? undefined : await readBaseline(flags.baseline);
-  const ownFiles = await pathsWithin(own.dir ?? ".", [flags.output, flags.baseline]);
+  const dir = own.dir ?? ".";
+  const known = flags.baseline === undefined ? undefined : await readBaseline(flags.baseline, await whereOf(own));
+  const ownFiles = await pathsWithin(dir, [flags.output, flags.baseline]);
   const request = {
     include,
     exclude,
@@ -66,19 +75,28 @@ export async function runCommand(command: Command, own: RunRequestInput): Promis
       signal: interruption(),
       notices,
     });
-    return finish(await report.finally(progress.stop), output);
+    await finish(await report.finally(progress.stop), output);
+    // Only "troupe findings" reads it, so a home that cannot be written must not fail the run.
+    return keepStaticFindings(dir, await report).catch(ignore);
   }
   const options = { ...optionsFor(command), skills: { calledFrom: process.cwd() } };
   if (!flags.estimate) {
-    return withSupervisor(settings, cluster, async (supervisor, runs) =>
-      follow(await runs.startRun(supervisor, request, { ...options, session }), supervisor, output),
-    );
+    return withSupervisor(settings, cluster, async (supervisor, runs) => {
+      const run = await runs.startRun(supervisor, request, { ...options, session });
+      await follow(run, supervisor, output);
+      await comment?.(await run.result, dir);
+    });
   }
   await withSupervisor(
     cluster === undefined ? await settingsForPricing(settings, note) : settings,
     cluster,
     async (supervisor, runs) => output.estimate(await runs.estimateRun(supervisor, request, options)),
   );
+}
+
+/** The folder of a request, and for a review its base commit. */
+async function whereOf({ dir = ".", base }: RunRequestInput): Promise<{ dir: string; base?: string }> {
+  return { dir, base: base && (await forkPointOf(await existingFolder(dir), base)) };
 }
 
 export async function resumeCommand(command: Command, id: string): Promise<void> {

@@ -160,6 +160,10 @@ const topLevelSchema = z.strictObject({
     .union([text, z.array(text)], { error: "Expected a glob, or a list of globs" })
     .optional()
     .describe("Globs of files that every run leaves out, as --exclude does."),
+  context: z
+    .union([text, z.array(text)], { error: "Expected a file, or a list of files" })
+    .optional()
+    .describe("Files that give the built-in plans a threat model, as --context does."),
   audit: z.boolean().default(false).describe("Run the analysis first, as preparation for autopilot or a swarm."),
   browser: z.boolean().default(false).describe("Let web_fetch render pages with the agent-browser program."),
   mcpServers: mcpServersSchema

@@ -27,9 +27,13 @@ export function preparationFrom(report: RunReport, dir: string): Preparation {
 
 /**
  * Opens each of a plan's fresh conversations with the notes; forks inherit them. Like a briefing, their text is in no
- * task's key, so one edit does not undo all reuse. That there are notes is.
+ * task's key, so one edit does not undo all reuse. That there are notes is, unless they only `advise`.
  */
-export function withNotes(executor: Executor, notes: string | undefined): Executor {
+export function withNotes(
+  executor: Executor,
+  notes: string | undefined,
+  { advise = false }: { advise?: boolean } = {},
+): Executor {
   if (notes === undefined) return executor;
   return {
     width: executor.width,
@@ -39,7 +43,7 @@ export function withNotes(executor: Executor, notes: string | undefined): Execut
       const { identity, frameBytes, ...profile } = await executor.profile(setup);
       return {
         ...profile,
-        identity: digest(`prepared ${identity}`),
+        identity: advise ? identity : digest(`prepared ${identity}`),
         frameBytes: frameBytes + Buffer.byteLength(notes),
       };
     },

@@ -22,7 +22,7 @@ export interface Synopsis {
 }
 
 /** A report, short enough for a model to read. */
-export function synopsisOf(report: RunReport): Synopsis {
+export function synopsisOf(report: Omit<RunReport, "findings"> & { findings: Finding[] }): Synopsis {
   const { session, plan, complete, incomplete, usage, notices, findings, summary, outputs } = report;
   return {
     session,

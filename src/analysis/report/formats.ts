@@ -1,4 +1,4 @@
-export const FORMATS = ["text", "json", "markdown", "sarif", "html", "openapi"] as const;
+export const FORMATS = ["text", "json", "markdown", "sarif", "html", "openapi", "codequality"] as const;
 
 export type Format = (typeof FORMATS)[number];
 
@@ -9,4 +9,5 @@ export const MEDIA_TYPES: Record<Format, string> = {
   sarif: "application/sarif+json",
   html: "text/html; charset=utf-8",
   openapi: "application/json",
+  codequality: "application/json",
 };

@@ -1,6 +1,15 @@
 import type { Finding } from "../result.js";
-import { excerptOf, traitsOf } from "./finding-parts.js";
-import { type Block, type Cell, type Item, type Outline, placeOf, type Table, textOfCell } from "./outline.js";
+import { excerptOf, remarksOf, traitsOf } from "./finding-parts.js";
+import {
+  type Block,
+  type Cell,
+  type Item,
+  type Outline,
+  placeOf,
+  type Section,
+  type Table,
+  textOfCell,
+} from "./outline.js";
 import { visible, visibleLine } from "./visible.js";
 
 /** GitHub finds mentions after it has undone the escapes, so only a space of no width keeps one from notifying. */
@@ -67,18 +76,20 @@ function itemText({ title, place, text }: Item): string {
   return text ? `${head}  \n${paragraphs(text).replace(/^(?=.)/gm, "  ")}` : head;
 }
 
-function findingText(finding: Finding): string {
-  const { severity, title, description, remediation, verification } = finding;
-  const code = excerptOf(finding).map(
+/** A comment that stands on the finding's own line needs no `code`. */
+export function findingMarkdown(finding: Finding, { code }: { code: boolean }): string {
+  const { severity, title, description } = finding;
+  const excerpt = excerptOf(finding).map(
     ({ number, text, marked }) => `${marked ? ">" : " "}${String(number).padStart(5)}  ${text}`,
   );
   return [
     `### ${severity.toUpperCase()}: ${inline(title)}`,
     [codeSpan(placeOf(finding)), ...traitsOf(finding).map(inline)].join(" · "),
     paragraphs(description),
-    codeBlock(code.join("\n")),
-    ...(remediation ? [`**Fix:** ${paragraphs(remediation)}`] : []),
-    ...(verification ? [`**Verifier:** ${paragraphs(verification)}`] : []),
+    ...(code ? [codeBlock(excerpt.join("\n"))] : []),
+    ...remarksOf(finding).map(
+      ({ label, text }) => `**${label}:**${text.startsWith("\n") ? "  \n" : " "}${paragraphs(text)}`,
+    ),
   ].join("\n\n");
 }
 
@@ -93,8 +104,13 @@ function blockText(block: Block): string {
     case "list":
       return block.items.map(itemText).join("\n");
     case "findings":
-      return block.findings.map(findingText).join("\n\n");
+      return block.findings.map((finding) => findingMarkdown(finding, { code: true })).join("\n\n");
   }
+}
+
+export function sectionMarkdown({ title, note, blocks }: Section): string {
+  const heading = `## ${inline(title)}${note ? ` (${inline(note)})` : ""}`;
+  return [heading, ...blocks.map(blockText)].filter(Boolean).join("\n\n");
 }
 
 /** GitHub's dialect, with the verdict first, as in a comment on a pull request. */
@@ -103,10 +119,7 @@ export function renderMarkdown({ title, facts, sections, verdict }: Outline): st
     `# ${inline(title)}`,
     inline(facts.join(" · ")),
     ...verdict.map(blockText),
-    ...sections.flatMap((section) => [
-      `## ${inline(section.title)}${section.note ? ` (${inline(section.note)})` : ""}`,
-      ...section.blocks.map(blockText),
-    ]),
+    ...sections.map(sectionMarkdown),
   ];
   return `${parts.filter(Boolean).join("\n\n")}\n`;
 }

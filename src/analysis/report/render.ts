@@ -1,14 +1,18 @@
 import { withoutCiCommands } from "../../contracts/ci-commands.js";
+import { TroupeError } from "../../contracts/errors.js";
 import type { Estimate, RunReport } from "../result.js";
+import { codeQualityOf } from "./code-quality.js";
 import type { Format } from "./formats.js";
 import { renderHtml, renderOutlineHtml } from "./html.js";
 import { renderMarkdown } from "./markdown.js";
 import { openApiOf } from "./openapi.js";
+import type { Outline } from "./outline.js";
 import { sarifOf } from "./sarif.js";
 import { estimateOutline } from "./sections/estimate.js";
 import { runOutline } from "./sections/run.js";
 import { PLAIN, type Screen } from "./terminal.js";
 import { renderText } from "./text.js";
+import { triageSarifOf } from "./triage-sarif.js";
 import { jsonText, visible } from "./visible.js";
 
 /** A query's text is its answer alone, so that a script can use it. */
@@ -26,7 +30,9 @@ export function renderReport(report: RunReport, format: Format, screen: Screen =
     case "markdown":
       return withoutCiCommands(renderMarkdown(runOutline(report)));
     case "sarif":
-      return jsonText(sarifOf(report));
+      return jsonText(report.triage ? triageSarifOf(report, report.triage) : sarifOf(report));
+    case "codequality":
+      return jsonText(codeQualityOf(report));
     case "html":
       return withoutCiCommands(renderHtml(report), (mark) => `&#${mark.charCodeAt(0)};`);
     case "openapi":
@@ -34,19 +40,26 @@ export function renderReport(report: RunReport, format: Format, screen: Screen =
   }
 }
 
-export function renderEstimate(
-  estimate: Estimate,
-  format: Exclude<Format, "sarif" | "openapi">,
-  screen: Screen = PLAIN,
-): string {
+/** For what is not a run's report. `data` is its JSON form. */
+export function renderOutline(outline: Outline, data: object, format: Format, screen: Screen = PLAIN): string {
   switch (format) {
     case "text":
-      return renderText(estimateOutline(estimate), screen);
+      return renderText(outline, screen);
     case "json":
-      return jsonText(estimate);
+      return jsonText(data);
     case "markdown":
-      return renderMarkdown(estimateOutline(estimate));
+      return withoutCiCommands(renderMarkdown(outline));
     case "html":
-      return renderOutlineHtml(estimateOutline(estimate));
+      return withoutCiCommands(renderOutlineHtml(outline), (mark) => `&#${mark.charCodeAt(0)};`);
+    default:
+      throw new TroupeError("config", `This has no ${format} form. Use text, json, markdown or html.`);
   }
+}
+
+export function renderEstimate(
+  estimate: Estimate,
+  format: Exclude<Format, "sarif" | "openapi" | "codequality">,
+  screen: Screen = PLAIN,
+): string {
+  return renderOutline(estimateOutline(estimate), estimate, format, screen);
 }

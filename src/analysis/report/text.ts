@@ -1,6 +1,6 @@
 import { withoutCiCommands } from "../../contracts/ci-commands.js";
 import type { Finding, Severity } from "../result.js";
-import { excerptOf, traitsOf } from "./finding-parts.js";
+import { excerptOf, remarksOf, traitsOf } from "./finding-parts.js";
 import { type Block, type Item, type Outline, placeOf, type Tone, textOfCell, toneOfCell } from "./outline.js";
 import { indented, paint, type Screen, tableLines, wrap } from "./terminal.js";
 import { visible, visibleLine } from "./visible.js";
@@ -31,7 +31,7 @@ function itemLines({ title, place, text }: Item, screen: Screen): string[] {
 }
 
 function findingLines(finding: Finding, screen: Screen): string[] {
-  const { severity, title, description, remediation, verification } = finding;
+  const { severity, title, description } = finding;
   const inner = narrowed(screen);
   const excerpt = excerptOf(finding);
   const digits = String(excerpt.at(-1)?.number).length;
@@ -46,8 +46,7 @@ function findingLines(finding: Finding, screen: Screen): string[] {
       `${paint(screen, "accent", visibleLine(placeOf(finding)))}  ${traits}`,
       ...["", ...code, ""],
       ...proseLines(description, inner),
-      ...(remediation ? proseLines(`Fix: ${remediation}`, inner, "good") : []),
-      ...(verification ? proseLines(`Verifier: ${verification}`, inner, "muted") : []),
+      ...remarksOf(finding).flatMap(({ label, text, tone }) => proseLines(`${label}: ${text}`, inner, tone)),
     ]),
   ];
 }

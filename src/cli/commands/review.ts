@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { example } from "../flags.js";
-import { addRunFlags } from "../run-flags.js";
+import { addCommentFlags, addRunFlags } from "../run-flags.js";
 
 export function addReview(program: Command): void {
   const command = program
@@ -8,9 +8,9 @@ export function addReview(program: Command): void {
     .description("audit a change: the files that it touches, and those that import them")
     .argument("[dir]", "the folder to examine", ".")
     .requiredOption("--base <ref>", "the branch, tag or commit that the change is measured from");
-  addRunFlags(command).action(async (dir: string, { base }: { base: string }) => {
+  addRunFlags(addCommentFlags(command)).action(async (dir: string, { base }: { base: string }) => {
     const { runCommand } = await import("../runs.js");
     await runCommand(command, { kind: "review", dir, base });
   });
-  example(command, "troupe review --base origin/main --fail-on high");
+  example(command, "troupe review --base origin/main --fail-on high", "troupe review --base origin/main --comment");
 }

@@ -20,7 +20,18 @@ export type PlanSource = (typeof BUILT_IN)[number] | (string & {}) | PlanFile;
 export interface PlanOptions
   extends Pick<
     RunRequestInput,
-    "dir" | "vars" | "phases" | "base" | "include" | "exclude" | "read" | "budget" | "fresh" | "baseline" | "failOn"
+    | "dir"
+    | "vars"
+    | "phases"
+    | "base"
+    | "include"
+    | "exclude"
+    | "read"
+    | "budget"
+    | "fresh"
+    | "baseline"
+    | "baselineFindings"
+    | "failOn"
   > {
   signal?: AbortSignal;
 }

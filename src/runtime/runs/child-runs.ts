@@ -45,10 +45,10 @@ interface Child {
 
 /** What a run's children take over from its request. */
 export function childRequest(
-  { dir, exclude, read, ownFiles, baseline, fresh }: RunRequest,
+  { dir, exclude, read, ownFiles, context, baseline, baselineFindings, dismissals, fresh }: RunRequest,
   own: RunRequestInput,
 ): RunRequestInput {
-  return { ...own, dir, exclude, read, ownFiles, baseline, fresh, audit: false };
+  return { ...own, dir, exclude, read, ownFiles, context, baseline, baselineFindings, dismissals, fresh, audit: false };
 }
 
 /**

@@ -1,4 +1,5 @@
 // The one entry for every kind of run, from the command line, the library, the server and MCP alike.
+
 import { existsSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Observable } from "rxjs";
@@ -12,6 +13,7 @@ import {
 } from "../../analysis/request.js";
 import type { Estimate, RunRecord, RunReport } from "../../analysis/result.js";
 import { newRunId, readRun, saveRunRecord } from "../../analysis/stored.js";
+import { readContextFiles } from "../../analysis/threat-model.js";
 import type { TroupeEvent } from "../../bus/events.js";
 import type { Settings } from "../../config/settings.js";
 import { changedSetting, type RecordedSettings, recordSettings } from "../../config/task-settings.js";
@@ -144,6 +146,8 @@ async function price(
 /** The settings `audit` and `maxTurns` are read once, here, so that a resume does as the start did. */
 async function newRequest(input: RunRequestInput, settings: Settings, { roots }: RunOptions): Promise<RunRequest> {
   const request = await checkRequest(withExcludeSetting(input, settings), roots);
+  if (settings.context && !request.static)
+    request.context ??= await readContextFiles([settings.context].flat(), request);
   if (request.kind === "autopilot") request.maxTurns ??= settings.maxTurns;
   return settings.audit && canBePrepared(request.kind) ? { ...request, audit: request.audit ?? true } : request;
 }

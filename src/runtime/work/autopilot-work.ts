@@ -105,6 +105,7 @@ export class AutopilotWork implements Work {
       routes: survey.routes,
       source: overviewOf(survey),
       findings: notebook.findings,
+      surveyed: survey.files,
       summary,
       outputs: summary === undefined ? {} : { [NAME]: summary },
     };
@@ -117,7 +118,7 @@ export class AutopilotWork implements Work {
       const report = await children.run(request, options);
       // In `analyze` only the static pass reads every file.
       if (request.kind !== "analyze") log.coverage.noteScan(report.files);
-      await log.notebook.adopt(report.findings);
+      await log.notebook.adopt([...report.findings, ...(report.dismissed ?? [])]);
       return report;
     };
     const run: Scanner["run"] = (own, { signal, progress }) => {

@@ -3,16 +3,18 @@ import { droppedAtOrAbove, droppedNotice, droppedStop } from "../../analysis/che
 import { RepositoryCorpus } from "../../analysis/corpus.js";
 import { costShares } from "../../analysis/cost-shares.js";
 import { accountFor, unreadCode } from "../../analysis/file-states.js";
-import { FindingList } from "../../analysis/finding-list.js";
 import { KeptMap } from "../../analysis/kept-map.js";
 import { KeptShards } from "../../analysis/kept-shards.js";
 import type { Outcome } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
+import type { PlanFindings } from "../../analysis/plan-findings.js";
 import { ANALYST_SYSTEM_PROMPT, planOf, vocabularyOf } from "../../analysis/plans.js";
 import { type Repository, snapshotOf } from "../../analysis/repository.js";
 import type { RunRequest } from "../../analysis/request.js";
 import type { Pricing } from "../../analysis/result.js";
 import type { FolderSnapshot } from "../../analysis/snapshot.js";
+import { contextText, dismissalReasons, withContext } from "../../analysis/threat-model.js";
+import type { FindingTracker } from "../../analysis/tracking/tracker.js";
 import type { ModelChoice } from "../../config/services.js";
 import { ignore } from "../../contracts/async.js";
 import { messageOf, TroupeError } from "../../contracts/errors.js";
@@ -40,7 +42,7 @@ const NOTHING_AUDITED: TaskError = {
 /** How long a run that was interrupted may take to price its rest. */
 const HURRIED_PRICING_MS = 1000;
 
-type PlanParts = MemoryOptions & { plan: Plan; experience: Experience };
+type PlanParts = MemoryOptions & { plan: Plan; experience: Experience; findings: PlanFindings };
 
 /** The work of every kind of run that is a plan. `stored` is the YAML that a resumed session began with. */
 export async function planWork(request: RunRequest, stored?: string): Promise<Work> {
@@ -131,7 +133,7 @@ class PlanWork implements Work {
       if (parts.fresh) notice(messageOf(error));
       else halt = { kind: "storage", message: messageOf(error) };
     });
-    const live = new FindingList();
+    const live = parts.findings.newList();
     const briefings: string[] = [];
     try {
       await parts.experience.recall(parts, reuse);
@@ -146,7 +148,7 @@ class PlanWork implements Work {
         reuse,
         session: session?.store,
         onTask(task) {
-          for (const finding of live.take(task)) context.found(finding);
+          for (const finding of live.take(task)) if (parts.findings.tracker.isNew(finding)) context.found(finding);
           if (!task.phase.briefs || task.ending?.text === undefined) return;
           briefings.push(`# ${task.phase.id}\n\n${task.ending.text}\n`);
           context.view("master-output.md", briefings.join("\n"));
@@ -159,7 +161,7 @@ class PlanWork implements Work {
       const dropped = droppedNotice(result.tasks);
       if (dropped) notice(dropped);
       if (!result.stop) await reuse?.prune().catch(ignore);
-      const outcome = this.#outcomeOf(result, plan, repository);
+      const outcome = { ...this.#outcomeOf(result, plan, repository), ...parts.findings.outcomeOf(result.tasks) };
       if (outcome.summary !== undefined) briefings.push(`# ${plan.written.phases.at(-1)?.id}\n\n${outcome.summary}\n`);
       context.view("master-output.md", briefings.join("\n"));
       return { ...outcome, rest: result.stop && (await priceRest(parts, context)) };
@@ -169,8 +171,8 @@ class PlanWork implements Work {
     }
   }
 
-  #read(digests: ReadonlyMap<string, string>, snapshot?: FolderSnapshot): Plan {
-    const plan = readPlan(this.plan, this.planName, vocabularyOf(this.request, digests, snapshot));
+  #read(digests: ReadonlyMap<string, string>, snapshot?: FolderSnapshot, tracker?: FindingTracker): Plan {
+    const plan = readPlan(this.plan, this.planName, vocabularyOf(this.request, digests, snapshot, tracker));
     return movePhases(plan, this.request.phases);
   }
 
@@ -207,7 +209,8 @@ class PlanWork implements Work {
   #sweeps(): boolean {
     const { phases } = this.#read(new Map());
     return (
-      this.request.kind === "analyze" || phases.some(({ each }) => each?.root === "repo" && each.name !== "routes")
+      this.request.kind === "analyze" ||
+      phases.some(({ each }) => each?.root === "repo" && !["routes", "alerts"].includes(each.name))
     );
   }
 
@@ -215,7 +218,7 @@ class PlanWork implements Work {
     const files = accountFor(repository, new Map(), this.#sweeps());
     const isEmptyAudit = this.request.kind === "audit" && !repository.change;
     const stop = isEmptyAudit ? NOTHING_AUDITED : unreadCode(files, repository.change);
-    return { files, routes: repository.survey.routes, stop };
+    return { files, routes: repository.survey.routes, surveyed: repository.survey.files, stop };
   }
 
   async #assemble(
@@ -232,12 +235,28 @@ class PlanWork implements Work {
     const kept = { shards: await KeptShards.open(store, purpose), map: await KeptMap.open(store, purpose) };
     const corpus = new RepositoryCorpus(repository, window, kept);
     const snapshot = snapshotOf(repository, (paths) => job.guard.visible(paths, "read_file"));
-    const plan = await placePhases(withoutSkipped(this.#read(corpus.digests, snapshot), corpus), describe, notice);
+    const findings = new PlanFindings(this.request, repository.survey, snapshot);
+    const takesContext = this.#repoNames.has("context");
+    const context = takesContext ? await contextText(this.request, repository.survey, notice) : "";
+    const reasons = takesContext ? dismissalReasons(this.request, repository.survey) : undefined;
+    const needed = withoutSkipped(this.#read(corpus.digests, snapshot, findings.tracker), corpus);
+    const plan = await placePhases(withContext(needed, context), describe, notice);
     const system = shared.settings.systemPrompt ?? plan.written.system ?? ANALYST_SYSTEM_PROMPT;
-    const executor = withNotes(planExecutor(job, system, signal), preparation?.notes);
+    const prepared = withNotes(planExecutor(job, system, signal), preparation?.notes);
+    const executor = withNotes(prepared, reasons, { advise: true });
     const { fresh, failOn } = this.request;
     const mustAskAgain = (dropped: unknown): boolean => droppedAtOrAbove(dropped, failOn).length > 0;
-    return { plan, experience: new Experience(plan), corpus, snapshot, model, executor, fresh, mustAskAgain };
+    return {
+      plan,
+      experience: new Experience(plan),
+      findings,
+      corpus: findings.withAlerts(corpus),
+      snapshot,
+      model,
+      executor,
+      fresh,
+      mustAskAgain,
+    };
   }
 
   #outcomeOf({ tasks, ...result }: SwarmResult, plan: Plan, repository: Repository): Outcome {
@@ -257,7 +276,6 @@ class PlanWork implements Work {
       files,
       routes: survey.routes,
       source: survey.files.length > 0 ? overviewOf(survey) : undefined,
-      findings: FindingList.from(tasks),
       summary: typeof summary === "string" ? summary : undefined,
     };
   }

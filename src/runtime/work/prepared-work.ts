@@ -2,7 +2,7 @@ import { createWriteStream } from "node:fs";
 import { join } from "node:path";
 import { finished } from "node:stream/promises";
 import { MAX_NOTES_BYTES, type Preparation, preparationFrom } from "../../analysis/autopilot/preparation.js";
-import { distinctFindings } from "../../analysis/findings.js";
+import { distinctFindings } from "../../analysis/identity/merge.js";
 import type { Outcome } from "../../analysis/outcome.js";
 import type { RunRequest, RunRequestInput } from "../../analysis/request.js";
 import type { FileReport, Forecast, Pricing, RunReport } from "../../analysis/result.js";

@@ -82,5 +82,6 @@ async function staticPass(
     routes: survey.routes,
     source: overviewOf(survey),
     findings: staticFindings(survey),
+    surveyed: survey.files,
   };
 }

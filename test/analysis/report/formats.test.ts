@@ -1,12 +1,16 @@
-import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { stripVTControlCharacters } from "node:util";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { FORMATS } from "../../../src/analysis/report/formats.js";
 import { renderEstimate, renderReport } from "../../../src/analysis/report/render.js";
+import {
+  MAX_SARIF_BYTES,
+  MAX_SARIF_MESSAGE_LENGTH,
+  MAX_SARIF_RESULTS,
+} from "../../../src/analysis/report/sarif-parts.js";
 import { wrap } from "../../../src/analysis/report/terminal.js";
 import { finding, HOSTILE, incompleteReport, report, reportFullOf, route, usage } from "../../support/reports.js";
+import { validSarif } from "../../support/sarif.js";
 
 const HIDDEN = /[^\P{Cc}\t\n]|[\u202a-\u202e]/u;
 const anyText = fc.string({ unit: fc.constantFrom(..."<>&\"'`|\\[]*#- \n\r\t\x1b\x9bax"), maxLength: 30 });
@@ -159,20 +163,7 @@ describe("markdown", () => {
 });
 
 describe("sarif", () => {
-  // The schema is draft 4, which only the Ajv that its package brings can read.
-  const require = createRequire(createRequire(import.meta.url).resolve("@microsoft/jest-sarif"));
-  const Ajv = require("ajv");
-  const ajv = new Ajv({ schemaId: "auto", format: "full" }).addMetaSchema(
-    require("ajv/lib/refs/json-schema-draft-04.json"),
-  );
-  const validate = ajv.compile(JSON.parse(readFileSync(require.resolve("./schemas/sarif-2.1.0-rtm.5.json"), "utf8")));
-  const runOf = (given) => {
-    const log = JSON.parse(renderReport(given, "sarif"));
-    validate(log);
-    expect(validate.errors).toBeNull();
-    expect(validate({ ...log, runs: [{ ...log.runs[0], results: [{}] }] })).toBe(false);
-    return log.runs[0];
-  };
+  const runOf = (given) => validSarif(given).runs[0];
 
   test("carries each standing finding with its rule, place and fingerprint", () => {
     const findings = [
@@ -182,7 +173,7 @@ describe("sarif", () => {
     ];
     const { results, tool, invocations } = runOf(report({ findings }));
     expect(results.map(({ partialFingerprints }) => partialFingerprints["troupe/v1"])).toEqual(["f1", "f2"]);
-    expect(results.map(({ ruleIndex }) => tool.driver.rules[ruleIndex].id)).toEqual(["CWE-89/high", "finding/low"]);
+    expect(results.map(({ ruleIndex }) => tool.driver.rules[ruleIndex].id)).toEqual(["CWE-89", "finding"]);
     expect(results[0].locations[0].physicalLocation).toMatchObject({
       artifactLocation: { uri: "src/users.ts" },
       region: { startLine: 12 },
@@ -198,6 +189,25 @@ describe("sarif", () => {
       message: { text: expect.stringContaining("budget has run out") },
     });
     expect(notes[1].locations[0].physicalLocation.artifactLocation.uri).toBe("src/a%20b.ts");
+  });
+
+  test("has one rule for a CWE at any severity, with its help, and a trace as a code flow", () => {
+    const trace = [{ file: "src/app.ts", line: 2, note: "GET /users" }];
+    const { results, tool } = runOf(report({ findings: [finding({ trace }), finding({ severity: "low" })] }));
+    expect(tool.driver.rules).toMatchObject([{ id: "CWE-89", help: {}, fullDescription: {} }]);
+    expect(results.map(({ level }) => level)).toEqual(["error", "note"]);
+    expect(results[0].codeFlows[0].threadFlows[0].locations).toMatchObject([
+      { location: { message: { text: "GET /users" } } },
+    ]);
+  });
+
+  test("stays within the limits of GitHub and GitLab, and says what it left out", () => {
+    const long = runOf(report({ findings: [finding({ description: "[{".repeat(3000) })] }));
+    expect(long.results[0].message.text.length).toBeLessThanOrEqual(MAX_SARIF_MESSAGE_LENGTH);
+    const many = (count, rest) => renderReport(report({ findings: Array(count).fill(finding(rest)) }), "sarif");
+    expect(many(MAX_SARIF_RESULTS + 1)).toContain('"1 of the least grave results are left out');
+    const large = many(120, { verification: "x".repeat(100_000) });
+    expect([large.length < MAX_SARIF_BYTES, large.includes("results are left out")]).toEqual([true, true]);
   });
 
   test("text makes no link and no placeholder", () => {
@@ -292,4 +302,25 @@ test("an estimate leads with the cost, its range and the budget that finishes, a
   `);
   expect(renderEstimate(estimate, "markdown")).toContain("| `find` | 40 | 3 | 2M |");
   expect(renderEstimate(estimate, "html")).toContain("Short replies.");
+});
+
+test("codequality has an issue for each standing finding, and one for an incomplete run", () => {
+  const findings = [finding({ id: "a1" }), finding({ status: "refuted" })];
+  expect(JSON.parse(renderReport(incompleteReport({ findings }), "codequality"))).toMatchObject([
+    { check_name: "incomplete-run" },
+    {
+      check_name: "CWE-89",
+      fingerprint: "a1",
+      severity: "critical",
+      location: { path: "src/users.ts", lines: { begin: 12 } },
+    },
+  ]);
+});
+
+test.each(["text", "markdown", "html", "sarif", "codequality"])("%s tells what each verifier did", (format) => {
+  const said = (rest) => renderReport(report({ findings: [finding(rest)] }), format);
+  expect(said({ status: "unverified" })).toContain("not verified");
+  expect(said({ status: "unverified", undecided: true })).toContain("could not decide");
+  expect(said({ status: "unverified", undecided: true })).not.toContain("not verified");
+  expect(said({ reportedSeverity: "low" })).toContain("changed the severity from low");
 });

@@ -1,31 +1,82 @@
 import { counted } from "../../../contracts/format.js";
-import type { RunReport } from "../../result.js";
-import { severityCounts, standing } from "../finding-parts.js";
-import { type Block, placeOf, prose, type Section } from "../outline.js";
+import type { Comparison, DismissalNote, KnownFinding, RunReport } from "../../result.js";
+import { dismissalWords, severityCounts, standing } from "../finding-parts.js";
+import { type Block, type Item, placeOf, prose, type Section } from "../outline.js";
+import { alertSections } from "./alerts.js";
 import { hasFindingLists } from "./outputs.js";
+
+/** Of those that are still there or were not looked at, a run's report names this many. JSON has them all. */
+export const KNOWN_FINDINGS_NAMED = 20;
 
 /** A static pass, a query and a plan of one's own may not have looked for any, and then must not say "none". */
 export function seeksFindings(report: RunReport): boolean {
-  const { kind, model, findings, baselined } = report;
-  if (findings.length + baselined > 0) return true;
+  const { kind, model, findings, baselined, dismissed = [], comparison } = report;
+  if (findings.length + baselined + dismissed.length + (comparison?.fixed.length ?? 0) > 0) return true;
   return kind === "swarm" ? hasFindingLists(report) : model !== null && kind !== "query";
+}
+
+/** `3 still there`, `1 fixed` and so on, for those that there are. */
+export function comparisonCounts({ stillThere, fixed, notLookedAt }: Comparison): string[] {
+  const lists = { "still there": stillThere, fixed, "not looked at": notLookedAt };
+  return Object.entries(lists).flatMap(([state, { length }]) => (length > 0 ? `${length} ${state}` : []));
+}
+
+/** `2 new findings, 1 fixed, 1 dismissed`. */
+export function findingTally({ findings, comparison, dismissed = [] }: RunReport): string {
+  return [
+    counted(standing(findings).length, comparison ? "new finding" : "finding"),
+    ...(comparison ? comparisonCounts(comparison) : []),
+    ...(dismissed.length > 0 ? [`${dismissed.length} dismissed`] : []),
+  ].join(", ");
 }
 
 export function findingSections(report: RunReport): Section[] {
   if (!seeksFindings(report)) return [];
+  const { baselined, comparison, dismissed = [] } = report;
   const open = standing(report.findings);
   const refuted = report.findings.filter(({ status }) => status === "refuted");
+  const others = baselined > 0 || comparison ? "new " : dismissed.length > 0 ? "open " : "";
   const none = report.complete
-    ? prose(report.baselined > 0 ? "No new findings." : "No findings.", "good")
+    ? prose(`No ${others}findings.`, "good")
     : prose("None so far. The run is incomplete, so this is not a clean result.", "warn");
   const blocks: Block[] = [open.length > 0 ? { kind: "findings", findings: open } : none];
-  if (report.baselined > 0) blocks.push(prose(`The baseline hides ${counted(report.baselined, "finding")}.`, "muted"));
-  const sections: Section[] = [{ title: "Findings", note: severityCounts(open), blocks }];
-  if (refuted.length === 0) return sections;
-  const items = refuted.map((finding) => ({
-    title: finding.title,
-    place: placeOf(finding),
-    text: finding.verification,
-  }));
-  return [...sections, { title: "Refuted", note: String(refuted.length), blocks: [{ kind: "list", items }] }];
+  if (baselined > 0) blocks.push(prose(`The baseline hides ${counted(baselined, "finding")}.`, "muted"));
+  return [
+    ...alertSections(report),
+    { title: comparison ? "New findings" : "Findings", note: severityCounts(open), blocks },
+    ...(comparison ? comparisonSections(comparison, KNOWN_FINDINGS_NAMED) : []),
+    ...dismissedSections(dismissed),
+    ...listSections("Refuted", refuted, ({ verification }) => verification),
+  ];
+}
+
+export function comparisonSections({ fixed, stillThere, notLookedAt }: Comparison, most?: number): Section[] {
+  return [
+    ...listSections("Fixed", fixed),
+    ...listSections("Still there", stillThere, undefined, most),
+    ...listSections("Not looked at", notLookedAt, ({ reason }) => reason, most),
+  ];
+}
+
+export function dismissedSections(dismissed: readonly (KnownFinding & { dismissal?: DismissalNote })[]): Section[] {
+  return listSections("Dismissed", dismissed, ({ dismissal }) => dismissal && dismissalWords(dismissal));
+}
+
+/** A section with a line for each finding, or none if there is no finding. */
+export function listSections<T extends KnownFinding>(
+  title: string,
+  findings: readonly T[],
+  remarkOn?: (finding: T) => string | undefined,
+  most: number = findings.length,
+): Section[] {
+  if (findings.length === 0) return [];
+  const items = findings.slice(0, most).map(
+    (finding): Item => ({
+      title: `${finding.title} (${[finding.severity, finding.id && `id ${finding.id}`].filter(Boolean).join(", ")})`,
+      place: placeOf(finding),
+      text: remarkOn?.(finding),
+    }),
+  );
+  const rest = findings.length > most ? [prose(`And ${findings.length - most} more.`, "muted")] : [];
+  return [{ title, note: String(findings.length), blocks: [{ kind: "list", items }, ...rest] }];
 }

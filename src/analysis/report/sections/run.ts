@@ -1,10 +1,9 @@
 import { counted, formatDuration, formatUsd } from "../../../contracts/format.js";
 import { chargedUsage } from "../../../contracts/usage.js";
 import type { RunReport } from "../../result.js";
-import { standing } from "../finding-parts.js";
 import { type Block, type Outline, prose } from "../outline.js";
 import { costSections, coverageSection, failureSections, filesRead } from "./accounting.js";
-import { findingSections, seeksFindings } from "./findings.js";
+import { findingSections, findingTally, seeksFindings } from "./findings.js";
 import { outputSections } from "./outputs.js";
 import { sourceSections, unguarded } from "./source.js";
 
@@ -23,7 +22,7 @@ function tally(report: RunReport): string {
   const parts = [
     report.kind === "analyze" &&
       counted(report.routes.length, "route") + (lacking > 0 ? ` (${lacking} missing a guard)` : ""),
-    seeksFindings(report) && counted(standing(report.findings).length, "finding"),
+    seeksFindings(report) && findingTally(report),
     `${counted(filesRead(report.files), "file")} read`,
     report.model !== null && (report.usage.costUsd === null ? "cost unknown" : formatUsd(chargedUsage(report).costUsd)),
   ];

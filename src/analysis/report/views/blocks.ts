@@ -1,5 +1,5 @@
 import type { Finding } from "../../result.js";
-import { excerptOf, traitsOf } from "../finding-parts.js";
+import { excerptOf, remarksOf, traitsOf } from "../finding-parts.js";
 import {
   type Block,
   type Cell,
@@ -17,7 +17,7 @@ import { badge, panel } from "./parts.js";
 const UNFOLDED_FINDINGS = 20;
 
 export function findingView(finding: Finding, open: boolean): Html {
-  const { severity, status, title, description, remediation, verification } = finding;
+  const { severity, status, title, description } = finding;
   const lines = excerptOf(finding).map(
     ({ number, text, marked }) =>
       html`<span class="line ${marked && "marked"}" data-number="${number}">${text}\n</span>`,
@@ -25,8 +25,7 @@ export function findingView(finding: Finding, open: boolean): Html {
   return html`<details class="finding ${severity}" data-status="${status}" ${open && "open"}>
 <summary>${badge(severity)}<b>${title}</b><span class="traits"><code>${placeOf(finding)}</code> · ${traitsOf(finding).join(" · ")}</span></summary>
 <p>${description}</p><pre class="excerpt" tabindex="0">${lines}</pre>
-${remediation && html`<p><b class="tone-good">Fix</b> ${remediation}</p>`}
-${verification && html`<p><b class="tone-muted">Verifier</b> ${verification}</p>`}</details>`;
+${remarksOf(finding).map(({ label, text, tone }) => html`<p><b class="tone-${tone}">${label}</b> ${text}</p>`)}</details>`;
 }
 
 function toneClass(cell: Cell): string {

@@ -1,0 +1,28 @@
+import { parse, stringify } from "yaml";
+import type { Corpus, Item, ListTraits } from "../../swarm/inputs.js";
+import type { PlanFile } from "../../swarm/plan-file.js";
+import type { Finding } from "../result.js";
+
+/** A triage is the audit's own verify phase, over a scanner's alerts in place of the finders' findings. */
+export function triagePlan(auditPlan: string): string {
+  const { phases } = parse(auditPlan) as PlanFile;
+  const { reserve: _, ...verify } = phases.find(({ id }) => id === "verify") as PlanFile["phases"][number];
+  return stringify({ version: 1, name: "triage", read: "all", phases: [{ ...verify, each: "repo.alerts" }] });
+}
+
+/** Adds `repo.alerts`: a task for each distinct finding that needs a verdict, the gravest first. */
+export function withAlerts(corpus: Corpus, findings: readonly Finding[], traits: ListTraits<Finding>): Corpus {
+  const items = new Map<string, Item>();
+  for (const finding of findings.toSorted((a, b) => traits.rank(a) - traits.rank(b))) {
+    const place = traits.identity(finding);
+    if (place === undefined || items.has(place)) continue;
+    const described = { label: traits.label(finding), brief: traits.brief(finding), basis: traits.basis(finding) };
+    items.set(place, { place, ...described, files: [finding.file], load: () => finding });
+  }
+  const alerts = [...items.values()];
+  return {
+    digests: corpus.digests,
+    items: (name) => (name === "alerts" ? alerts : corpus.items(name)),
+    value: (name, item) => (name === "alerts" ? alerts.map(({ brief }) => brief) : corpus.value(name, item)),
+  };
+}
