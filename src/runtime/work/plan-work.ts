@@ -7,7 +7,7 @@ import { KeptMap } from "../../analysis/kept-map.js";
 import { KeptShards } from "../../analysis/kept-shards.js";
 import type { Outcome } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
-import type { PlanFindings } from "../../analysis/plan-findings.js";
+import { PlanFindings } from "../../analysis/plan-findings.js";
 import { ANALYST_SYSTEM_PROMPT, planOf, vocabularyOf } from "../../analysis/plans.js";
 import { type Repository, snapshotOf } from "../../analysis/repository.js";
 import type { RunRequest } from "../../analysis/request.js";
