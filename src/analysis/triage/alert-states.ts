@@ -38,7 +38,8 @@ export function triageOf(
 
 /** A triage of the wrong folder must not pass for one that cleared every alert. */
 export function noAlertFound(placed: readonly PlacedAlert[] = []): TaskError | undefined {
-  if (placed.length === 0 || placed.some((each) => each.finding || each.state !== "not-found")) return undefined;
+  const sought = placed.filter((each) => each.finding || each.state !== "suppressed");
+  if (sought.length === 0 || sought.some((each) => each.finding || each.state !== "not-found")) return undefined;
   return { kind: "storage", message: "No alert's code was found. Triage again, and name the folder that was scanned." };
 }
 

@@ -119,7 +119,7 @@ test("from the command line: a failed comment keeps the report, which can be pos
     command("findings", "dismiss", findings[0].id, "--reason", "Staff only."),
     command("compare", session, "last"),
   ]);
-  expect([posted.code, dismissed.code, compared.code]).toEqual([0, 0, 0]);
+  for (const { code, stderr } of [posted, dismissed, compared]) expect(code, stderr).toBe(0);
   expect(github.comments).toMatchObject([{ path: "src/users.js", line: 3 }]);
   expect(compared.stdout).toContain("0 new findings, 1 still there.");
   expect((await command("findings", "list")).stdout).toMatch(/Staff only.*0 open, 1 dismissed/s);
