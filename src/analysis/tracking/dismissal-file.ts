@@ -112,7 +112,7 @@ async function changeFile<T>(
   const cannotWrite = (cause: unknown): never => {
     throw new TroupeError("storage", `Cannot write ${file}: ${messageOf(cause)}.`, { cause });
   };
-  const { lock } = await import("proper-lockfile");
+  const { lock } = (await import("proper-lockfile")).default;
   // Two commands at once, or two requests to a server, would otherwise lose one of the changes.
   const retries = { retries: 60, minTimeout: 10, maxTimeout: 250 };
   const unlock = await lock(dir, { lockfilePath: join(dir, ".troupe-dismissed.lock"), retries }).catch(cannotWrite);
