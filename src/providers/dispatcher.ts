@@ -1,7 +1,5 @@
 // Engine threads load this as they boot. The supervisor's thread loads it only if it has to make a request itself.
-import type { Dispatcher } from "undici";
-import Agent from "undici/lib/dispatcher/agent.js";
-import EnvHttpProxyAgent from "undici/lib/dispatcher/env-http-proxy-agent.js";
+import { Agent, type Dispatcher, EnvHttpProxyAgent } from "undici";
 import type { Proxies } from "../contracts/provider.js";
 
 const direct = new Agent();
