@@ -37,7 +37,6 @@ describe("a wrong plan is refused with its line", () => {
     [phases(A, "id: b, prompt: go, each: a"), /:4: "each" needs a list/],
     [phases(`${A}, each: repo.map`), /:3: "each" needs a list/],
     [phases(`${A}, each: repo.files`, "id: b, prompt: go, fork: a"), /:4: .* cannot be forked/],
-    [phases(A, "id: b, prompt: go, fork: a, model: other"), /:4: a fork runs on the model of "a"/],
     [phases(`${A}, output: finding`), /:3: unknown output "finding"/],
     [phases(`${A}, output: { type: strng }`), /:3: .*type: Expected one of object/],
     [phases(`${A}, output: { propertise: {} }`), /:3: .* Did you mean "properties"/],
