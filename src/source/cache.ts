@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, type Stats, statSync, writeFileSync } from "node:fs";
 import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { ignore } from "../contracts/async.js";
@@ -8,8 +8,9 @@ import type { Parsed } from "./syntax/parse.js";
 
 const FOLDER = /^parses-[0-9a-f]{16}$/;
 
-/** Source code takes a few kilobytes an entry. */
-const MAX_ENTRIES = 100_000;
+const MAX_CACHE_BYTES = 512 * 1024 * 1024;
+/** The least that a file takes on a disk. */
+const BLOCK_BYTES = 4096;
 
 /** Makes the folder for this build's parses and removes those of other builds, whose lowering may differ. */
 export async function openCache(cacheDir: string): Promise<string> {
@@ -20,15 +21,33 @@ export async function openCache(cacheDir: string): Promise<string> {
   return join(cacheDir, own);
 }
 
-/** Past its limit, the cache keeps only the parses of the contents in use. Never throws. */
+/** Removes entries until the folder is within `limitBytes`: first those of contents that are not in use, oldest first. Never throws. */
 export async function trimCache(
   folder: string,
   hashesInUse: ReadonlySet<string | undefined>,
-  limit: number = MAX_ENTRIES,
+  limitBytes: number = MAX_CACHE_BYTES,
 ): Promise<void> {
-  const names = await readdir(folder).catch(() => []);
-  if (names.length <= limit) return;
-  for (const name of names) if (!hashesInUse.has(name.split(".")[0])) await rm(join(folder, name)).catch(ignore);
+  const entries = (await readdir(folder).catch(() => [])).flatMap((name) => {
+    const stats = statsOf(join(folder, name));
+    const isInUse = hashesInUse.has(name.split(".")[0]);
+    return stats ? { name, isInUse, writtenMs: stats.mtimeMs, bytes: Math.max(stats.size, BLOCK_BYTES) } : [];
+  });
+  let total = entries.reduce((sum, { bytes }) => sum + bytes, 0);
+  entries.sort((a, b) => Number(a.isInUse) - Number(b.isInUse) || a.writtenMs - b.writtenMs);
+  for (const { name, bytes } of entries) {
+    if (total <= limitBytes) return;
+    await rm(join(folder, name)).catch(ignore);
+    total -= bytes;
+  }
+}
+
+/** Another run may remove an entry at any time. */
+function statsOf(file: string): Stats | undefined {
+  try {
+    return statSync(file);
+  } catch {
+    return undefined;
+  }
 }
 
 /** An entry is five lines, each with its line end, so one that was cut short is a miss. */

@@ -15,7 +15,7 @@ interface FollowAllRequest extends Pick<SurveyOptions, "flowRules"> {
 /** Runs the flow pass on a worker, unless the cache holds its result for the same files and rules. */
 export function followAll(run: Run, { dir, inspected, linked, cache, flowRules }: FollowAllRequest): Promise<Followed> {
   const { routes, imports } = linked;
-  const sources = inspected.map(({ path, links, summary }) => ({ path, links, summary }));
+  const sources = inspected.map(({ path, links, summary, secrets }) => ({ path, links, summary, secrets }));
   const follow = (): Promise<Followed> => run("follow", { dir, sources, routes, imports, rules: flowRules });
   if (!cache) return follow();
   const inputs = [flowRules, inspected.map(({ path, hash, reason }) => [path, hash, reason])];

@@ -1,5 +1,6 @@
 import { messageOf } from "../contracts/errors.js";
 import { readParsed, writeParsed } from "./cache.js";
+import { type TextSecret, textSecretsIn } from "./flow/text-secrets.js";
 import { FRAMEWORKS } from "./frameworks/index.js";
 import { grammarOf } from "./packs/index.js";
 import { isTest } from "./paths.js";
@@ -20,6 +21,7 @@ export interface Inspected extends Omit<Content, "text">, Partial<Omit<Parsed, "
   /** There for every file that was read as text. */
   signs?: Signs;
   templateNames?: string[];
+  secrets?: TextSecret[];
   /** Of a file that is named as a test: what counts only if the application imports it. */
   ifImported?: Pick<Parsed, "code" | "summary">;
 }
@@ -35,7 +37,9 @@ async function inspectFile(dir: string, path: string, cache?: string): Promise<I
   const { text, ...read } = readContent(dir, path);
   if (text === undefined) return { path, ...read };
   const signs = signsOf(path, text);
-  const content = { ...read, signs, templateNames: signs.minified ? [] : templateNamesIn(text) };
+  const secrets = await textSecretsIn(path, text);
+  const templateNames = signs.minified ? [] : templateNamesIn(text);
+  const content = { ...read, signs, templateNames, ...(secrets.length > 0 && { secrets }) };
   const grammar = grammarOf(path);
   // Minified code is slow to parse, and is worth it only where it may declare routes.
   if (!grammar || (signs.minified && !importsFramework(text))) return { path, ...content };

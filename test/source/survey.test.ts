@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, readdirSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, symlinkSync, truncateSync, writeFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { isSecretFile } from "../../src/contracts/secrets.js";
@@ -128,12 +128,15 @@ test("a file that is not included still gives its prefix, and is neither listed 
   expect(statesOf(seen.files)).toEqual({ "app.js": "skipped: not included", "routes/a.js": "parsed" });
 });
 
-test("past its limit the cache keeps only what is in use", async () => {
-  const cache = folder({ "a.go": "", "b.go": "", "c.tsx": "" });
-  await trimCache(cache, new Set(["b"]), 3);
-  expect(readdirSync(cache)).toHaveLength(3);
-  await trimCache(cache, new Set(["b"]), 2);
-  expect(readdirSync(cache)).toEqual(["b.go"]);
+test("past its bytes the cache drops what is not in use, oldest first, and then even what is", async () => {
+  const entry = "x".repeat(10_000);
+  const cache = folder({ "a.go": entry, "b.go": entry, "c.tsx": entry });
+  for (const [time, name] of ["b.go", "c.tsx", "a.go"].entries()) utimesSync(join(cache, name), time, time);
+  const leftBy = (bytes) => trimCache(cache, new Set(["b"]), bytes).then(() => readdirSync(cache));
+  expect(await leftBy(30_000)).toHaveLength(3);
+  expect(await leftBy(29_999)).toEqual(["a.go", "b.go"]);
+  expect(await leftBy(10_000)).toEqual(["b.go"]);
+  expect(await leftBy(9_999)).toEqual([]);
 });
 
 test("a parse that takes too long ends as partial, and the next file is parsed", async () => {

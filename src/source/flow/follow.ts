@@ -4,17 +4,18 @@ import { packOf } from "../packs/index.js";
 import type { Pack } from "../packs/pack.js";
 import type { Lead, Route, Secret, SourceFunction } from "../types.js";
 import { CallGraph } from "./call-graph.js";
-import { LeadList } from "./lead-list.js";
+import { type FoundLead, LeadList } from "./lead-list.js";
 import { FlowProgram, type FollowedFile } from "./program.js";
 import { MAX_FUNCTION_VALUES } from "./summarise.js";
 import { extended, IndexedTable, type TableExtension } from "./table.js";
+import type { TextSecret } from "./text-secrets.js";
 
 export const MAX_LEADS = 2_000;
 const MAX_NAMED_IN_NOTICES = 10;
 
 export interface FollowRequest {
   dir: string;
-  sources: (Omit<Source, "code"> & { summary?: string })[];
+  sources: (Omit<Source, "code"> & { summary?: string; secrets?: TextSecret[] })[];
   routes: Route[];
   imports: [path: string, targets: string[]][];
   /** A project's own rules, by language. */
@@ -52,16 +53,27 @@ export function follow({ dir, sources, routes, imports, rules = {} }: FollowRequ
   for (const route of routes) program.addRoute(route);
   const files = program.run();
   const graph = new CallGraph(files, (file, index) => program.routesOf(file, index));
-  const leads = leadsOf(files, graph);
+  const found = [...files, ...sources.map(({ path, secrets = [] }) => ({ path, leads: secretLeads(path, secrets) }))];
+  const leads = leadsOf(found, graph);
   const notices = noticesOf(files);
   if (leads.length > MAX_LEADS) notices.push(`Only the first ${MAX_LEADS} of ${leads.length} leads are listed.`);
-  const secrets = files
-    .flatMap((file) => file.leads)
-    .flatMap(({ file, line, secret }) => (secret ? { file, line, text: secret } : []));
+  const secrets = found.flatMap((file) => file.leads).flatMap(secretsOf);
   return { functions: graph.functions, leads: leads.slice(0, MAX_LEADS), secrets, notices };
 }
 
-function leadsOf(files: FollowedFile[], graph: CallGraph): Lead[] {
+function secretLeads(file: string, secrets: TextSecret[]): FoundLead[] {
+  return secrets.map(({ label, line, text }, index) => {
+    const repeat = secrets.findIndex((other) => other.text === text) < index;
+    return { flaw: "secret", file, line, label, steps: [], secret: text, repeat, function: 0 };
+  });
+}
+
+/** One for each line of a secret, since reports quote by the line. */
+function secretsOf({ file, line, secret = "" }: FoundLead): Secret[] {
+  return secret.split("\n").flatMap((text, index) => (text.trim() ? { file, line: line + index, text: text.trim() } : []));
+}
+
+function leadsOf(files: Pick<FollowedFile, "path" | "leads">[], graph: CallGraph): Lead[] {
   const routeTo = graph.nearestRoutes();
   const list = new LeadList();
   for (const { path, leads } of files)

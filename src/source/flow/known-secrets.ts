@@ -1,15 +1,6 @@
 import { posix } from "node:path";
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
-
-/** A key or token in a format that its issuer has published. */
-export interface KnownSecret {
-  /** Such as `github`. */
-  kind: string;
-  line: number;
-  text: string;
-}
-
-export const MAX_SECRETS_PER_FILE = 50;
+import type { TextSecret } from "./text-secrets.js";
 
 type Rule = (typeof rules)[number];
 type Context = Parameters<Rule["create"]>[0];
@@ -22,16 +13,19 @@ const SCANNERS = rules.filter(({ meta }) => meta.type === "scanner" && !meta.id.
 const WORTH_A_SCAN =
   /\d[A-Za-z]+\d[A-Za-z]+\d|[A-Z][a-z]?[A-Z][a-z][A-Z]{2}[a-z]|[A-Z\d]{20}|:\/\/[^\s/:]+:[^\s/]+@|PRIVATE KEY|_authToken|\bxox[a-z]-/;
 
-/** Runs secretlint's recommended rules directly. Its engine keeps a record of every call, which grows without bound. */
-export async function knownSecretsIn(path: string, content: string): Promise<KnownSecret[]> {
+/**
+ * Keys and tokens in the formats that their issuers publish, by secretlint's recommended rules. They are run directly,
+ * since its engine keeps a record of every call, which grows without bound.
+ */
+export async function knownSecretsIn(path: string, content: string, limit: number): Promise<TextSecret[]> {
   if (!WORTH_A_SCAN.test(content)) return [];
   const source = { content, filePath: path, ext: posix.extname(path), contentType: "text" } as Source;
-  const found: KnownSecret[] = [];
+  const found: TextSecret[] = [];
   for (const rule of SCANNERS) {
-    const kind = rule.meta.id.replace(/.*secretlint-rule-/, "");
+    const label = `a credential (${rule.meta.id.replace(/.*secretlint-rule-/, "")})`;
     const report = ({ range: [start, end] }: { range: readonly [number, number] }): void => {
-      if (found.length >= MAX_SECRETS_PER_FILE) return;
-      found.push({ kind, line: content.slice(0, start).split("\n").length, text: content.slice(start, end) });
+      if (found.length >= limit) return;
+      found.push({ label, line: content.slice(0, start).split("\n").length, text: content.slice(start, end) });
     };
     const context = { sharedOptions: {}, createTranslator: () => () => ({}), report } as unknown as Context;
     await rule.create(context, {}).file?.(source);
