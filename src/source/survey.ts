@@ -6,7 +6,7 @@ import { followAll, leadsIn } from "./follow-all.js";
 import { committedThoughIgnored, recentlyChanged } from "./history.js";
 import { inventory } from "./inventory.js";
 import { linkAll, withImportedTests } from "./link-all.js";
-import { type Run, withPool } from "./pool.js";
+import { type Threads, withPool } from "./pool.js";
 import { causeOf } from "./read.js";
 import { rankByRisk } from "./risk.js";
 import { assignRoles } from "./roles/assign.js";
@@ -14,17 +14,20 @@ import type { Guess } from "./roles/guess.js";
 import type { Outline } from "./syntax/ir.js";
 import type { Survey, SurveyOptions } from "./types.js";
 
+/** With more files than this, each stage gets new threads, so that their memory does not add up. */
+const LARGE_FILE_COUNT = 2_000;
+
 /** The static pass. It runs none of the folder's code, and a bad file ends in a named state instead of an error. */
 export async function survey(folder: string, options: SurveyOptions = {}): Promise<Survey> {
   const dir = await realFolder(folder);
   try {
-    return await withPool(options, (run) => surveyOn(run, dir, options));
+    return await withPool(options, (threads) => surveyOn(threads, dir, options));
   } catch (error) {
     throw asTroupeError(error, options.signal?.aborted ? "cancelled" : "crashed");
   }
 }
 
-async function surveyOn(run: Run, dir: string, options: SurveyOptions): Promise<Survey> {
+async function surveyOn({ run, renew }: Threads, dir: string, options: SurveyOptions): Promise<Survey> {
   const { cacheDir, signal } = options;
   const notices: string[] = [];
   const recent = recentlyChanged(dir, signal);
@@ -34,6 +37,8 @@ async function surveyOn(run: Run, dir: string, options: SurveyOptions): Promise<
     return undefined;
   });
   const { entries, inspected } = await inventory(run, { ...options, dir, cache, committed: await committed });
+  const isLarge = inspected.length > LARGE_FILE_COUNT;
+  if (isLarge) await renew();
   const linking = linkAll(run, dir, inspected, cache);
   const leftOut = new Set(entries.flatMap(({ path, state }) => (state ? path : [])));
   const included = inspected.filter(({ path }) => !leftOut.has(path));
@@ -43,7 +48,9 @@ async function surveyOn(run: Run, dir: string, options: SurveyOptions): Promise<
   );
   const { handlerFiles, ...linked } = await linking;
   const application = withImportedTests(inspected, await linking);
+  if (isLarge) await renew();
   const followed = await followAll(run, { dir, inspected: application, linked, cache, flowRules: options.flowRules });
+  if (isLarge) await renew();
   const routes = linked.routes.filter(({ file }) => !leftOut.has(file));
   const imports = new Map(linked.imports);
   const found = entries.map((entry) => ({ ...entry, ...byPath.get(entry.path) }));

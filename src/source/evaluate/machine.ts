@@ -6,6 +6,7 @@ import { packOf } from "../packs/index.js";
 import { type ClassExpr, type Expr, type FunctionExpr, isKind } from "../syntax/ir.js";
 import { invoke } from "./calls.js";
 import { evaluateExpression, evaluateItem } from "./expressions.js";
+import { LeafBodies, mayDeclare } from "./leaf-bodies.js";
 import { frameIn, isWithin, memberOf } from "./members.js";
 import { core, force, is, item, thing, UNKNOWN } from "./read.js";
 import { Trials } from "./trials.js";
@@ -43,6 +44,7 @@ export class Machine implements Evaluator {
   readonly #modules = new Map<string, () => Value>();
   /** The scope round every JavaScript file. */
   readonly #globals = thing();
+  readonly #bodies: LeafBodies;
   #stepLimit = MAX_STEPS;
 
   constructor(
@@ -50,6 +52,7 @@ export class Machine implements Evaluator {
     private readonly resolve: Resolve,
     readonly frameworks: readonly Framework[],
   ) {
+    this.#bodies = new LeafBodies(tree);
     const global = { item: item(thing()) };
     this.#globals.fields.set("global", global).set("globalThis", global);
   }
@@ -96,7 +99,7 @@ export class Machine implements Evaluator {
 
   #declareFunction(expr: FunctionExpr, { scope, file }: Frame): Closure {
     const closure: Closure = { kind: "closure", expr, file, scope };
-    if (expr.body.length) this.#trials.declared(closure);
+    if (mayDeclare(expr)) this.#trials.declared(closure);
     return closure;
   }
 
@@ -202,7 +205,7 @@ export class Machine implements Evaluator {
 
   #runFile(path: string, scope: Thing): void {
     this.#bounded(path, () =>
-      this.#trials.within(undefined, () => this.value(this.tree.code(path), frameIn(scope, path))),
+      this.#trials.within(undefined, () => this.value(this.#bodies.code(path), frameIn(scope, path))),
     );
   }
 

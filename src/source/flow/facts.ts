@@ -1,5 +1,6 @@
 import { FLOW_FLAWS, type FlowFlaw } from "../../contracts/flaws.js";
 import type { TraceStep } from "../types.js";
+import { assigned, type Fields } from "./growing-fields.js";
 import { ANY_KEY } from "./summary.js";
 
 const MAX_TAINTS = 16;
@@ -16,7 +17,7 @@ export interface Fact {
   text?: string;
   /** The input that it may be. */
   taints?: Taint[];
-  fields?: ReadonlyMap<string, Fact>;
+  fields?: Fields<Fact>;
   /** Its declared type cannot carry text. */
   plain?: boolean;
 }
@@ -129,9 +130,8 @@ export function taintsAt({ taints }: Fact, key: string): Taint[] | undefined {
 }
 
 export function withField(fact: Fact, key: string, value: Fact): Fact {
-  const fields = new Map(fact.fields);
-  fields.set(key, key === ANY_KEY ? merged([fields.get(key) ?? NOTHING, value]) : value);
-  return { ...fact, fields };
+  const held = key === ANY_KEY ? merged([fact.fields?.get(key) ?? NOTHING, value]) : value;
+  return { ...fact, fields: assigned(fact.fields, key, held) };
 }
 
 /** Its text, if all of it is known. */

@@ -26,6 +26,8 @@ export class FileFollower implements FilePass {
   readonly calls: FoundCall[] = [];
   readonly reaches = new Map<number, Map<string, Reach>>();
   readonly assignedBy = new Map<number, Fact["fields"]>();
+  /** The functions that were called while they were being followed. */
+  readonly recursive = new Set<number>();
   readonly #facts: (Fact | undefined)[];
   readonly #effects = new Map<number, Effects | undefined>();
   readonly #names: Map<string, Operand>;
@@ -158,9 +160,13 @@ export class FileFollower implements FilePass {
   effectsOf(index: number): Effects | undefined {
     const summary = this.summary.functions[index];
     if (!summary) return undefined;
+    const known = this.#effects.get(index);
+    if (known) return known;
     // A function that calls itself sees the previous pass, and the file is followed again until that holds.
-    if (this.#effects.has(index))
-      return this.#effects.get(index) ?? this.repository.published(this.file, this.file)?.effectsOf(index);
+    if (this.#effects.has(index)) {
+      this.recursive.add(index);
+      return this.repository.published(this.file, this.file)?.effectsOf(index);
+    }
     this.#effects.set(index, undefined);
     const effects = this.#follow(summary, index);
     this.#effects.set(index, effects);

@@ -2,6 +2,7 @@ import { resolverOf } from "../imports/edges.js";
 import { type Source, Tree } from "../imports/tree.js";
 import { packOf } from "../packs/index.js";
 import type { Pack } from "../packs/pack.js";
+import { unpacked } from "../syntax/packed.js";
 import type { Lead, Route, Secret, SourceFunction } from "../types.js";
 import { CallGraph } from "./call-graph.js";
 import { type FoundLead, LeadList } from "./lead-list.js";
@@ -47,7 +48,7 @@ export function follow({ dir, sources, routes, imports, rules = {} }: FollowRequ
     resolve: resolverOf(tree),
     imports: new Map(imports),
     paths: [...summaries.keys()],
-    summaryOf: (path) => JSON.parse(summaries.get(path) ?? ""),
+    summaryOf: (path) => JSON.parse(unpacked(summaries.get(path) ?? "")),
     tableOf,
   });
   for (const route of routes) program.addRoute(route);
@@ -70,7 +71,9 @@ function secretLeads(file: string, secrets: TextSecret[]): FoundLead[] {
 
 /** One for each line of a secret, since reports quote by the line. */
 function secretsOf({ file, line, secret = "" }: FoundLead): Secret[] {
-  return secret.split("\n").flatMap((text, index) => (text.trim() ? { file, line: line + index, text: text.trim() } : []));
+  return secret
+    .split("\n")
+    .flatMap((text, index) => (text.trim() ? { file, line: line + index, text: text.trim() } : []));
 }
 
 function leadsOf(files: Pick<FollowedFile, "path" | "leads">[], graph: CallGraph): Lead[] {

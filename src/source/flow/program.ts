@@ -68,13 +68,17 @@ export class FlowProgram implements RepositoryIndex {
     for (const path of parts.paths) this.#declare(path, packOf(path) as Pack, parts.summaryOf(path));
   }
 
-  #declare(path: string, pack: Pack, { functions, names, values }: FileSummary): void {
+  #declare(path: string, pack: Pack, summary: FileSummary): void {
+    const { functions, names, values } = summary;
     const headers = functions.map(({ name, line, endLine, abstract, cut }) => ({ name, line, endLine, abstract, cut }));
     const state = { path, pack, functions: headers, calls: [], leads: [], passes: 0 };
     this.#files.set(path, { ...state, readers: new Set(), routes: new Map() });
-    for (const [index, { name, self, abstract }] of functions.entries())
-      if (self && name && !abstract)
-        addTo(this.#methods, `${pack.language} ${lastPart(name)}`, { kind: "function", file: path, index });
+    for (const index of methodsIn(summary, pack))
+      addTo(this.#methods, `${pack.language} ${lastPart(functions[index]?.name ?? "")}`, {
+        kind: "function",
+        file: path,
+        index,
+      });
     if (!pack.uses) return;
     for (const [name, value] of names) {
       if (typeof value !== "number" || values[value]?.kind !== "bound") continue;
@@ -140,7 +144,7 @@ export class FlowProgram implements RepositoryIndex {
       const pass = new FileFollower(this, path, pack, this.parts.tableOf(pack), summary);
       state.leads = [...pass.run(), ...settledLeads(pass)];
       state.calls = pass.calls;
-      state.published = new PublishedFile(pass, summary);
+      state.published = new PublishedFile(pass, [...methodsIn(summary, pack), ...pass.recursive]);
     } catch (error) {
       // Whatever strange code does to the pass, the other files keep their leads.
       state.failure = messageOf(error);
@@ -210,4 +214,12 @@ export class FlowProgram implements RepositoryIndex {
       found.length > 200 ? [] : found.filter(({ file }) => this.parts.imports.get(file)?.includes(method.file));
     return near.length <= MAX_IMPLEMENTATIONS ? near : [];
   }
+}
+
+/** The indexes of the functions with a receiver and a body. Where any function has a receiver, top-level names are no methods. */
+function methodsIn({ functions, names }: FileSummary, { modules }: Pack): number[] {
+  const topLevel = new Set(modules === "exports" ? names.map(([name]) => name) : []);
+  return functions.flatMap(({ name, self, abstract }, index) =>
+    self && name && !abstract && !topLevel.has(name) ? index : [],
+  );
 }

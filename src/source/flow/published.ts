@@ -1,7 +1,10 @@
 import { digest } from "../../contracts/hash.js";
 import { type Fact, keyOf, MAX_FIELD_DEPTH, NOTHING } from "./facts.js";
+import type { FilePass } from "./file-pass.js";
 import type { Effects, LinkedClass, LinkedFile } from "./linked-file.js";
-import type { FileSummary } from "./summary.js";
+
+/** In a language whose files say what they export, the names that hold it. */
+const EXPORTS = ["module", "exports"];
 
 interface PublishedClass {
   name: string;
@@ -13,22 +16,36 @@ interface PublishedClass {
 export class PublishedFile implements LinkedFile {
   readonly #names = new Map<string, Fact>();
   readonly #classes = new Map<number, PublishedClass>();
-  readonly #effects: (Effects | undefined)[];
+  readonly #effects = new Map<number, Effects>();
   readonly #inherits: Fact[];
 
-  constructor(file: LinkedFile, { names, values, functions }: FileSummary) {
-    for (const [name] of names) this.#names.set(name, slim(file.named(name) ?? NOTHING));
+  /** `callable` are the functions that may be called though no published value holds them. */
+  constructor(pass: FilePass, callable: Iterable<number>) {
+    const { names, values } = pass.summary;
+    const isVisible = (name: string): boolean => pass.pack.modules !== "exports" || EXPORTS.includes(name);
+    for (const [name] of names) if (isVisible(name)) this.#names.set(name, slim(pass.named(name) ?? NOTHING));
+    const held = [...this.#names.values()];
     for (const [index, node] of values.entries()) {
-      const linked = node.kind === "class" && file.classAt(index);
+      const linked = node.kind === "class" && pass.classAt(index);
       if (!linked) continue;
       const members = new Map(node.members.map(([name]) => [name, slim(linked.member(name) ?? NOTHING)]));
       this.#classes.set(index, { name: node.name, bases: linked.bases(), members });
+      for (const member of members.values()) held.push(member);
     }
-    this.#effects = functions.map((_, index) => {
-      const effects = file.effectsOf(index);
-      return effects && { ...effects, result: slim(effects.result) };
-    });
-    this.#inherits = file.inherits();
+    this.#inherits = pass.inherits();
+    this.#keepEffects(pass, new Set([...callable, ...held.flatMap((fact) => functionsIn(fact, pass.file))]));
+  }
+
+  /** A Set's iterator visits what is added on the way: here, the functions that those before them give out. */
+  #keepEffects(pass: FilePass, indexes: Set<number>): void {
+    for (const index of indexes) {
+      const effects = pass.effectsOf(index);
+      if (!effects) continue;
+      const result = slim(effects.result);
+      this.#effects.set(index, { ...effects, result });
+      for (const fact of [result, { fields: effects.fields }])
+        for (const inner of functionsIn(fact, pass.file)) indexes.add(inner);
+    }
   }
 
   named(name: string): Fact | undefined {
@@ -45,20 +62,28 @@ export class PublishedFile implements LinkedFile {
   }
 
   effectsOf(index: number): Effects | undefined {
-    return this.#effects[index];
+    return this.#effects.get(index);
   }
 
   /** Equal for two passes that give other files the same results, whatever their traces. */
   signature(): string {
     const classes = [...this.#classes.values()].map(({ bases, members }) => [bases.map(outline), outlines(members)]);
-    const effects = this.#effects.map((own) => [
-      outline(own?.result ?? NOTHING),
-      outlines(own?.fields),
-      own?.checks,
-      own?.reaches.map(({ taint, sink }) => `${keyOf(taint)} ${sink.flaw} ${sink.file} ${sink.line}`).sort(),
+    const effects = [...this.#effects].map(([index, own]) => [
+      index,
+      outline(own.result),
+      outlines(own.fields),
+      own.checks,
+      own.reaches.map(({ taint, sink }) => `${keyOf(taint)} ${sink.flaw} ${sink.file} ${sink.line}`).sort(),
     ]);
     return digest(JSON.stringify([outlines(this.#names), classes, effects]));
   }
+}
+
+/** The indexes of a file's functions that a value is or holds. */
+function functionsIn({ target, fields }: Fact, file: string, depth: number = 0): number[] {
+  const own = target?.kind === "function" && target.file === file ? [target.index] : [];
+  const inner = depth < MAX_FIELD_DEPTH ? [...(fields?.values() ?? [])] : [];
+  return [...own, ...inner.flatMap((field) => functionsIn(field, file, depth + 1))];
 }
 
 /** Without the fields that hold only literals, which make up most large records. */

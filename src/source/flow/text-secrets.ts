@@ -15,7 +15,8 @@ const MAX_SETTING_LENGTH = 500;
 const SETTINGS_FILE =
   /(^|\/)(config\/[^/]+|(app|application|appsettings|bootstrap|config|credentials|database|secrets?|settings)([-._][^/]*)?)\.(ya?ml|json|toml|ini|cfg|conf|properties)$/i;
 const NOT_IN_USE = /(^|[-._/])(examples?|samples?|template|dist|test|testing|ci|schema|locales?|i18n|lang)[-._/]/i;
-const SETTING = /^[\s-]*["']?([\w.-]+)["']?\s*[:=]\s*(?:"([^"]*)"|'([^']*)'|([^\s"'#;&*!|>[{@][^\s]*))\s*,?\s*(?:[#;].*)?$/;
+const SETTING =
+  /^[\s-]*["']?([\w.-]+)["']?\s*[:=]\s*(?:"([^"]*)"|'([^']*)'|([^\s"'#;&*!|>[{@][^\s]*))\s*,?\s*(?:[#;].*)?$/;
 
 /** Keys in a published format, in any file, and literals that a file of settings gives as keys or passwords. */
 export async function textSecretsIn(path: string, content: string): Promise<TextSecret[]> {

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { jsonrepair } from "jsonrepair";
 import { readContent } from "../read.js";
 import type { Expr, Links } from "../syntax/ir.js";
+import { unpacked } from "../syntax/packed.js";
 
 export interface Source {
   path: string;
@@ -45,7 +46,7 @@ export class Tree {
   }
 
   code(path: string): Expr {
-    return JSON.parse(this.#code.get(path) ?? "null");
+    return JSON.parse(unpacked(this.#code.get(path) ?? "null"));
   }
 
   mentioning(word: string): string[] {
@@ -56,7 +57,7 @@ export class Tree {
   /** The files whose lowered code, as JSON, fits a pattern and holds one of these names. */
   matching(pattern: RegExp, names: Iterable<string>): string[] {
     const quoted = [...names].map((name) => JSON.stringify(name));
-    const fits = (code: string): boolean => pattern.test(code) && quoted.some((name) => code.includes(name));
+    const fits = (code: string): boolean => quoted.some((name) => code.includes(name)) && pattern.test(unpacked(code));
     return [...this.#code].filter(([, code]) => fits(code)).map(([path]) => path);
   }
 

@@ -5,6 +5,7 @@ import { summarise } from "../flow/summarise.js";
 import type { Grammar } from "../packs/index.js";
 import type { Links, Outline } from "./ir.js";
 import { endLineOf, Lowering, lineOf, MAX_NESTING } from "./lowering.js";
+import { packed, packedWithWords } from "./packed.js";
 import { sinksOf } from "./sinks.js";
 
 const MAX_PARSE_SECONDS = 10;
@@ -13,11 +14,12 @@ const MAX_PARSE_SECONDS = 10;
 export interface Parsed {
   /** Why the tree could be read only in part; empty if it was read in full. */
   flaw: string;
-  /** An `Outline`, `Links` and an `Expr`, as JSON. */
+  /** An `Outline` and `Links`, as JSON. */
   outline: string;
   links: string;
+  /** An `Expr`, as packed JSON. */
   code: string;
-  /** A `FileSummary` as JSON; empty for a language that has no flow table. */
+  /** A `FileSummary` as packed JSON; empty for a language that has no flow table. */
   summary: string;
 }
 
@@ -48,8 +50,8 @@ export async function parse(text: string, grammar: Grammar): Promise<Parsed> {
   try {
     const lower = new Lowering(pack.rules);
     const lowered = lower.expr(tree.rootNode);
-    const summary = pack.flow ? JSON.stringify(summarise(lowered, endLineOf(tree.rootNode))) : "";
-    const code = JSON.stringify(pack.routeCode ? pack.routeCode(lowered) : lowered);
+    const summary = pack.flow ? packed(JSON.stringify(summarise(lowered, endLineOf(tree.rootNode)))) : "";
+    const code = packedWithWords(JSON.stringify(pack.routeCode ? pack.routeCode(lowered) : lowered));
     const outline: Outline = { symbols: lower.symbols, sinks: sinksOf(pack, text, tree.rootNode) };
     const links: Links = {
       imports: [...lower.imports],
