@@ -3,7 +3,7 @@ import { cruise } from "dependency-cruiser";
 
 const FLOORS = [
   ["contracts", "conversation", "bus", "store", "guard", "process", "config"],
-  ["providers", "tools", "source", "testing"],
+  ["providers", "tools", "source", "edits", "testing"],
   ["engine", "skills"],
   ["actors"],
   ["supervisor"],

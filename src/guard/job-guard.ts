@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import type { Bus } from "../bus/bus.js";
 import type { Settings } from "../config/settings.js";
 import { closeAll, ignore } from "../contracts/async.js";
@@ -44,18 +43,8 @@ export class JobGuard implements Guard {
   static async open(job: JobFacts, options: GuardOptions = {}): Promise<JobGuard> {
     const { settings, workspace } = job;
     const permissions = await Permissions.open(settings, workspace.workdir, options.policy);
-    const sandbox =
-      settings.sandbox || settings.strict
-        ? await (await import("./sandbox.js")).openSandbox({
-            workspace,
-            ownFiles: permissions.ownFiles,
-            credentials: [
-              ...[settings, ...Object.values(settings.services)].map((own) => own.oauthCredPath),
-              process.env.CODEX_HOME,
-            ].flatMap((path) => (path ? resolve(path) : [])),
-            limits: settings.resources,
-          })
-        : undefined;
+    const sandboxes = settings.sandbox || settings.strict ? await import("./sandbox.js") : undefined;
+    const sandbox = await sandboxes?.openSandbox(sandboxes.sandboxOptionsOf(settings, workspace, permissions.ownFiles));
     const guard = new JobGuard(job, options, permissions, sandbox);
     try {
       if (settings.strict) await (await guard.trail()).check();

@@ -4,6 +4,7 @@ import { homedir, tmpdir } from "node:os";
 import { delimiter, isAbsolute, join, resolve } from "node:path";
 import glob from "fast-glob";
 import { Piscina } from "piscina";
+import type { Settings } from "../config/settings.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import { poolPath } from "../contracts/package.js";
 import { isInside } from "../contracts/paths.js";
@@ -37,20 +38,43 @@ export interface SandboxOptions {
   limits: Partial<ResourceLimits>;
 }
 
+/** What a job's settings ask of any sandbox that it opens. */
+export function sandboxOptionsOf(settings: Settings, workspace: Workspace, ownFiles: OwnFiles): SandboxOptions {
+  const services = [settings, ...Object.values(settings.services)];
+  const logins = [...services.map((own) => own.oauthCredPath), process.env.CODEX_HOME];
+  const credentials = logins.flatMap((path) => (path ? resolve(path) : []));
+  return { workspace, ownFiles, credentials, limits: settings.resources };
+}
+
 let thread: Piscina<WrapRequest, string> | undefined;
 
 /** Rejects unless a trial command has run inside it and the limits hold. */
 export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const scratch = await realpath(await mkdtemp(join(tmpdir(), "troupe-sandbox-")));
-  const sandbox = resourceLimitedSandbox(new RuntimeSandbox(options, scratch), options.limits);
+  const sandbox = sandboxWithScratch(options, scratch);
+  try {
+    await trySandbox(sandbox, options);
+    return sandbox;
+  } catch (error) {
+    await sandbox.close?.();
+    throw error;
+  }
+}
+
+/** One that has not been tried. `scratch` is the temporary folder of its commands, and goes when it closes. */
+export function sandboxWithScratch(options: SandboxOptions, scratch: string): Sandbox {
+  return resourceLimitedSandbox(new RuntimeSandbox(options, scratch), options.limits);
+}
+
+/** Rejects, with the cause, unless a command runs inside it and the limits hold. */
+export async function trySandbox(sandbox: Sandbox, options: SandboxOptions): Promise<void> {
   const trial = async (): Promise<void> => {
     const command = await sandbox.wrap({ command: "true", args: [], cwd: options.workspace.workdir });
     const { code, stderr } = await runProcess(command, { timeoutMs: PROBE_TIMEOUT_MS });
     if (code !== 0) throw new Error(stderr.trim() || "a trial command failed");
   };
   const [tried, probed] = await Promise.allSettled([trial(), probeResourceLimits(options.limits)]);
-  if (tried.status === "fulfilled" && probed.status === "fulfilled") return sandbox;
-  await sandbox.close?.();
+  if (tried.status === "fulfilled" && probed.status === "fulfilled") return;
   if (tried.status === "fulfilled") throw (probed as PromiseRejectedResult).reason;
   const cure = "On Linux it needs bubblewrap, socat, ripgrep and user namespaces, and resource limits that can be set.";
   throw new TroupeError("config", `The sandbox cannot run: ${messageOf(tried.reason)}. ${cure}`);

@@ -17,14 +17,14 @@ const DIFFING = new Set(["diff", "log", "show"]);
 export async function git(
   cwd: string,
   [verb, ...args]: readonly [string, ...string[]],
-  options?: RunOptions,
+  { env: extraEnv, ...options }: RunOptions & { env?: Record<string, string> } = {},
 ): Promise<ExecResult> {
   const config = [...SAFE_CONFIG, ...(verb === "diff" ? await filtersOff(cwd) : [])].flatMap((setting) => [
     "-c",
     setting,
   ]);
   const plain = DIFFING.has(verb) ? ["--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"] : [];
-  const env = { GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", GIT_NO_LAZY_FETCH: "1" };
+  const env = { GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", GIT_NO_LAZY_FETCH: "1", ...extraEnv };
   return runProcess({ command: "git", args: [...config, verb, ...plain, ...args], cwd, env }, options);
 }
 
