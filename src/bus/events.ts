@@ -7,6 +7,8 @@ export interface RunResult<Output = unknown> {
   /** The validated answer, where a schema was given. */
   output: Output;
   usage: Usage;
+  /** From an isolated agent: all that it has changed, as a git diff. Empty if that is nothing. */
+  patch?: string;
 }
 
 interface ToolFields {

@@ -75,6 +75,8 @@ export interface ToolContext extends Workspace {
   signal: AbortSignal;
   /** Aborts when the agent is stopped. Absent on a worker. */
   readonly lifetime?: AbortSignal;
+  /** By path, the version of each file as this agent last read or wrote it. Absent on a worker. */
+  readonly seenVersions?: Map<string, string>;
   progress(text: string): void;
   /** Runs a program without a shell or Troupe's credentials, in the sandbox where that is on. It ends with the call. */
   exec(command: string, args: readonly string[], options?: ExecOptions): Promise<ExecResult>;

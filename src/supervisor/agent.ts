@@ -56,6 +56,7 @@ export class Agent implements AgentRef {
   declare notes?: string[];
   declare children?: Map<string, AgentRef>;
   readonly #registry: AgentRegistry<Agent>;
+  readonly #scope: Scope;
   readonly #options: AgentOptions;
   readonly #lineage: Lineage;
   readonly #origin: AgentOrigin | (() => Promise<AgentOrigin>);
@@ -64,6 +65,7 @@ export class Agent implements AgentRef {
   /** Where the conversation stood on waking, which is where forks that were made before then begin. */
   #firstSettled: Step | undefined;
   #mailbox: AgentRun[] | undefined;
+  #seenVersions: Map<string, string> | undefined;
   #stopped = false;
 
   constructor(
@@ -88,6 +90,9 @@ export class Agent implements AgentRef {
     this.depth = lineage.depth;
     this.service = options.service ?? (lineage.forked ? parent?.service : undefined);
     this.#registry = registry;
+    this.#scope = options.scope ?? parent?.scope ?? scope;
+    const inherited = parent && lineage.forked ? parent.#seenVersions : undefined;
+    this.#seenVersions = options.seenVersions ?? (inherited && new Map(inherited));
     this.#options = options;
     this.#lineage = lineage;
     this.#origin = origin;
@@ -101,7 +106,12 @@ export class Agent implements AgentRef {
   }
 
   get scope(): Scope {
-    return this.#registry.scope;
+    return this.#scope;
+  }
+
+  get seenVersions(): Map<string, string> {
+    this.#seenVersions ??= new Map();
+    return this.#seenVersions;
   }
 
   get events$(): Observable<TroupeEvent> {
@@ -127,6 +137,7 @@ export class Agent implements AgentRef {
   /** Whether it was made on those of these terms that are given. */
   keepsTo(options: AgentOptions): boolean {
     if (options.account && options.account !== this.#options.account) return false;
+    if (options.scope && options.scope !== this.#scope) return false;
     return TERMS.every((term) => options[term] === undefined || isDeepStrictEqual(options[term], this.#options[term]));
   }
 
@@ -148,7 +159,7 @@ export class Agent implements AgentRef {
   stream(prompt: string, options: SendOptions = {}): AsyncIterableIterator<TroupeEvent> {
     const queue = new EventQueue(() => run.abort(new TroupeError("cancelled", "The stream's reader left.")));
     const onEvent = (event: TroupeEvent): void => queue.push(event);
-    const run = this.#post((control) => answerPrompt(control, prompt, options), { signal: options.signal, onEvent });
+    const run = this.#post((control) => answerPrompt(control, prompt, options), { ...options, onEvent });
     run.result.promise.catch(ignore);
     return queue;
   }
@@ -226,7 +237,11 @@ export class Agent implements AgentRef {
   #post(work: (run: RunControl) => Promise<RunResult>, options: SendOptions): AgentRun {
     const { owner } = this.#lineage;
     const signal = owner && options.signal ? AbortSignal.any([owner, options.signal]) : (options.signal ?? owner);
-    const run = new AgentRun(this, work, { signal, onEvent: options.onEvent });
+    const { aroundRun } = this.#options;
+    const wrapped: typeof work = aroundRun
+      ? (control) => aroundRun({ signal: control.signal, key: options.key }, () => work(control))
+      : work;
+    const run = new AgentRun(this, wrapped, { signal, onEvent: options.onEvent });
     if (run.ended) return run;
     if (this.#mailbox && this.#mailbox.length > MAILBOX_SIZE)
       this.#mailbox = this.#mailbox.filter((queued, index) => index === 0 || !queued.ended);

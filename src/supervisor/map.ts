@@ -9,6 +9,7 @@ import type { Budget } from "../contracts/usage.js";
 import { Account } from "./account.js";
 import type { Agent } from "./agent.js";
 import { newId } from "./ids.js";
+import type { BranchOptions } from "./scope.js";
 
 const OPEN_WHEN_UNLIMITED = 256;
 
@@ -19,6 +20,8 @@ export interface MapOptions<Item, Output> {
   budget?: Budget;
   /** In a session, an item whose key has a stored result makes no call. */
   key?: (item: Item) => string;
+  /** Each item changes files in a tree of its own, and its outcome has the `patch`. */
+  isolate?: boolean;
 }
 
 export type Outcome<Item, Output> = { item: Item } & (
@@ -107,6 +110,7 @@ export function mapOver<Item, Output>(
   items: Iterable<Item> | AsyncIterable<Item>,
   prompt: (item: Item) => string,
   options: MapOptions<Item, Output>,
+  isolation?: (id: string | undefined) => BranchOptions,
 ): AsyncGenerator<Outcome<Item, Output>, void, undefined> {
   const { schema, signal, budget } = options;
   // Without a session a key has nothing to resume, and would only lead to an earlier map's branch.
@@ -116,7 +120,8 @@ export function mapOver<Item, Output>(
   const work = async (item: Item, itemSignal: AbortSignal): Promise<Outcome<Item, Output>> => {
     try {
       const name = key?.(item);
-      const branch = fork({ id: name === undefined ? undefined : `${agent.id}/${name}`, account });
+      const id = name === undefined ? undefined : `${agent.id}/${name}`;
+      const branch = fork({ id, account, ...isolation?.(id) });
       return {
         item,
         ok: true,

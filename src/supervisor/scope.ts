@@ -10,6 +10,7 @@ import type { AskHandler, Tool, Workspace } from "../contracts/tool.js";
 import type { Budget } from "../contracts/usage.js";
 import type { Conversation } from "../conversation/conversation.js";
 import type { Step } from "../conversation/step.js";
+import type { ValidCall } from "../engine/dispatch.js";
 import type { Guard } from "../guard/guard.js";
 import type { Session } from "../store/session.js";
 import type { Snapshots } from "../store/snapshots.js";
@@ -42,6 +43,8 @@ export interface Scope {
   journal?: Journal;
   onAsk?: AskHandler;
   snapshots?: Snapshots;
+  /** There if the workspace is a tree of the agent's own, which a resume builds again from what this has kept. */
+  keepChanges?(call: ValidCall, failure: unknown): Promise<void>;
 }
 
 /** Gives tools that run on the caller's thread, once an agent that has them wakes. */
@@ -68,6 +71,12 @@ export interface BranchOptions extends ModelChoice {
   account?: Account;
   only?: readonly string[];
   readOnly?: boolean;
+  /** The job's scope with another workspace, for this agent and its children. */
+  scope?: Scope;
+  /** Wraps each of the agent's runs, which may have a `key`. */
+  aroundRun?(run: { signal: AbortSignal; key?: string }, work: () => Promise<RunResult>): Promise<RunResult>;
+  /** In place of the versions of files that its parent has seen. */
+  seenVersions?: Map<string, string>;
   maxTurns?: number;
   maxTokens?: number;
   /** Whether the request of this turn, from 1, is likely to be read again. Only then is it written to the service's cache. */
@@ -143,6 +152,8 @@ export interface AgentRef {
   readonly depth: number;
   readonly busy: boolean;
   readonly lifetime: AbortSignal;
+  /** By path, the version of each file as it last read or wrote it. */
+  readonly seenVersions: Map<string, string>;
   /** Messages from relatives that it has not read yet. */
   notes?: string[];
   /** The children that its tools started most lately. */

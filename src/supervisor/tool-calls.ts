@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { timeoutMs } from "../config/settings.js";
-import { abortable, type Deferred, deferred } from "../contracts/async.js";
+import { abortable, type Deferred, deferred, ignore } from "../contracts/async.js";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
 import { callsOf, type ToolCall, type ToolResult } from "../contracts/message.js";
 import { isTool, type ToolContext } from "../contracts/tool.js";
@@ -10,6 +10,8 @@ import type { Step } from "../conversation/step.js";
 import { dispatch, type ValidCall } from "../engine/dispatch.js";
 import type { ToolsResult } from "../engine/loop.js";
 import { headAndTail, spill } from "../engine/result-size.js";
+import { notingVersion } from "../tools/file-versions.js";
+import { WRITE_TOOLS } from "../tools/names.js";
 import type { PortableTool } from "../tools/portable.js";
 import type { ActiveRun } from "./active-run.js";
 import type { EngineThread } from "./engine-thread.js";
@@ -63,12 +65,14 @@ export class ToolCalls {
         await this.#authorize(call);
         signal.throwIfAborted();
         if (call.readOnly) return;
-        // Stored first, so that whatever interrupts the call leaves this as its result.
         mutating.add(call.index);
+        // A tree of the agent's own loses what an interrupted call did to it, so there an edit can simply run again.
+        if (agent.scope.keepChanges && WRITE_TOOLS.some((name) => name === call.tool.name)) return;
+        // Stored first, so that whatever interrupts the call leaves this as its result.
         record(call.index, { callId: call.call.id, name: call.call.name, content: OUTCOME_UNKNOWN, isError: true });
         await journal?.durable().catch((error: unknown) => this.run.abort(asTroupeError(error, "storage")));
       },
-      execute: (call, callSignal) => this.#execute(call, reply, callSignal),
+      execute: (call, callSignal) => this.#keepingChanges(call, this.#execute(call, reply, callSignal)),
       fit: (text, call) => {
         options.onToolResult?.(call, text);
         return this.#fit(text, call);
@@ -88,6 +92,17 @@ export class ToolCalls {
     await agent.scope.guard.authorize(guardedCall(this.run, call));
   }
 
+  /** Changes that cannot be kept, as on a full disk, end the run. */
+  #keepingChanges(call: ValidCall, running: Promise<unknown>): Promise<unknown> {
+    const { keepChanges } = this.run.agent.scope;
+    if (!keepChanges || call.readOnly) return running;
+    return running
+      .then(ignore, (failure: unknown) => failure)
+      .then((failure) => keepChanges(call, failure))
+      .catch((error: unknown) => this.run.abort(asTroupeError(error, "storage")))
+      .then(() => running);
+  }
+
   async #execute(call: ValidCall, reply: Step, signal: AbortSignal): Promise<unknown> {
     const source = this.run.setup.sources.get(call.tool.name);
     let owner: AbortController | undefined;
@@ -104,8 +119,11 @@ export class ToolCalls {
     const store: NonNullable<ReturnType<typeof currentCall.getStore>> = { agent: this.run.agent, reply, owned };
     const context = toolContext(this.run, call, signal, owned, familyContext(this.run, call.index, owned));
     try {
-      if (source && !isTool(source)) return await this.#executeOnWorker(source, call, context);
-      return await currentCall.run(store, () => call.tool.execute(call.args, context));
+      if (!source || isTool(source)) return await currentCall.run(store, () => call.tool.execute(call.args, context));
+      const onWorker = (): Promise<string> => this.#executeOnWorker(source, call, context);
+      const readsFile = "builtIn" in source && source.builtIn === "read_file";
+      if (!readsFile || !context.seenVersions) return await onWorker();
+      return await notingVersion(context, (call.args as { path: string }).path, onWorker);
     } finally {
       store.agent = undefined;
       owner?.abort(new TroupeError("cancelled", "The tool call that started this has ended."));

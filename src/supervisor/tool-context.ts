@@ -48,6 +48,7 @@ export function toolContext(
     get lifetime(): AbortSignal {
       return agent.lifetime;
     },
+    seenVersions: run.setup.tools.has("write_file") ? agent.seenVersions : undefined,
     progress(text) {
       if (!signal.aborted)
         run.emit({ type: "tool-exec-progress", callId: call.id, toolName: call.name, args: input, progress: text });

@@ -1,8 +1,10 @@
 /** They only look at the workspace, and give the same result for the same files in any checkout. */
 export const READ_TOOLS = ["read_file", "grep", "glob", "ls"] as const;
 
+export const WRITE_TOOLS = ["write_file", "edit_file"] as const;
+
 /** What chat, `troupe -p` and autopilot work with. */
-export const BASIC_TOOLS = [...READ_TOOLS, "bash", "write_file", "edit_file", "web_fetch"] as const;
+export const BASIC_TOOLS = [...READ_TOOLS, "bash", ...WRITE_TOOLS, "web_fetch"] as const;
 
 /** They serve `bash`'s background jobs. */
 export const BACKGROUND_TOOLS = ["BashOutput", "KillBash"] as const;

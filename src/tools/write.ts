@@ -4,6 +4,7 @@ import { z } from "zod";
 import { counted } from "../contracts/format.js";
 import { type Tool, type ToolContext, tool } from "../contracts/tool.js";
 import { replaceFile } from "../store/atomic-file.js";
+import { isStale, noteWritten } from "./file-versions.js";
 import { replaceText } from "./replace-text.js";
 import { CHANGES_WORKSPACE } from "./security.js";
 import { explained, isHiddenKey, locate, pathSchema } from "./workspace.js";
@@ -15,10 +16,10 @@ export const writeFileTool: Tool = tool(
   "Create a file, and its folders, or replace all of one. To change a part, use edit_file.",
   z.object({ path: pathSchema, content: z.string() }),
   ({ path, content }, context) =>
-    change(context, path, (_file, before) => ({
-      content,
-      summary: `${before ? "Replaced" : "Created"} ${path} (${Buffer.byteLength(content)} bytes).`,
-    })),
+    change(context, path, (_file, before, stale) => {
+      if (stale) throw new Error(`${path} has changed since you read it. Read it again, and then make your change.`);
+      return { content, summary: `${before ? "Replaced" : "Created"} ${path} (${Buffer.byteLength(content)} bytes).` };
+    }),
   { security: CHANGES_WORKSPACE },
 );
 
@@ -53,7 +54,7 @@ interface Change {
 async function change(
   context: ToolContext,
   path: string,
-  prepare: (file: string, before: Stats | undefined) => Change | Promise<Change>,
+  prepare: (file: string, before: Stats | undefined, stale: boolean) => Change | Promise<Change>,
 ): Promise<string> {
   if (path.endsWith("/")) throw new Error(`${path} names a folder, not a file.`);
   const file = await locate(context, path, "write");
@@ -61,12 +62,15 @@ async function change(
     const before = await stat(file).catch(() => undefined);
     if (before && !before.isFile()) throw new Error(`${path} is not a plain file.`);
     if (before && (await isHiddenKey(context, file))) throw new Error(`Denied: ${path} is a private key.`);
-    const { content, summary } = await prepare(file, before);
+    const stale = await isStale(context, file);
+    const { content, summary } = await prepare(file, before, stale);
     await context.snapshot(file);
     // The lock and the snapshot can take long enough for a command to put a link in the way.
     if ((await locate(context, path, "write")) !== file) throw new Error(`${path} moved while it was being changed.`);
     context.signal.throwIfAborted();
     await replaceFile(file, content);
+    // An edit keeps the changes of others, which the agent has still not seen.
+    if (!stale) await noteWritten(context, file);
     return summary;
   };
   return explained(path, context.lock(file, work));

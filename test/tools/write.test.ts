@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { replaceText } from "../../src/tools/replace-text.js";
 import { folder } from "../support/harness.js";
-import { toolbox } from "./support.js";
+import { callAs, toolbox } from "./support.js";
 
 const tools = ["write_file", "edit_file"];
 const edited = (text, from, to, all = false) => String(replaceText(Buffer.from(text), from, to, all).content);
@@ -95,4 +95,22 @@ test("write_file makes folders, and writes through no link that leaves the works
   expect(readFileSync(join(outside, "there"), "utf8")).toBe("kept");
   expect(await call("write_file", { path: "a/b/c.txt", content: "é" })).toBe("Created a/b/c.txt (2 bytes).");
   expect(existsSync(join(workdir, "a/b/c.txt"))).toBe(true);
+});
+
+test("write_file refuses a file that changed since the agent read it, until the agent reads it again", async () => {
+  const { job, call, workdir } = await toolbox({ f: "one\n" }, { tools });
+  const agent = job.spawn({ tools: ["read_file", ...tools] });
+  await callAs(agent, "read_file", { path: "./f" });
+  const fork = agent.fork();
+  await call("write_file", { path: "f", content: "one\ntwo\n" });
+  const refusal = "Error: f has changed since you read it. Read it again, and then make your change.";
+
+  expect(await callAs(fork, "write_file", { path: "f", content: "lost" })).toBe(refusal);
+  expect(await callAs(agent, "edit_file", { path: "f", old_string: "one", new_string: "1" })).toMatch(/^Edited/);
+  expect(await callAs(agent, "write_file", { path: "f", content: "lost" })).toBe(refusal);
+  expect(readFileSync(join(workdir, "f"), "utf8")).toBe("1\ntwo\n");
+
+  await callAs(agent, "read_file", { path: "f" });
+  expect(await callAs(agent, "write_file", { path: "f", content: "three" })).toMatch(/^Replaced/);
+  expect(await callAs(agent, "write_file", { path: "f", content: "four" })).toMatch(/^Replaced/);
 });
