@@ -26,6 +26,20 @@ export const FLAW_WORDS: Record<Flaw, FlawWords> = {
     harm: "Whoever sends it can put operators or code into the query, and so match documents that were not meant.",
     remediation: "Convert the value to a string or a number before it goes into the query, and do not use $where.",
   },
+  ldap: {
+    name: "LDAP injection",
+    cwe: 90,
+    severity: "high",
+    harm: "Whoever sends it can change the search filter, and so match entries that were not meant.",
+    remediation: "Pass the value as an argument of the filter, or escape it with the directory library.",
+  },
+  xpath: {
+    name: "XPath injection",
+    cwe: 643,
+    severity: "high",
+    harm: "Whoever sends it can change the expression, and so read other parts of the document.",
+    remediation: "Keep the expression fixed, and pass the value as one of its variables.",
+  },
   command: {
     name: "Command injection",
     cwe: 78,

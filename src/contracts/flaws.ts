@@ -12,6 +12,8 @@ export const FLOW_FLAWS = [
   "xxe",
   "xss",
   "regex",
+  "ldap",
+  "xpath",
 ] as const;
 
 export type FlowFlaw = (typeof FLOW_FLAWS)[number];

@@ -1,3 +1,4 @@
+import { ENTRIES } from "../syntax/ir.js";
 import { applyFunction } from "./apply.js";
 import { type CallFacts, callFacts, holdsAll } from "./arguments.js";
 import {
@@ -17,7 +18,7 @@ import type { FilePass } from "./file-pass.js";
 import { declaredIn, memberOf } from "./members.js";
 import { lastPart, matches } from "./patterns.js";
 import { checkSinks } from "./sinks.js";
-import { formatted } from "./strings.js";
+import { formatted, joined } from "./strings.js";
 import { ANY_KEY, type CallNode } from "./summary.js";
 import { checkRender } from "./templates.js";
 
@@ -52,8 +53,10 @@ function noteCall(pass: FilePass, { index, line }: CallFacts, target: Target | u
 }
 
 function callDeclared(pass: FilePass, call: CallFacts, target: FunctionTarget): Fact {
-  const isAbstract = pass.linked(target.file)?.effectsOf(target.index)?.abstract;
-  const targets = [target, ...(isAbstract ? pass.repository.implementationsOf(target) : [])];
+  const targets = pass.repository.overloadsOf(target, call.args.length + call.named.size).flatMap((method) => {
+    const isAbstract = pass.linked(method.file)?.effectsOf(method.index)?.abstract;
+    return [method, ...(isAbstract ? pass.repository.implementationsOf(method) : [])];
+  });
   for (const each of targets) noteCall(pass, call, each);
   return merged(targets.map((each) => applyFunction(pass, call, each)));
 }
@@ -81,10 +84,15 @@ function carried({ callee, args, named }: CallFacts): Fact {
 }
 
 function callOutside(pass: FilePass, call: CallFacts, name: string): Fact {
-  const { wrappers, getters, formatters, carriers, mappers } = pass.table.data;
+  const { wrappers, getters, formatters, carriers, mappers, appenders, finders } = pass.table.data;
   const { callee, receiver, args, named, line } = call;
   const [first = NOTHING, ...others] = args;
   if (matches(wrappers, name)) return first;
+  if (name === ENTRIES) return entriesOf(pass, first, line);
+  if (matches(appenders, name))
+    return { ...joined([receiver, ...args], { file: pass.file, line }), name: receiver.name };
+  if (receiver.target && "index" in receiver.target && matches(finders, name))
+    return { target: { ...receiver.target, kind: "instance" }, taints: callee.taints };
   if (matches(formatters, name)) {
     const onText = receiver.text !== undefined || name.endsWith(".%");
     const [pattern, values] = onText ? [receiver, args] : [first, others];
@@ -105,6 +113,12 @@ function callOutside(pass: FilePass, call: CallFacts, name: string): Fact {
   return { name, taints: callee.taints, text: receiver.text, fields: keepsItems ? receiver.fields : undefined };
 }
 
+/** A pair of key and value for each item. */
+function entriesOf(pass: FilePass, items: Fact, line: number): Fact {
+  const pair = withField(withField(NOTHING, "0", { taints: items.taints }), "1", memberOf(pass, items, ANY_KEY, line));
+  return withField(NOTHING, ANY_KEY, pair);
+}
+
 /** `items.map(change)`: each item as `change` leaves it. */
 function mapped(pass: FilePass, call: CallFacts, change: Fact): Fact {
   const item = merged([call.receiver, memberOf(pass, call.receiver, ANY_KEY, call.line)]);
@@ -121,10 +135,9 @@ export function changedBy(pass: FilePass, before: Fact, by: number): Fact {
   const assigned = pass.assignedBy.get(by);
   if (assigned) return { ...before, fields: new Map([...(before.fields ?? []), ...assigned]) };
   const call = callFacts(pass, node, by);
-  const { mutators, carriers } = pass.table.data;
+  const { mutators, appenders } = pass.table.data;
+  if (!call.callee.target && matches(appenders, call.callee.name)) return pass.fact(by);
   if (call.callee.target || !matches(mutators, call.callee.name)) return before;
-  // A mutator that is also a carrier, as a string builder's `append` is, gives what its receiver now holds.
-  if (matches(carriers, call.callee.name)) return { ...before, taints: pass.fact(by).taints };
   const [key, value] = call.args;
   const name = value && key && literalOf(key);
   if (name) return withField(before, name, value);

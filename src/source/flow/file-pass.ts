@@ -57,5 +57,7 @@ export interface RepositoryIndex {
   nameOf(target: FunctionTarget): string;
   /** For a receiver of unknown type. */
   onlyMethodNamed(name: string, pack: Pack): FunctionTarget | undefined;
+  /** The methods of this name and class that take so many arguments. */
+  overloadsOf(method: FunctionTarget, argumentCount: number): FunctionTarget[];
   implementationsOf(method: FunctionTarget): FunctionTarget[];
 }

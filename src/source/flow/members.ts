@@ -13,6 +13,7 @@ import {
   taintsAt,
 } from "./facts.js";
 import type { FilePass } from "./file-pass.js";
+import { lastPart } from "./patterns.js";
 import { ANY_KEY } from "./summary.js";
 
 const MAX_NAME_LENGTH = 160;
@@ -150,6 +151,8 @@ function moduleFact(pass: FilePass, specifier: string, from: string): Fact {
     return { name: pass.table.objects.first(name) ?? name, target };
   }
   if (modules === "class") return pass.linked(file)?.named(posix.parse(file).name) ?? NOTHING;
+  if (modules === "declaration")
+    return pass.linked(file)?.named(lastPart(packageName?.(specifier) ?? specifier)) ?? { target };
   if (modules !== "exports") return { target };
   const linked = pass.linked(file);
   const exported = merged([

@@ -7,6 +7,7 @@ import type { Route } from "../types.js";
 import type { FunctionTarget } from "./facts.js";
 import type { FoundCall, RepositoryIndex } from "./file-pass.js";
 import { FileFollower } from "./follow-file.js";
+import { Heirs, ownerOf } from "./heirs.js";
 import type { FoundLead } from "./lead-list.js";
 import type { LinkedFile } from "./linked-file.js";
 import { lastPart } from "./patterns.js";
@@ -20,6 +21,8 @@ import { TemplateFiles } from "./template-files.js";
 export const MAX_PASSES = 8;
 /** A call of an abstract method is followed into at most this many methods of that name. */
 const MAX_IMPLEMENTATIONS = 3;
+/** Or into this many, where their classes say that they implement it. */
+const MAX_HEIRS = 8;
 
 export type FunctionHeader = Pick<FunctionSummary, "name" | "line" | "endLine" | "abstract" | "cut">;
 
@@ -35,6 +38,8 @@ export interface FollowedFile {
 
 interface FileState extends FollowedFile {
   passes: number;
+  /** How many parameters each function has. */
+  arities: number[];
   published?: PublishedFile;
   /** The files that have used what it published, or asked before it had. */
   readers: Set<string>;
@@ -58,6 +63,7 @@ export class FlowProgram implements RepositoryIndex {
   /** By top-level name, for languages whose files use each other without imports. */
   readonly #declarers = new Map<string, string[]>();
   readonly #methods = new Map<string, FunctionTarget[]>();
+  readonly #heirs = new Heirs();
   readonly #resolved = new Map<string, string | undefined>();
   /** The files that render templates, and the packs in which the repository has turned escaping off. */
   readonly #renderers = new Set<string>();
@@ -70,8 +76,10 @@ export class FlowProgram implements RepositoryIndex {
 
   #declare(path: string, pack: Pack, summary: FileSummary): void {
     const { functions, names, values } = summary;
+    const arities = functions.map(({ parameters }) => parameters.length);
+    if (pack.namesBases) this.#heirs.add(summary);
     const headers = functions.map(({ name, line, endLine, abstract, cut }) => ({ name, line, endLine, abstract, cut }));
-    const state = { path, pack, functions: headers, calls: [], leads: [], passes: 0 };
+    const state = { path, pack, functions: headers, calls: [], leads: [], passes: 0, arities };
     this.#files.set(path, { ...state, readers: new Set(), routes: new Map() });
     for (const index of methodsIn(summary, pack))
       addTo(this.#methods, `${pack.language} ${lastPart(functions[index]?.name ?? "")}`, {
@@ -207,12 +215,32 @@ export class FlowProgram implements RepositoryIndex {
     return methods?.length === 1 ? methods[0] : undefined;
   }
 
+  overloadsOf(method: FunctionTarget, argumentCount: number): FunctionTarget[] {
+    const { pack, functions = [], arities = [] } = this.#files.get(method.file) ?? {};
+    if (!pack?.overloads) return [method];
+    const name = functions[method.index]?.name;
+    const fitting = functions.flatMap((other, index) =>
+      name && other.name === name && arities[index] === argumentCount ? { ...method, index } : [],
+    );
+    return fitting.length ? fitting.slice(0, MAX_IMPLEMENTATIONS) : [method];
+  }
+
   implementationsOf(method: FunctionTarget): FunctionTarget[] {
     const found = this.#methods.get(`${packOf(method.file)?.language} ${lastPart(this.labelOf(method))}`) ?? [];
+    if (packOf(method.file)?.namesBases) return this.#inHeirs(method, found);
     if (found.length <= MAX_IMPLEMENTATIONS) return found;
     const near =
       found.length > 200 ? [] : found.filter(({ file }) => this.parts.imports.get(file)?.includes(method.file));
     return near.length <= MAX_IMPLEMENTATIONS ? near : [];
+  }
+
+  #inHeirs(method: FunctionTarget, namesakes: FunctionTarget[]): FunctionTarget[] {
+    const heirs = this.#heirs.belowOwnerOf(this.labelOf(method));
+    const arityOf = ({ file, index }: FunctionTarget): number | undefined => this.#files.get(file)?.arities[index];
+    const found = (heirs.size ? namesakes : []).filter(
+      (other) => arityOf(other) === arityOf(method) && heirs.has(ownerOf(this.labelOf(other))),
+    );
+    return found.length <= MAX_HEIRS ? found : [];
   }
 }
 

@@ -3,6 +3,7 @@ import { advanced, type Fact, keyOf, MARKS, safeFor, type Taint } from "./facts.
 import type { FilePass } from "./file-pass.js";
 import type { Sink } from "./linked-file.js";
 import { spoken } from "./members.js";
+import { matches, type Names } from "./patterns.js";
 import type { BoundNode } from "./summary.js";
 
 /** The sinks that are remembered for one function's parameters. */
@@ -11,9 +12,17 @@ const MAX_REACHES = 64;
 export function checkSinks(pass: FilePass, call: CallFacts, name: string): void {
   for (const rule of pass.table.sinks.all(name)) {
     if (!holdsAll(pass, call, rule.when) || holdsAny(pass, call, rule.unless)) continue;
+    if (rule.after && !isAfter(pass, call, rule.after)) continue;
+    if (rule.unlessAfter && isAfter(pass, call, rule.unlessAfter)) continue;
     const sink = { flaw: rule.flaw, needs: rule.needs, label: spoken(name), file: pass.file, line: call.line };
     for (const selector of rule.arguments ?? [0]) sendTo(pass, selected(pass, call, selector), sink, call.index);
   }
+}
+
+function isAfter(pass: FilePass, { index }: CallFacts, names: Names): boolean {
+  for (let value = pass.summary.functions[pass.ownerOf(index)]?.from ?? 0; value < index; value++)
+    if (matches(names, pass.fact(value).name)) return true;
+  return false;
 }
 
 export function checkAssignment(pass: FilePass, { name, of, value, line }: BoundNode, index: number): void {

@@ -150,7 +150,10 @@ class Summariser {
   #read(name: string): Operand {
     const { receiver } = this.#body;
     const known = this.#variables.get(name);
-    if (known !== undefined) return known;
+    // A member of the receiver hides what the file imports under that name.
+    const mayBeHidden =
+      receiver?.implicit && typeof known === "number" && this.#summary.values[known]?.kind === "import";
+    if (known !== undefined && !mayBeHidden) return known;
     const ofBases = name === BASES || name === "super";
     const self = receiver?.implicit || ofBases ? receiver?.value : undefined;
     const key = `${self} ${name}`;

@@ -46,6 +46,10 @@ export interface FlowTable {
   mappers?: Names;
   /** Methods that put their arguments into their receiver. */
   mutators?: Names;
+  /** Methods that add text to their receiver and give it back, as those of a string builder do. */
+  appenders?: Names;
+  /** Methods that a model inherits from outside, and whose result has that model's methods. */
+  finders?: Names;
   renders?: RenderRule[];
   templates?: TemplateDialect[];
   settings?: SettingRule[];
@@ -96,6 +100,9 @@ export interface SinkRule {
   /** Only if, or never if, each of these arguments is a literal or a name that matches. `*` is any that is given. */
   when?: Record<Selector, Names>;
   unless?: Record<Selector, Names>;
+  /** Only if, or never if, the function has used one of these names before the call. */
+  after?: Names;
+  unlessAfter?: Names;
   /** Only in a repository that imports one of these. */
   packages?: Names;
 }
@@ -131,6 +138,8 @@ export interface TemplateDialect {
   bindings?: RegExp[];
   /** Matches where the template in the group `name` is included or extended. */
   includes?: RegExp;
+  /** The forms that the name of a template's file may have, if there are others than the name itself. */
+  spellings?(name: string): string[];
   /** What goes before a variable's name and is no part of it. */
   prefix?: RegExp;
 }

@@ -32,9 +32,8 @@ export class TemplateFiles {
     const stem = name.replace(/^(\.{0,2}\/)+/, "");
     for (const dialect of dialects) {
       const hasEnding = dialect.endings.some((ending) => stem.endsWith(ending));
-      const forms = hasEnding
-        ? [stem]
-        : dialect.endings.flatMap((ending) => [stem + ending, stem.replaceAll(".", "/") + ending]);
+      const stems = dialect.spellings?.(stem) ?? [stem, stem.replaceAll(".", "/")];
+      const forms = hasEnding ? [stem] : dialect.endings.flatMap((ending) => stems.map((each) => each + ending));
       const candidates = forms.flatMap((form) =>
         (this.#byFileName.get(posix.basename(form)) ?? []).filter((path) => `/${path}`.endsWith(`/${form}`)),
       );

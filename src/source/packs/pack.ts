@@ -24,6 +24,10 @@ export interface Pack {
   packageFile?: string;
   /** Matches the names by which a file may use another without importing it. They become `Links.uses`. */
   uses?: RegExp;
+  /** A class names the interfaces that it implements, so a call of one goes to no other class. */
+  namesBases?: boolean;
+  /** A class may have several methods of one name. */
+  overloads?: boolean;
   resolver(tree: Tree): Resolve;
   /** Without it, a file depends on what its imports resolve to. */
   dependencies?(tree: Tree, resolve: Resolve): Dependencies;

@@ -135,6 +135,8 @@ export interface Links {
 
 /** The name that stands for `super` in `super.member`. */
 export const BASES = "<super>";
+/** The function that gives the pairs of key and value over which a loop runs. */
+export const ENTRIES = "<entries>";
 
 export const name = (text: string): Expr => ({ kind: "name", name: text });
 export const member = (of: Expr, key: Expr): Expr => ({ kind: "member", of, key });
