@@ -64,7 +64,7 @@ class EngineActor implements LoopHost {
   }
 
   send(grant: Grant, signal: AbortSignal): Promise<Reply> {
-    if (!this.driver || !this.#encoded) return abortable(this.link.call("relay", this.id), signal);
+    if (grant.arrived || !this.driver || !this.#encoded) return abortable(this.link.call("relay", this.id), signal);
     return this.driver.send({ ...grant, ...this.#encoded }, mergingSink(this.link, this.id), signal);
   }
 

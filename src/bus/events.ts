@@ -61,10 +61,29 @@ export type AgentEventBody =
   | ({ type: "run-done" } & RunResult)
   | { type: "error"; error: ErrorData; kind: ErrorData["kind"]; message: string };
 
+/** `in-doubt`: its submission got no answer, and it is being looked for at the vendor. */
+export type BatchState = "submitting" | "in-doubt" | "waiting" | "ended";
+
+/** Where one batch stands. */
+export interface BatchProgress {
+  /** Troupe's name for it. */
+  batch: string;
+  /** The vendor's id for it, once that is known. */
+  handle?: string;
+  service?: string;
+  state: BatchState;
+  requests: number;
+  /** By the vendor's count. No result can be read until the batch has ended. */
+  done: number;
+  /** In epoch milliseconds. */
+  submittedAt: number;
+}
+
 /** What belongs to no one run. Its `agentId` and `runId` are empty unless it says otherwise. */
 export type RuntimeEventBody =
   | WarningBody
   | { type: "gate-limit"; service?: string; limit: number; pausedMs: number }
+  | ({ type: "batch" } & BatchProgress)
   | { type: "audit"; action: string; toolName: string; details: Record<string, unknown> };
 
 /** `pending` never got its answer, because the run was stopped, ran out or lacked its input. */

@@ -13,6 +13,8 @@ export type ErrorKind =
   | "max-turns"
   | "context"
   | "service"
+  /** A request came back from its batch without having run, or what became of its batch is not known. */
+  | "batch"
   | "crashed"
   | "mailbox-full"
   | "session-mismatch"

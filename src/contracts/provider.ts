@@ -1,3 +1,4 @@
+import type { BatchApi } from "./batch.js";
 import type { AssistantMessage, Frame, JsonSchema, Message, ReplyPart, StopReason } from "./message.js";
 import type { Price } from "./price.js";
 import type { Metering, RateLimits, Tokens } from "./usage.js";
@@ -190,6 +191,8 @@ export interface Service {
   countInput?(history: EncodedHistory): Promise<number>;
   /** Asks the service which models it has, which costs nothing and proves the credential. */
   listModels?(): Promise<string[]>;
+  /** Present where the service takes batches. It loads the vendor's SDK. */
+  batches?(): Promise<BatchApi>;
   close?(): Promise<void>;
 }
 

@@ -16,12 +16,16 @@ export type Grant = Pick<ModelRequest, "maxTokens" | "places" | "endpoint" | "an
   lowered?: boolean;
   /** A reply that is cut off at `maxTokens` gets one more try, with a larger cap. */
   capCanGrow?: boolean;
+  /** The reply has come in a batch already, and the supervisor holds it. */
+  arrived?: boolean;
 };
 
 export type AdmitResult =
   | { kind: "granted"; grant: Grant }
   /** By our own count, the request would not fit the model's window. */
-  | { kind: "near-window" };
+  | { kind: "near-window" }
+  /** The request goes in a batch, which may take a day. */
+  | { kind: "parked" };
 
 /** `finished`: a tool has given the run's answer. */
 export type ToolsResult = "answered" | "finished";
@@ -57,12 +61,19 @@ export interface LoopStart extends Pick<AssistantMessage, "refusal" | "correctio
   maxTurns: number;
   hasSchema: boolean;
   compacts: boolean;
+  /** Compactions since the last turn, if the run was parked after some. */
+  compactions?: number;
   callTimeoutMs: number;
 }
 
-export type LoopResult = { kind: "answered" } | { kind: "failed"; error: ErrorData };
+export type LoopResult =
+  | { kind: "answered" }
+  | { kind: "failed"; error: ErrorData }
+  /** The run gives up its thread, and is to be activated again when its request is back from a batch. */
+  | { kind: "parked"; compactions: number };
 
-type TurnResult = { kind: "reply"; reply: Reply } | { kind: "near-window" } | { kind: "failed"; error: ErrorData };
+type TurnResult =
+  { kind: "reply"; reply: Reply } | { kind: "near-window" | "parked" } | { kind: "failed"; error: ErrorData };
 
 const ANSWERED: LoopResult = { kind: "answered" };
 
@@ -73,8 +84,7 @@ export async function runLoop(
   clock: Clock,
   signal: AbortSignal,
 ): Promise<LoopResult> {
-  let { stopReason, refusal, correction, turns, repairs } = start;
-  let compactions = 0;
+  let { stopReason, refusal, correction, turns, repairs, compactions = 0 } = start;
   // A repair costs no turn.
   const hasTurnsLeft = (): boolean => turns - repairs < start.maxTurns;
 
@@ -116,6 +126,8 @@ export async function runLoop(
         ({ stopReason, refusal, correction } = turn.reply.message);
         host.commit(turn.reply, turns);
         break;
+      case "parked":
+        return { kind: "parked", compactions };
       case "near-window":
         compactions += 1;
         await host.compact();
@@ -145,7 +157,7 @@ async function askModel(
     );
   for (;;) {
     const admitted = await host.admit(checkWindow);
-    if (admitted.kind === "near-window") return admitted;
+    if (admitted.kind !== "granted") return admitted;
     const { grant } = admitted;
     try {
       if (signal.aborted) throw new TroupeError("cancelled", "The run was cancelled.", { fault: { free: true } });

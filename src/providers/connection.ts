@@ -12,7 +12,10 @@ export type ModelDescription = Omit<ModelInfo, "name">;
 
 /** What each kind of provider supplies. `openService` adds the codec, the estimator and the user's settings. */
 export interface Connection
-  extends Pick<Service, "defaultModel" | "endpoint" | "countTokens" | "countInput" | "listModels" | "close"> {
+  extends Pick<
+    Service,
+    "defaultModel" | "endpoint" | "countTokens" | "countInput" | "listModels" | "batches" | "close"
+  > {
   /** A wire format's name, a provider's module, or a provider that has to stay on this thread. */
   transport: Pick<DriverSpec, "wire" | "dialect" | "provider"> | { own: Provider };
   /** Whether the model calls tools itself, unless the settings say. */

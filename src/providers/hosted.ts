@@ -72,6 +72,7 @@ export function openAnthropic(context: ProviderContext, oauth: boolean): Connect
     endpoint: async () => endpoint,
     countInput: async (history) => (await import("./count.js")).countInput(client, "anthropic", history),
     listModels: () => modelNames(client, "/v1/models?limit=1000"),
+    batches: async () => (await import("./batches/anthropic.js")).anthropicBatches(client.endpoint("")),
     describe: async (model) => claudeFacts(model),
   };
 }
@@ -88,6 +89,7 @@ export function openOpenAi(context: ProviderContext): Connection {
     facts: { endpoint: showUrl(baseUrl), credential: origin },
     endpoint: async () => endpoint,
     countInput: async (history) => (await import("./count.js")).countInput(client, "openai", history),
+    batches: async () => (await import("./batches/openai.js")).openAiBatches(client.endpoint("")),
     listModels: () => modelNames(client, "/models"),
     describe: async (model) => openAiFacts(model),
   };

@@ -10,6 +10,7 @@ import { Snapshots } from "../store/snapshots.js";
 import { Account } from "../supervisor/account.js";
 import { Agent } from "../supervisor/agent.js";
 import { AgentRegistry } from "../supervisor/agent-registry.js";
+import { JobBatches } from "../supervisor/batches/job-batches.js";
 import { assertEnforceable } from "../supervisor/funding.js";
 import { Journal } from "../supervisor/journal.js";
 import type { AgentOptions, Scope } from "../supervisor/scope.js";
@@ -60,6 +61,8 @@ export async function openJob(supervisor: Supervisor, options: JobOptions): Prom
     closers.push(() => session?.store.close());
     if (session) await admitSession(session, settings.strict);
     const journal = session && (await Journal.open(session.store));
+    const batches = session && (await JobBatches.open(session.store, bus, supervisor.clock));
+    closers.push(() => batches?.close());
     const account = new Account("job", budget, parentAccount, journal, supervisor.clock);
     if (account.capped) assertEnforceable(account, await supervisor.describe());
     const readable = [...(session ? [join(session.dir, SPILL_FOLDER)] : []), ...skills.readable];
@@ -74,6 +77,7 @@ export async function openJob(supervisor: Supervisor, options: JobOptions): Prom
       bus,
       session,
       journal,
+      batches,
       onAsk,
       snapshots: session && new Snapshots(session.store),
     };

@@ -51,10 +51,25 @@ export function addCharge(totals: Totals, charge: Charge): Totals {
   };
 }
 
+function withoutLost(totals: Totals, { usd, tokens }: Amount): Totals {
+  const { lost } = totals;
+  if (tokens === 0) return totals;
+  const attempts = lost.attempts - 1;
+  return {
+    ...totals,
+    // Rounding must leave neither a trace of the last one, nor a sum below zero.
+    lost: attempts > 0 ? { attempts, usd: lost.usd - usd, tokens: lost.tokens - tokens } : NO_TOTALS.lost,
+    usd: Math.max(0, totals.usd - usd),
+    tokens: totals.tokens - tokens,
+  };
+}
+
 /** Where charges are kept, so that spend adds up across resumes. */
 export interface Ledger {
   /** What this account had been charged when the session was opened. */
   earlier(accountId: string): Totals;
+  /** Whether those totals count this charge as a lost attempt. */
+  countsAsLost(accountId: string, chargeId: string): boolean;
   /** Writes a charge, in place of any with the same id. */
   charge(id: string, accountIds: readonly string[], charge: Charge): void;
   durable(): Promise<void>;
@@ -76,6 +91,8 @@ export class Account {
   /** False for a share of a budget, which a lone request need only be likely to fit. The budget itself is never passed. */
   readonly hard: boolean = true;
   #advised = false;
+  /** The charges that were left in batches while this process ran. */
+  #left: Set<string> | undefined;
   /** Called once each, when an attempt next settles. It may be another gate's: a server has two while it reloads. */
   readonly onNextSettle: (() => void)[] = [];
 
@@ -164,6 +181,24 @@ export class Account {
       account.spent = addCharge(account.spent, charge);
       for (const wake of account.onNextSettle.splice(0)) wake();
     }
+  }
+
+  /** Stops waiting for an attempt that goes on in a batch. It counts as lost until `reopen` takes it up again. */
+  leave(chargeId: string, reservation: Amount): void {
+    for (const account of this.chain) {
+      account.#left ??= new Set();
+      account.#left.add(chargeId);
+    }
+    this.settle(reservation, reservation);
+  }
+
+  /** Turns an attempt that was left in a batch, by this process or an earlier one, back into a reservation. */
+  reopen(chargeId: string, reservation: Amount): void {
+    for (const account of this.chain) {
+      const isCounted = account.#left?.delete(chargeId) || account.ledger?.countsAsLost(account.id, chargeId);
+      if (isCounted) account.spent = withoutLost(account.spent, reservation);
+    }
+    this.reserve(reservation);
   }
 
   /** Writes a charge to each ledger in the chain, and gives those ledgers. */

@@ -7,6 +7,7 @@ import type { Step } from "../conversation/step.js";
 import { repairRequest } from "../engine/structured.js";
 import type { ActiveRun } from "./active-run.js";
 import { Attempts } from "./attempts.js";
+import type { BatchedTurns } from "./batches/turns.js";
 import { compact, isNearWindow } from "./compaction.js";
 import { replyCapOf } from "./reply-caps.js";
 import type { ToolCalls } from "./tool-calls.js";
@@ -25,16 +26,19 @@ export class ActivationHost implements ActivationCalls {
   constructor(
     private readonly run: ActiveRun,
     private readonly tools: ToolCalls,
+    private readonly batched: BatchedTurns | undefined,
   ) {
     this.lastStep = run.conversation.head;
-    this.#attempts = new Attempts(run);
+    this.#attempts = new Attempts(run, batched);
   }
 
   async admit(checkWindow: boolean): Promise<AdmitAnswer> {
-    const near = checkWindow && isNearWindow(this.run);
+    const hasArrived = this.batched?.arrival !== undefined;
+    const near = checkWindow && !hasArrived && isNearWindow(this.run);
     if (near && (await near)) return { kind: "near-window" };
+    if (!hasArrived && this.batched?.travelsNext) return { kind: "parked" };
     this.#replyCap = replyCapOf(this.run);
-    const steps = this.#unsentSteps();
+    const steps = hasArrived ? undefined : this.#unsentSteps();
     return { kind: "granted", grant: await this.#attempts.admit(), steps };
   }
 

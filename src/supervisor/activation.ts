@@ -4,21 +4,43 @@ import { sleep } from "../contracts/clock.js";
 import { reviveError } from "../contracts/errors.js";
 import { ActivationHost } from "./activation-host.js";
 import type { ActiveRun } from "./active-run.js";
+import { BatchedTurns } from "./batches/turns.js";
 import type { ActivationResult } from "./engine-thread.js";
 import { ToolCalls } from "./tool-calls.js";
 
 /** Who killed a shared thread is unknown. After two deaths a run gets its own, and if that dies too it is the culprit. */
 const SUPERVISION = { sharedDeaths: 2, loneDeaths: 2, backOffMs: 50 };
 
-/** Has an engine actor carry the conversation to an answer, and starts another each time that its thread dies. */
+/**
+ * Has an engine actor carry the conversation to an answer. Another is started each time that its thread dies, and each
+ * time that a request comes back from a batch.
+ */
 export async function activateUntilAnswered(run: ActiveRun): Promise<void> {
+  const { batches } = run.agent.scope;
+  const batched =
+    batches && (run.options.batch || !batches.records.isEmpty) ? new BatchedTurns(run, batches) : undefined;
+  try {
+    await activateRepeatedly(run, batched);
+  } finally {
+    batched?.close();
+  }
+}
+
+async function activateRepeatedly(run: ActiveRun, batched: BatchedTurns | undefined): Promise<void> {
   const tools = new ToolCalls(run);
+  let compactions = 0;
   for (let deaths = 0; !isFinishedByTool(run); ) {
-    const host = new ActivationHost(run, tools);
-    const result = await activate(run, host, tools, deaths >= SUPERVISION.sharedDeaths);
+    const host = new ActivationHost(run, tools, batched);
+    const activation = { ...activationOf(run, host), compactions };
+    const result = await activate(run, activation, host, tools, deaths >= SUPERVISION.sharedDeaths);
     if (result.kind === "answered") return;
     run.signal.throwIfAborted();
     if (result.kind === "failed") throw reviveError(result.error);
+    if (result.kind === "parked") {
+      compactions = result.compactions;
+      await batched?.travel();
+      continue;
+    }
 
     deaths += 1;
     if (deaths >= SUPERVISION.sharedDeaths + SUPERVISION.loneDeaths) throw result.death;
@@ -36,6 +58,7 @@ function isFinishedByTool({ progress, conversation }: ActiveRun): boolean {
 
 async function activate(
   run: ActiveRun,
+  activation: Activation,
   host: ActivationHost,
   tools: ToolCalls,
   alone: boolean,
@@ -45,7 +68,7 @@ async function activate(
   const { thread, release } = alone ? await threads.lone(agent.depth > 0, signal) : threads.shared();
   tools.useThread(thread);
   try {
-    return await thread.activate(activationOf(run, host), host, signal);
+    return await thread.activate(activation, host, signal);
   } finally {
     host.close();
     release();

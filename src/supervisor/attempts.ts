@@ -4,79 +4,48 @@ import { asTroupeError, type ErrorData, reviveError, TroupeError } from "../cont
 import type { Reply } from "../contracts/provider.js";
 import { approximateTokens } from "../contracts/text.js";
 import { addUsage, promptTokens, totalTokens } from "../contracts/usage.js";
-import { History } from "../conversation/encoded.js";
-import {
-  expectedTokens,
-  noteTokens,
-  noteTokensAtMost,
-  reportedTokens,
-  tokenBound,
-} from "../conversation/token-counts.js";
+import { noteTokens, noteTokensAtMost, reportedTokens } from "../conversation/token-counts.js";
 import type { Grant } from "../engine/loop.js";
-import { suspicionOf } from "../engine/truncation.js";
 import type { ActiveRun } from "./active-run.js";
-import { answerSchemaOf } from "./answer-format.js";
+import { admissionOf, grantOf, historyOf } from "./admission.js";
 import type { Failures } from "./back-off.js";
-import { cachePlacesOf } from "./cache-places.js";
+import type { BatchedTurns } from "./batches/turns.js";
 import type { Ticket } from "./gate.js";
-import { capDemandOf } from "./reply-caps.js";
+
+interface Attempt {
+  ticket: Ticket;
+  grant: Grant;
+  /** Present for one that is back from a batch. */
+  reply?: Promise<Reply>;
+  relay?: AbortController;
+}
 
 /** One activation's model requests: each takes a ticket from the gate and gives it back, however it ends. */
 export class Attempts {
-  #current: { ticket: Ticket; grant: Grant; relay?: AbortController } | undefined;
+  #current: Attempt | undefined;
   #failures: Failures | undefined;
   #closed = false;
 
-  constructor(private readonly run: ActiveRun) {}
+  constructor(
+    private readonly run: ActiveRun,
+    private readonly batched: BatchedTurns | undefined,
+  ) {}
 
   async admit(): Promise<Grant> {
-    const { agent, setup, conversation, progress } = this.run;
-    const { gate, service, settings } = setup.lane;
-    const { head, forkPoint } = conversation;
+    const { gate, service } = this.run.setup.lane;
     this.#assertOpen();
     const askedAt = performance.now();
-    const { replyCap, leastReplyCap, canGrow } = capDemandOf(this.run);
-    const { countInput } = service;
-    const lastReply = head.findLast((step) => step.message?.role === "assistant" || step === forkPoint);
-    const cacheable = forkPoint && setup.model.cache && expectedTokens(forkPoint) >= setup.model.cache.minTokens;
-    agent.scope.journal?.assertWritable();
-    const ticket = await gate.admit(
-      {
-        account: agent.account,
-        model: setup.model,
-        underWay: progress.turns > 0 || this.#failures !== undefined || agent.depth > 0,
-        prefix: settings.promptCache && cacheable && lastReply === forkPoint ? forkPoint : undefined,
-        expectedTokens: expectedTokens(head),
-        inputBound: () => tokenBound(head),
-        cachedTokens: settings.promptCache && setup.model.cache && lastReply ? expectedTokens(lastReply) : undefined,
-        countInput: countInput && (() => countInput(this.#history())),
-        replyCap,
-        leastReplyCap,
-        exactReplyCap: setup.exactMaxTokens,
-        notice: (message) => agent.scope.bus.emit({ type: "notice", message }),
-      },
-      this.run.signal,
-    );
+    const arrival = this.batched?.arrival;
+    if (arrival) return this.#start({ ...arrival, grant: { ...arrival.grant, arrived: true } }, askedAt);
+    const { admission, canGrow } = admissionOf(this.run, { isRetry: this.#failures !== undefined });
+    const ticket = await gate.admit(admission, this.run.signal);
     try {
-      if (ticket.journalled) await ticket.journalled;
+      const journalled = ticket.journal();
+      if (journalled) await journalled;
       const endpoint = await service.endpoint?.();
       this.run.signal.throwIfAborted();
       this.#assertOpen();
-      const mayGoOn = !forkPoint || lastReply !== forkPoint || (setup.tools.size > 0 && agent.rights.only?.size !== 0);
-      const places = cachePlacesOf(head, forkPoint, agent.expectsAnotherTurn?.(progress.turns + 1) ?? mayGoOn);
-      const maxTokens = ticket.replyCap;
-      const grant = {
-        maxTokens,
-        lowered: maxTokens !== replyCap,
-        capCanGrow: canGrow,
-        answerSchema: answerSchemaOf(this.run),
-        places,
-        endpoint,
-        suspicion: suspicionOf(head, setup.model),
-      };
-      this.#current = { ticket, grant };
-      this.run.emit({ type: "turn-start", turn: progress.turns + 1, waitedMs: performance.now() - askedAt });
-      return grant;
+      return this.#start({ ticket, grant: { ...grantOf(this.run, ticket, admission, canGrow), endpoint } }, askedAt);
     } catch (cause) {
       const { kind, message, fault } = asTroupeError(cause, "service");
       ticket.fail(new TroupeError(kind, message, { fault: { ...fault, free: true } }));
@@ -129,13 +98,14 @@ export class Attempts {
     return true;
   }
 
-  /** Makes the admitted attempt here, for a driver that cannot run on a worker. */
+  /** Makes the admitted attempt here, for a driver that cannot run on a worker, or gives the reply that a batch brought. */
   relay(): Promise<Reply> {
     const current = this.#current;
     if (!current) throw new TroupeError("cancelled", "The attempt has ended.");
+    if (current.reply) return current.reply;
     const { service } = this.run.setup.lane;
     const { head } = this.run.conversation;
-    const history = this.#history();
+    const history = historyOf(this.run);
     const live = (act: () => void): void => (this.#current === current ? act() : undefined);
     current.relay = new AbortController();
     return service.driver.send(
@@ -152,15 +122,17 @@ export class Attempts {
   /** Gives back the ticket of an attempt that will never report. Says whether there was one. */
   close(): boolean {
     this.#closed = true;
+    // A reply from a batch is still in hand, for the next activation.
+    if (this.#current?.reply) this.#current = undefined;
     const ticket = this.#take();
     ticket?.fail(new TroupeError("crashed", "The attempt was lost."));
     return ticket !== undefined;
   }
 
-  #history(): History {
-    const { service, prefixes } = this.run.setup.lane;
-    const { head, sharedStep } = this.run.conversation;
-    return new History(service.driver, head.frame, prefixes.of(sharedStep), head.messages(sharedStep.length));
+  #start(attempt: Attempt, askedAt: number): Grant {
+    this.#current = attempt;
+    this.run.emit({ type: "turn-start", turn: this.run.progress.turns + 1, waitedMs: performance.now() - askedAt });
+    return attempt.grant;
   }
 
   #assertOpen(): void {

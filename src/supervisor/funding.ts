@@ -10,7 +10,15 @@ import {
   TIER_PRICE_SHARES,
 } from "../contracts/price.js";
 import type { ModelInfo } from "../contracts/provider.js";
-import { type Metering, NO_USAGE, promptTokens, type Tokens, totalTokens, type Usage } from "../contracts/usage.js";
+import {
+  type Metering,
+  NO_USAGE,
+  promptTokens,
+  type Receipt,
+  type Tokens,
+  totalTokens,
+  type Usage,
+} from "../contracts/usage.js";
 import { type Account, type Amount, type Charge, NOTHING } from "./account.js";
 import type { RequestSize } from "./throttle.js";
 
@@ -27,6 +35,8 @@ const CAP_SLACK_TOKENS = 16;
 export interface Demand extends RequestSize {
   account: Account;
   model: ModelInfo;
+  /** Present where the request is certain to be served at a tier's price. */
+  tier?: "batch";
   replyCap: number | undefined;
   /** The reply cap may not be lowered to fit a budget. */
   exactReplyCap?: boolean;
@@ -45,7 +55,8 @@ export type Funding =
  * anything is in flight. After that it goes with a lower cap on its reply, or is refused.
  */
 export function fundingFor(demand: Demand, inputTokens: number): Funding {
-  const { account, model, replyCap, exactReplyCap, leastReplyCap = LEAST_REPLY_CAP } = demand;
+  const model = atTier(demand.model, demand.tier);
+  const { account, replyCap, exactReplyCap, leastReplyCap = LEAST_REPLY_CAP } = demand;
   const reservation = reservationFor(model, inputTokens, replyCap ?? 0);
   const lacking = account.lacking(reservation);
   if (lacking.length === 0) return { kind: "funded", reservation, replyCap };
@@ -53,7 +64,7 @@ export function fundingFor(demand: Demand, inputTokens: number): Funding {
   const leastCap = exactReplyCap ? (replyCap ?? 0) : Math.min(replyCap ?? 0, leastReplyCap);
   const least = reservationFor(model, inputTokens, leastCap);
   for (const idle of lacking.filter(({ open }) => open === 0)) {
-    const needed = idle.hard ? least : likelyAmount(demand, leastCap);
+    const needed = idle.hard ? least : likelyAmount({ ...demand, model }, leastCap);
     if (idle.lacking(needed).includes(idle)) return { kind: "refused", error: idle.exhausted(needed) };
   }
   const busy = lacking.find(({ open }) => open > 0);
@@ -61,6 +72,11 @@ export function fundingFor(demand: Demand, inputTokens: number): Funding {
   if (!lacking.some(({ hard }) => hard)) return { kind: "funded", reservation, replyCap };
   const lowered = Math.max(leastCap, longestReply(model, inputTokens, account.room()));
   return { kind: "funded", reservation: reservationFor(model, inputTokens, lowered), replyCap: lowered };
+}
+
+/** The model at the price of a tier. */
+export function atTier(model: ModelInfo, tier: Receipt["tier"]): ModelInfo {
+  return tier && model.price ? { ...model, price: scaled(model.price, TIER_PRICE_SHARES[tier]) } : model;
 }
 
 /** What a request takes if the cache does as expected. */
@@ -92,6 +108,7 @@ export function boundFromCount(tokens: number): number {
 export interface Reserved {
   reservation: Amount;
   replyCap: number | undefined;
+  tier?: Demand["tier"];
 }
 
 /** What an attempt costs whose reply came whole. A count that the service left out is charged at its bound. */
@@ -101,7 +118,7 @@ export function chargeFor(
   reserved: Reserved,
 ): Charge & { usage: Usage } {
   const { chargedUsd, tier, partial } = receipt ?? {};
-  const price = model.price && tier ? scaled(model.price, TIER_PRICE_SHARES[tier]) : model.price;
+  const { price } = atTier(model, reserved.tier ?? tier);
   if (tokens) {
     const usage = { ...tokens, costUsd: chargedUsd ?? (price ? costOf(price, tokens) : null) };
     const cacheSavedUsd = price && cacheSavingOf(price, tokens);

@@ -1,4 +1,4 @@
-import type { Bus } from "../bus/bus.js";
+import type { RuntimeEventBody } from "../bus/events.js";
 import { type Clock, systemClock, type Timer } from "../contracts/clock.js";
 import type { TroupeError } from "../contracts/errors.js";
 import type { Metering, RateLimits, Usage } from "../contracts/usage.js";
@@ -38,16 +38,20 @@ export interface Admission extends Demand, RequestSize {
   notice?(message: string): void;
 }
 
-/** A slot and a reservation for one attempt. Exactly one of `succeed` and `fail` must be called. */
+/** A slot and a reservation for one attempt. Exactly one of `succeed`, `fail` and `leave` must be called. */
 export interface Ticket {
+  chargeId: string;
+  reserved: Reserved;
   /** The cap that was reserved for. It is lower than the one asked for if that did not fit the budget. */
   replyCap: number | undefined;
-  /** Resolves once the reservation is journalled. Nothing may be sent before. */
-  journalled?: Promise<unknown>;
+  /** Journals the reservation, where there is one to keep. Nothing may be sent until this has resolved. */
+  journal(): Promise<unknown> | undefined;
   begin(): void;
   succeed(reply: Metering & { rateLimits?: RateLimits }): { usage: Usage; cacheSavedUsd: number | null };
   /** Gives the usage of a reply that came whole and was discarded. */
   fail(error: TroupeError): Usage | undefined;
+  /** For an attempt that goes on in a batch, and that a later run may take up with `readmit`. */
+  leave(): void;
 }
 
 interface Waiter {
@@ -72,6 +76,7 @@ export class Gate {
   readonly #unfunded = new Map<Account, Waiter[]>();
   /** Counts are made one at a time, which keeps the requests in their order. */
   #counting: Promise<void> = Promise.resolve();
+  #uncounted = 0;
   #noCountingUntil = 0;
   #breaker: { error: TroupeError; until: number } | undefined;
   /** The models that have written past a cap, with the error for every request to them that is under a budget. */
@@ -82,7 +87,7 @@ export class Gate {
 
   constructor(
     private readonly settings: Limits & { maxRetries?: number },
-    private readonly bus: Pick<Bus, "emit">,
+    private readonly bus: { emit(event: RuntimeEventBody): unknown },
     private readonly clock: Clock = systemClock,
   ) {
     this.#throttle = new Throttle(settings);
@@ -95,6 +100,11 @@ export class Gate {
 
   get inFlight(): number {
     return this.#throttle.inFlight;
+  }
+
+  /** Some request waits for the service to count its input. */
+  get isCounting(): boolean {
+    return this.#uncounted > 0;
   }
 
   /** Before its first request, makes this gate share an older one's slots and rates, under its own limits. */
@@ -133,6 +143,12 @@ export class Gate {
       });
       this.#advance();
     });
+  }
+
+  /** Takes up an attempt that was left in a batch. It has been paid for, so it waits for nothing. */
+  readmit(admission: Admission, { chargeId, reserved }: Pick<Ticket, "chargeId" | "reserved">): Ticket {
+    admission.account.reopen(chargeId, reserved.reservation);
+    return this.#ticketFor(admission, reserved, chargeId, this.clock.now());
   }
 
   /** How long to wait after a turn's latest failed attempt, or nothing if it must not be tried again. */
@@ -196,10 +212,15 @@ export class Gate {
     const funding = fundingOf(waiter);
     const fitsWhole = funding.kind === "funded" && funding.replyCap === admission.replyCap;
     const countable = admission.countInput && waiter.countedBound === undefined && now >= this.#noCountingUntil;
-    if (!fitsWhole && countable) this.#counting = this.#counting.then(() => this.#count(waiter));
+    if (!fitsWhole && countable) this.#queueCount(waiter);
     else if (funding.kind === "funded") waiter.resolve(this.#issue(admission, funding, now));
     else if (funding.kind === "waiting") this.#awaitFunds(waiter, funding.account, funding.reservation);
     else waiter.reject(funding.error);
+  }
+
+  #queueCount(waiter: Waiter): void {
+    this.#uncounted += 1;
+    this.#counting = this.#counting.then(() => this.#count(waiter));
   }
 
   async #count(waiter: Waiter): Promise<void> {
@@ -212,6 +233,7 @@ export class Gate {
       // The bound from the request's bytes still holds.
       this.#noCountingUntil = this.clock.now() + NO_COUNTING_MS;
     }
+    this.#uncounted -= 1;
     this.#recall([waiter]);
     this.#advance();
   }
@@ -234,14 +256,16 @@ export class Gate {
     return queue;
   }
 
-  #issue(admission: Admission, reserved: Reserved, now: number): Ticket {
+  #issue(admission: Admission, { reservation, replyCap }: Reserved, now: number): Ticket {
+    admission.account.reserve(reservation);
+    return this.#ticketFor(admission, { reservation, replyCap, tier: admission.tier }, newId("charge"), now);
+  }
+
+  #ticketFor(admission: Admission, reserved: Reserved, chargeId: string, now: number): Ticket {
     const { reservation, replyCap } = reserved;
     const { account, model, prefix } = admission;
-    const chargeId = newId("charge");
     const slot = this.#throttle.start(admission, now);
     const endOfWrite = prefix && model.cache && this.#prefixes.send(prefix, model.cache, now);
-    account.reserve(reservation);
-    const ledgers = account.capped ? account.journal(chargeId, reservation) : [];
 
     const settle = (charge: Charge, succeeded: boolean): void => {
       if (endOfWrite) this.#recall(endOfWrite(succeeded));
@@ -252,8 +276,17 @@ export class Gate {
       this.#advance();
     };
     return {
+      chargeId,
+      reserved,
       replyCap,
-      journalled: ledgers.length > 0 ? Promise.all(ledgers.map((ledger) => ledger.durable())) : undefined,
+      journal: () => {
+        const ledgers = account.capped ? account.journal(chargeId, reservation) : [];
+        return ledgers.length > 0 ? Promise.all(ledgers.map((ledger) => ledger.durable())) : undefined;
+      },
+      leave: () => {
+        account.leave(chargeId, reservation);
+        this.#throttle.end();
+      },
       begin: () => {
         this.#throttle.begin(slot, this.clock.now());
         if (!endOfWrite || model.cache?.readable !== "begun") return;

@@ -42,18 +42,26 @@ export class Journal implements Ledger, ConversationStore {
   private constructor(
     private readonly store: Store,
     private readonly totals: ReadonlyMap<string, Totals>,
+    /** By the id of each charge that had no usage then, its accounts. */
+    private readonly lost: ReadonlyMap<string, readonly string[]>,
   ) {}
 
   static async open(store: Store): Promise<Journal> {
     const totals = new Map<string, Totals>();
-    for (const { value } of await store.list<Charge & { accounts: string[] }>("charge")) {
+    const lost = new Map<string, readonly string[]>();
+    for (const { key, value } of await store.list<Charge & { accounts: string[] }>("charge")) {
       for (const id of value.accounts) totals.set(id, addCharge(totals.get(id) ?? NO_TOTALS, value));
+      if (!value.usage && value.tokens > 0) lost.set(key, value.accounts);
     }
-    return new Journal(store, totals);
+    return new Journal(store, totals, lost);
   }
 
   earlier(accountId: string): Totals {
     return this.totals.get(accountId) ?? NO_TOTALS;
+  }
+
+  countsAsLost(accountId: string, chargeId: string): boolean {
+    return this.lost.get(chargeId)?.includes(accountId) === true;
   }
 
   charge(id: string, accounts: readonly string[], charge: Charge): void {

@@ -16,6 +16,7 @@ import type { Session } from "../store/session.js";
 import type { Snapshots } from "../store/snapshots.js";
 import type { PortableTool } from "../tools/portable.js";
 import type { Account } from "./account.js";
+import type { JobBatches } from "./batches/job-batches.js";
 import type { Journal } from "./journal.js";
 import type { Lane } from "./lane.js";
 import type { Locks } from "./locks.js";
@@ -41,6 +42,8 @@ export interface Scope {
   bus: Bus;
   session?: Session;
   journal?: Journal;
+  /** Present with a session, since a batch must outlast the process. */
+  batches?: JobBatches;
   onAsk?: AskHandler;
   snapshots?: Snapshots;
   /** There if the workspace is a tree of the agent's own, which a resume builds again from what this has kept. */
@@ -114,6 +117,8 @@ export interface RunOptions extends SendOptions {
   compacts?: boolean;
   /** No message will follow this one, and nothing will fork its answer. */
   final?: boolean;
+  /** Its requests go in batches. The job must have a session, and the service a batch API. */
+  batch?: boolean;
   /** Takes all that `schema` takes, and more. An answer that only fits this one is accepted once repairs have run out. */
   lastResort?: z.ZodType;
   /** Sees the whole of what each of the run's tool calls gave, before it is cut to size. */
