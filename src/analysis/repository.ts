@@ -10,6 +10,7 @@ import {
   isText,
   type SourceFile,
   type Survey,
+  type SurveyOptions,
   survey,
 } from "../source/index.js";
 import { matcher } from "../source/walk.js";
@@ -38,6 +39,7 @@ export interface LookOptions {
   /** Each takes a call of git, so they are made only for a plan that inserts them. */
   withFileDiffs?: boolean;
   workers?: number;
+  flowRules?: SurveyOptions["flowRules"];
   signal?: AbortSignal;
   /** Those of the absolute paths that the permission rules let a model read. */
   visible?(paths: string[]): Promise<string[]> | string[];
@@ -46,10 +48,10 @@ export interface LookOptions {
 /** Runs the static pass, and for a review measures the change. */
 export async function lookAt(request: RunRequest, options: LookOptions): Promise<Repository> {
   const { dir, include, exclude, ownFiles, base } = request;
-  const { read, withFileDiffs, workers, signal, visible } = options;
+  const { read, withFileDiffs, workers, flowRules, signal, visible } = options;
   const versions = base === undefined ? undefined : await readVersions(dir, base, signal);
   const scope = { include, exclude, ownFiles, read, alsoRead: rolesOf(request.read ?? []), base: baseOf(versions) };
-  const seen = await survey(dir, { ...scope, workers, signal, cacheDir: join(troupeHome(), "cache") });
+  const seen = await survey(dir, { ...scope, workers, flowRules, signal, cacheDir: join(troupeHome(), "cache") });
   const changed = [...(versions?.pairs.keys() ?? [])];
   const paths = [...seen.files.map(({ path }) => path), ...changed];
   const absolute = paths.map((path) => join(dir, path));

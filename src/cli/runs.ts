@@ -72,6 +72,7 @@ export async function runCommand(command: Command, own: RunRequestInput): Promis
     const progress = showProgress(EMPTY);
     const report = staticRun(withExcludeSetting(request, settings), {
       workers: settings.workers,
+      flowRules: settings.flowRules,
       signal: interruption(),
       notices,
     });

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { TroupeError } from "../contracts/errors.js";
 import { REASONING_EFFORTS } from "../contracts/message.js";
+import { flowRulesSchema } from "./flow-rules.js";
 import { expandHome, troupeHome } from "./home.js";
 import { mcpServersSchema } from "./mcp-servers.js";
 import { DEFAULT_SLOTS } from "./slots.js";
@@ -164,6 +165,9 @@ const topLevelSchema = z.strictObject({
     .union([text, z.array(text)], { error: "Expected a file, or a list of files" })
     .optional()
     .describe("Files that give the built-in plans a threat model, as --context does."),
+  flowRules: flowRulesSchema
+    .optional()
+    .describe("By language, the sources, sinks and sanitisers that the static pass knows beside its own."),
   audit: z.boolean().default(false).describe("Run the analysis first, as preparation for autopilot or a swarm."),
   browser: z.boolean().default(false).describe("Let web_fetch render pages with the agent-browser program."),
   mcpServers: mcpServersSchema

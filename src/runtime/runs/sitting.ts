@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { unsurveyedFiles } from "../../analysis/file-states.js";
+import { SecretMask } from "../../analysis/masking.js";
 import { type Outcome, reportOf } from "../../analysis/outcome.js";
 import type { RunRecord, RunReport, RunState, TaskError } from "../../analysis/result.js";
 import { loadRunReport, saveRunRecord, saveRunReport } from "../../analysis/stored.js";
@@ -34,6 +35,7 @@ export class Sitting {
   readonly #notices: string[] = [];
   readonly #session: Session;
   readonly #files: RunFiles;
+  #mask = new SecretMask([]);
 
   constructor(private readonly options: SittingOptions) {
     const { session, bus } = options.job.scope;
@@ -81,10 +83,14 @@ export class Sitting {
         const about = { kind: request.kind, plan: work.name, model, budget: account.budget, spend: spendOf(account) };
         bus.emit({ type: "swarm-start", session: id, at: Date.now(), ...about, ...outline });
       },
-      found(finding) {
-        if (!known.has(finding.fingerprint)) bus.emit({ type: "finding", session: id, at: Date.now(), finding });
+      conceal: (secrets) => {
+        this.#mask = this.#mask.with(secrets);
       },
-      view: (name, content) => this.#files.write(name, content),
+      found: (finding) => {
+        if (known.has(finding.fingerprint)) return;
+        bus.emit({ type: "finding", session: id, at: Date.now(), finding: this.#mask.finding(finding) });
+      },
+      view: (name, content) => this.#files.write(name, this.#mask.text(content)),
     });
   }
 
@@ -121,7 +127,8 @@ export class Sitting {
     const model = work.models ? record.model : null;
     const run = { session: id, model, budget: account.budget, spent: account.spent, resume };
     const stop = outcome.stop?.kind === "cancelled" && this.#shutdown ? this.#stopOf(this.#shutdown) : outcome.stop;
-    return reportOf({ ...outcome, stop }, { request, plan: work.name, startedAt, notices: this.#notices, run });
+    const report = reportOf({ ...outcome, stop }, { request, plan: work.name, startedAt, notices: this.#notices, run });
+    return this.#mask.report(report);
   }
 
   get #shutdown(): Shutdown | undefined {

@@ -1,4 +1,5 @@
 import { surveyedFiles } from "../../analysis/file-states.js";
+import { SecretMask } from "../../analysis/masking.js";
 import { type Outcome, reportOf } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
 import { type LookOptions, lookAt, type Repository } from "../../analysis/repository.js";
@@ -6,6 +7,7 @@ import { checkRequest, type RunRequest, type RunRequestInput } from "../../analy
 import type { Pricing, RunReport } from "../../analysis/result.js";
 import { staticFindings } from "../../analysis/static-findings.js";
 import { deadline } from "../../contracts/async.js";
+import type { Survey } from "../../source/index.js";
 import { outOfTime } from "../../supervisor/run.js";
 import type { Work, WorkContext } from "./work.js";
 
@@ -31,8 +33,10 @@ export async function staticRun(
   const request = await checkRequest(input);
   const startedAt = new Date().toISOString();
   const notices = [...(options.notices ?? [])];
-  const outcome = await staticPass(request, options, (message) => notices.push(message));
-  return reportOf(outcome, { request, plan: request.kind, startedAt, notices });
+  const { survey } = await lookAt(request, options);
+  notices.push(...survey.notices);
+  const report = reportOf(outcomeOf(survey), { request, plan: request.kind, startedAt, notices });
+  return new SecretMask(survey.secrets).report(report);
 }
 
 /** The static pass as a run with a session, for a server that lists its runs. */
@@ -40,10 +44,13 @@ export function staticWork(request: RunRequest): Work {
   return {
     name: request.kind,
     estimate: async () => NOTHING_TO_PAY,
-    async perform({ job, signal, notice, begin }) {
-      const outcome = await staticPass(request, { workers: job.scope.shared.settings.workers, signal }, notice);
-      begin({ files: outcome.files?.length ?? 0, phases: [] });
-      return outcome;
+    async perform({ job, signal, notice, conceal, begin }) {
+      const { workers, flowRules } = job.scope.shared.settings;
+      const { survey } = await lookAt(request, { workers, flowRules, signal });
+      conceal?.(survey.secrets);
+      for (const message of survey.notices) notice(message);
+      begin({ files: survey.files.length, phases: [] });
+      return outcomeOf(survey);
     },
   };
 }
@@ -51,7 +58,7 @@ export function staticWork(request: RunRequest): Work {
 /** The static pass as a model may see it: without the files that the job's rules hide. A run's minutes limit it. */
 export async function lookAtFor(
   request: RunRequest,
-  { job, signal, notice }: WorkContext,
+  { job, signal, notice, conceal }: WorkContext,
   wishes: Pick<LookOptions, "read" | "withFileDiffs"> = {},
 ): Promise<Repository> {
   const { shared, guard, account, session } = job.scope;
@@ -62,21 +69,17 @@ export async function lookAtFor(
   const options = {
     ...wishes,
     workers: shared.settings.workers,
+    flowRules: shared.settings.flowRules,
     signal: AbortSignal.any([signal, late.signal]),
     visible,
   };
   const repository = await lookAt(request, options).finally(() => clearTimeout(timer));
+  conceal?.(repository.survey.secrets);
   for (const message of repository.survey.notices) notice(message);
   return repository;
 }
 
-async function staticPass(
-  request: RunRequest,
-  options: LookOptions,
-  notice: (message: string) => void,
-): Promise<Outcome> {
-  const { survey } = await lookAt(request, options);
-  for (const message of survey.notices) notice(message);
+function outcomeOf(survey: Survey): Outcome {
   return {
     files: surveyedFiles(survey),
     routes: survey.routes,

@@ -3,6 +3,7 @@ import type { Outcome } from "../../analysis/outcome.js";
 import type { Finding, Pricing } from "../../analysis/result.js";
 import type { ModelChoice } from "../../config/services.js";
 import type { Budget } from "../../contracts/usage.js";
+import type { Secret } from "../../source/index.js";
 import type { Job, JobOptions } from "../job.js";
 
 /** What work is given, whether it is performed or only priced. */
@@ -16,6 +17,8 @@ export interface WorkContext {
   preparation?: Preparation;
   /** Tells the user now, and again in the report. */
   notice(message: string): void;
+  /** Keeps these out of the report, and out of the findings and views from now on. An estimate has none of those. */
+  conceal?(secrets: readonly Secret[]): void;
 }
 
 export interface RunContext extends WorkContext {
