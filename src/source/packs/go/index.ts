@@ -1,6 +1,7 @@
 import type { Pack } from "../pack.js";
 import { goDependencies, goImports } from "./imports.js";
-import { rules, withoutVersion } from "./lowering.js";
+import { rules, withoutInterfaces, withoutVersion } from "./lowering.js";
+import { table } from "./table.js";
 
 export const go: Pack = {
   language: "go",
@@ -11,6 +12,8 @@ export const go: Pack = {
   resolver: goImports,
   dependencies: goDependencies,
   packageName: withoutVersion,
+  routeCode: withoutInterfaces,
+  flow: table,
   riskyCalls: {
     query: String.raw`(?<!URL\.|\bc\.)Query(?:Row)?x?(?:Context)?|Exec(?:Context)?|Raw|Where`,
     process: String.raw`exec\.Command(?:Context)?|os\.StartProcess`,

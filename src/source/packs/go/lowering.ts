@@ -1,5 +1,6 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
 import {
+  ENTRIES,
   type Expr,
   type FunctionExpr,
   isKind,
@@ -15,6 +16,8 @@ import {
   block,
   branch,
   childrenOf,
+  conditional,
+  exit,
   fieldsOf,
   firstChild,
   forTypes,
@@ -24,6 +27,7 @@ import {
   literal,
   none,
   nothing,
+  operation,
   type Rule,
   type Rules,
   returning,
@@ -32,6 +36,7 @@ import {
   textOf,
   unescaped,
 } from "../../syntax/lowering.js";
+import { call } from "./calls.js";
 
 const NEVER_BUILT = /^\/\/ ?(go:build|\+build) (ignore|wireinject)\b/;
 
@@ -86,7 +91,8 @@ const typeSpec: Rule = (node, lower) => {
   const typeName = textOf(node, "name") ?? "";
   const type = node.childForFieldName("type");
   lower.symbol(typeName, type?.type === "struct_type" ? "class" : "type", node);
-  const value = type?.type === "slice_type" ? LIST_MAKER : lower.expr(type);
+  const declared = type?.type === "interface_type" ? interfaceType(type, lower) : lower.expr(type);
+  const value = type?.type === "slice_type" ? LIST_MAKER : declared;
   return set(name(typeName), isKind(value, "class") ? { ...value, name: typeName } : value, "shared");
 };
 
@@ -106,6 +112,23 @@ const struct: Rule = (node, lower) => {
   }
   return { kind: "class", name: "struct", line: lineOf(node), bases: embedded, members };
 };
+
+/** A class of methods without bodies. A call of one goes on to the methods of that name. */
+const interfaceType: Rule = (node, lower) => {
+  const methods = childrenOf(node).filter(({ type }) => type === "method_elem");
+  const members = methods.map((own): Member => {
+    const value = { ...functionOf(own, lower), body: [], self: "_" };
+    return { name: value.name ?? "", value };
+  });
+  const bases = childrenOf(node).flatMap((child) => (child.type === "type_elem" ? lower.each(child) : []));
+  return { kind: "class", name: "interface", line: lineOf(node), bases, members, abstract: true };
+};
+
+/** Code without its interfaces, as the route evaluator would take their methods for handlers. */
+export function withoutInterfaces(code: Expr): Expr {
+  if (isKind(code, "block")) return { ...code, body: code.body.map(withoutInterfaces) };
+  return isKind(code, "set") && isKind(code.value, "class") && code.value.abstract ? { ...code, value: null } : code;
+}
 
 /** A slice is a list, a map a record, and a struct a call of its type. Inner literals may leave their type out. */
 function composite(node: Node | null | undefined, type: Node | null | undefined, lower: Lowering): Expr {
@@ -129,24 +152,29 @@ function composite(node: Node | null | undefined, type: Node | null | undefined,
 }
 
 /** In `a, err := f()` the first name takes the value. */
-function paired(targets: Expr[], values: Expr[], assign: (target: Expr, value: Expr) => Expr): Expr {
-  return block(targets.map((target, index) => assign(target, values[index] ?? null)));
+function paired(node: Node, targets: Expr[], values: Expr[], assign: (target: Expr, value: Expr) => Expr): Expr {
+  const sets = targets.map((target, index) => assign(target, values[index] ?? null));
+  return block(sets.map((each) => (isKind(each, "set") ? { ...each, line: lineOf(node) } : each)));
 }
 
 const valueSpec: Rule = (node, lower) => {
   const type = lower.field(node, "type");
   const names = fieldsOf(node, "name").map((own) => (own.text === "_" ? `_${own.startIndex}` : own.text));
   for (const own of names) if (!own.startsWith("_")) lower.symbol(own, "constant", node);
-  return paired(names.map(name), lower.each(node.childForFieldName("value")), (target, value) =>
+  return paired(node, names.map(name), lower.each(node.childForFieldName("value")), (target, value) =>
     set(target, value, lower.inFunction ? "local" : "shared", type),
   );
 };
 
 const assignment: Rule = (node, lower) =>
-  paired(lower.each(node.childForFieldName("left")), lower.each(node.childForFieldName("right")), (target, value) =>
-    node.type === "short_var_declaration"
-      ? set(target, value, "local")
-      : set(target, assignedValue(node, target, value)),
+  paired(
+    node,
+    lower.each(node.childForFieldName("left")),
+    lower.each(node.childForFieldName("right")),
+    (target, value) =>
+      node.type === "short_var_declaration"
+        ? set(target, value, "local")
+        : set(target, assignedValue(node, target, value)),
   );
 
 const importSpec: Rule = (node, lower) => {
@@ -163,7 +191,7 @@ const loop: Rule = (node, lower) => {
   if (!range) return scope(node, lower);
   const over: Expr = {
     kind: "call",
-    callee: name("<entries>"),
+    callee: name(ENTRIES),
     args: [lower.field(range, "right")],
     line: lineOf(node),
   };
@@ -171,28 +199,17 @@ const loop: Rule = (node, lower) => {
   return { kind: "each", target, over, body: lower.field(node, "body") };
 };
 
-const call: Rule = (node, lower) => {
-  const [callee, args] = [lower.field(node, "function"), lower.each(node.childForFieldName("arguments"))];
-  // `flag.StringVar(&prefix, "prefix", "/api", "…")` assigns the default.
-  if (isKind(callee, "member") && callee.key === "StringVar") return set(args[0] ?? null, args[2] ?? null);
-  return {
-    kind: "call",
-    callee,
-    args,
-    line: lineOf(node.childForFieldName("function")?.childForFieldName("field") ?? node),
-  };
-};
-
 /** In `return "", err` the empty text only fills a place. */
 const returnValue: Rule = (node, lower) =>
-  /^return\s+""\s*,(?!\s*nil$)/.test(node.text) ? null : returning(node, lower);
+  /^return\s+""\s*,(?!\s*nil$)/.test(node.text) ? { kind: "exit", value: null } : returning(node, lower);
 
 export const rules: Rules = {
   ...forTypes("identifier type_identifier true false", identifier),
   ...forTypes("expression_statement parenthesized_expression expression_list pointer_type generic_type", firstChild),
   ...forTypes("type_assertion_expression go_statement defer_statement", firstChild),
   ...forTypes("interface_type function_type slice_type array_type map_type channel_type", nothing),
-  ...forTypes("if_statement expression_switch_statement type_switch_statement select_statement", branch),
+  ...forTypes("expression_switch_statement type_switch_statement select_statement", branch),
+  ...forTypes("expression_case type_case default_case communication_case", branch),
   ...forTypes("short_var_declaration assignment_statement", assignment),
   ...forTypes("var_spec const_spec", valueSpec),
   ...forTypes("type_spec type_alias", typeSpec),
@@ -220,6 +237,10 @@ export const rules: Rules = {
   struct_type: struct,
   import_spec: importSpec,
   for_statement: loop,
+  if_statement: (node, lower) => block([lower.field(node, "initializer"), conditional(node, lower)], { scoped: true }),
+  continue_statement: exit,
+  type_conversion_expression: (node, lower) => lower.field(node, "operand"),
+  slice_expression: (node, lower) => lower.field(node, "operand"),
   block: scope,
   return_statement: returnValue,
   binary_expression: binary,
@@ -228,7 +249,10 @@ export const rules: Rules = {
   int_literal: literal,
   interpreted_string_literal: (node) => unescaped(node.text.slice(1, -1)),
   raw_string_literal: (node) => node.text.slice(1, -1),
-  unary_expression: (node, lower) => lower.field(node, "operand"),
+  unary_expression: (node, lower) => {
+    const operand = lower.field(node, "operand");
+    return textOf(node, "operator") === "!" ? operation("!", [operand]) : operand;
+  },
   composite_literal: (node, lower) => composite(node.childForFieldName("body"), node.childForFieldName("type"), lower),
   selector_expression: (node, lower) => member(lower.field(node, "operand"), textOf(node, "field") ?? ""),
   qualified_type: (node) => member(name(textOf(node, "package") ?? ""), textOf(node, "name") ?? ""),
