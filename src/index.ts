@@ -1,12 +1,14 @@
 export type { Estimate, Finding, RunReport } from "./analysis/result.js";
 export type { RunResult, TroupeEvent } from "./bus/events.js";
 export type { Codec, TokenEstimator } from "./contracts/codec.js";
+export type { Content, ContentPart } from "./contracts/content.js";
 export { type ErrorKind, TroupeError } from "./contracts/errors.js";
 export type { Message } from "./contracts/message.js";
 export type { Provider, ProviderEvent, ProviderRequest } from "./contracts/provider.js";
 export { type AskRequest, type Tool, type ToolContext, tool } from "./contracts/tool.js";
 export type { Budget, Usage } from "./contracts/usage.js";
 export type { Agent, ForkOptions, SendOptions } from "./runtime/library/handle.js";
+export type { HistoryEntry } from "./runtime/library/history.js";
 export type { PlanOptions, PlanRun } from "./runtime/library/plan-api.js";
 export { createTroupe, type SpawnOptions, type Troupe, type TroupeOptions } from "./runtime/library/troupe.js";
 export type { MapOptions, Outcome } from "./supervisor/map.js";

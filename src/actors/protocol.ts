@@ -1,5 +1,5 @@
 import type { ErrorData } from "../contracts/errors.js";
-import type { Frame, Message } from "../contracts/message.js";
+import type { Frame, Message, MessageBody } from "../contracts/message.js";
 import type { DriverSpec, Reply } from "../contracts/provider.js";
 import type { Workspace } from "../contracts/tool.js";
 import type { Segment } from "../conversation/encoded.js";
@@ -44,7 +44,7 @@ export type DeltaType = "text-delta" | "thinking-delta";
 /** What the supervisor asks of a thread. An id names one activation or one tool call. */
 export interface WorkerSide {
   activate(id: number, activation: Activation): Promise<LoopResult>;
-  execute(id: number, request: ToolRequest): Promise<string>;
+  execute(id: number, request: ToolRequest): Promise<MessageBody>;
   cancel(id: number): void;
   /** Ends the thread's piscina task, which gives the thread back to the pool. */
   retire(): void;

@@ -1,5 +1,7 @@
 import type { Link } from "../bus/link.js";
-import { resultText, type ToolContext } from "../contracts/tool.js";
+import type { MessageBody } from "../contracts/message.js";
+import type { ToolContext } from "../contracts/tool.js";
+import { resultBody } from "../contracts/tool-result.js";
 import { loadTool } from "../tools/portable.js";
 import type { ContextMethod, SupervisorSide, ToolRequest } from "./protocol.js";
 
@@ -9,7 +11,7 @@ export async function runWorkerTool(
   id: number,
   request: ToolRequest,
   signal: AbortSignal,
-): Promise<string> {
+): Promise<MessageBody> {
   const { tool: reference, input, ...fields } = request;
   const forward =
     <Result>(method: ContextMethod) =>
@@ -40,5 +42,5 @@ export async function runWorkerTool(
   const tool = await loadTool(reference);
   // If the tool ends the thread, what the other agents and tools have said so far is already out.
   link.flush();
-  return resultText(await tool.execute(tool.parse(input), context));
+  return resultBody(await tool.execute(tool.parse(input), context));
 }

@@ -45,12 +45,24 @@ const assistantSchema = z.object({
   correction: z.string().optional(),
 });
 
+const bodySchema = z.object({
+  content: z.string(),
+  parts: z
+    .array(
+      z.discriminatedUnion("type", [
+        z.object({ type: z.literal("text"), text: z.string() }),
+        z.object({ type: z.literal("file"), mediaType: name, base64: z.string(), hash: name, tokens: amount }),
+      ]),
+    )
+    .optional(),
+});
+
 export const messageSchema: z.ZodType<Message> = z.discriminatedUnion("role", [
-  z.object({ role: z.literal("user"), content: z.string() }),
+  bodySchema.extend({ role: z.literal("user") }),
   assistantSchema,
   z.object({
     role: z.literal("tool"),
-    results: z.array(z.object({ callId: z.string(), name: z.string(), content: z.string(), isError: z.boolean() })),
+    results: z.array(bodySchema.extend({ callId: z.string(), name: z.string(), isError: z.boolean() })),
   }),
 ]);
 
@@ -88,6 +100,7 @@ export const modelSchema: z.ZodType<ModelInfo> = z.object({
   price: ratesSchema.extend({ tiers: z.array(ratesSchema.extend({ aboveTokens: amount })).optional() }).optional(),
   cache: z.object({ minTokens: amount, ttlMs: amount, readable: z.enum(["begun", "finished"]) }).optional(),
   takesReplyCap: z.boolean(),
+  takesImages: z.boolean().optional(),
   limitsOwnReplies: z.boolean().optional(),
   hosted: z.boolean().optional(),
   truncation: z.object({ fromTokens: amount, cure: z.string() }).optional(),

@@ -23,10 +23,35 @@ export interface ToolCall {
   replay?: unknown;
 }
 
-export interface ToolResult {
+export interface TextPart {
+  type: "text";
+  text: string;
+}
+
+/** An image or a PDF as a conversation holds it: plain data, which can cross a thread or be written as JSON. */
+export interface EncodedFile {
+  type: "file";
+  mediaType: string;
+  base64: string;
+  /** The SHA-256 of its bytes. */
+  hash: string;
+  /** About what a model counts for it. */
+  tokens: number;
+}
+
+export type EncodedPart = TextPart | EncodedFile;
+
+/** What a user or a tool says. */
+export interface MessageBody {
+  /** The text, with a short note in place of each file. */
+  content: string;
+  /** Present only where there is a file. The model is then sent these, and not `content`. */
+  parts?: readonly EncodedPart[];
+}
+
+export interface ToolResult extends MessageBody {
   callId: string;
   name: string;
-  content: string;
   isError: boolean;
 }
 
@@ -42,7 +67,7 @@ export interface AssistantMessage {
 
 /** A `tool` message answers every call of the reply before it, in the model's order. */
 export type Message =
-  { role: "user"; content: string } | AssistantMessage | { role: "tool"; results: readonly ToolResult[] };
+  ({ role: "user" } & MessageBody) | AssistantMessage | { role: "tool"; results: readonly ToolResult[] };
 
 export interface ToolSpec {
   name: string;
@@ -64,6 +89,12 @@ export function textOf(message: AssistantMessage): string {
   let text = "";
   for (const part of message.parts) if (part.type === "text") text += part.text;
   return text;
+}
+
+/** What the user or the tools say in a message. */
+export function bodiesOf(message: Message): readonly MessageBody[] {
+  if (message.role === "assistant") return [];
+  return message.role === "user" ? [message] : message.results;
 }
 
 export function callsOf(message: Message | undefined): ToolCall[] {

@@ -153,6 +153,8 @@ export interface ModelInfo {
   takesReplyCap: boolean;
   /** The service stops a reply at the model's limit by itself, so it is sent a cap only for a budget or on request. */
   limitsOwnReplies?: boolean;
+  /** False where the service says that the model reads only text. */
+  takesImages?: boolean;
   /** Someone may charge for it, whether or not its price is known. */
   hosted?: boolean;
   /** Present where the server may drop part of a prompt without saying so. A count below `fromTokens` is not believed. */

@@ -16,9 +16,11 @@ export function oneLine(text: string, width: number = Number.POSITIVE_INFINITY):
   return line.length > width ? `${line.slice(0, width - 1).toWellFormed()}…` : line;
 }
 
+export const BYTES_PER_TOKEN = 3;
+
 /** A rough count, for estimates and for windows. Never a bound. */
 export function approximateTokens(bytes: number): number {
-  return Math.ceil(bytes / 3);
+  return Math.ceil(bytes / BYTES_PER_TOKEN);
 }
 
 /** The first `length` characters, and a mark if there were more. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { messageOf, TroupeError } from "./errors.js";
+import { TroupeError } from "./errors.js";
 import type { JsonSchema, ToolSpec } from "./message.js";
 import type { Budget, Usage } from "./usage.js";
 
@@ -122,7 +122,7 @@ export interface Tool extends ToolSpec, Omit<ToolOptions<unknown>, "readOnly"> {
   /** Throws a message that the model can act on. */
   parse(args: unknown): unknown;
   isReadOnly(args: unknown): boolean;
-  /** A string goes to the model as it is, anything else as JSON. A throw becomes an error result. */
+  /** Text, parts and bytes go to the model as they are, anything else as JSON. A throw becomes an error result. */
   execute(args: unknown, context: ToolContext): unknown;
 }
 
@@ -164,13 +164,4 @@ export function tool<Schema extends z.ZodType>(
 
 export function isTool(value: unknown): value is Tool {
   return typeof value === "object" && value !== null && "parse" in value && "execute" in value;
-}
-
-/** What the model reads for a tool's return value. */
-export function resultText(value: unknown): string {
-  try {
-    return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
-  } catch (error) {
-    throw new Error(`The tool ran, but its result is not JSON: ${messageOf(error)}`);
-  }
 }

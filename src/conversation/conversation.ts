@@ -1,3 +1,4 @@
+import { bodyOf, type Prompt } from "../contracts/content.js";
 import { type Message, type ToolResult, textOf } from "../contracts/message.js";
 import { totalTokens, type Usage } from "../contracts/usage.js";
 import { Step } from "./step.js";
@@ -161,9 +162,9 @@ export class Conversation {
   }
 
   /** Appends a question and an answer that were exchanged elsewhere, as a finished run. */
-  appendExchange(question: string, answer: string): void {
+  appendExchange(question: Prompt, answer: string): void {
     this.#setAside();
-    const asked = this.whole().append({ role: "user", content: question });
+    const asked = this.whole().append({ role: "user", ...bodyOf(question) });
     this.#settleAt(asked.append(said(answer.trim() || "Done.")));
   }
 

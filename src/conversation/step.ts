@@ -1,4 +1,13 @@
-import { callsOf, type Frame, type Message, type ToolResult } from "../contracts/message.js";
+import { filesOf } from "../contracts/content.js";
+import {
+  bodiesOf,
+  callsOf,
+  type Frame,
+  type Message,
+  type MessageBody,
+  type ToolResult,
+} from "../contracts/message.js";
+import { BYTES_PER_TOKEN } from "../contracts/text.js";
 
 /** What a message may add to a request beyond its own text: role markers, ids and separators. */
 const MESSAGE_OVERHEAD_BYTES = 16;
@@ -13,8 +22,10 @@ export class Step {
   readonly serial: number = ++serials;
   /** The count of messages up to and including this one. */
   readonly length: number;
-  /** The size of the whole conversation so far. */
+  /** The size of the whole conversation so far. A file counts as much as text of the same number of tokens. */
   readonly bytes: number;
+  /** The tokens of the files so far. */
+  readonly fileTokens: number;
 
   private constructor(
     readonly frame: Frame,
@@ -27,6 +38,7 @@ export class Step {
     this.length = parent ? parent.length + 1 : 0;
     const ownBytes = message ? bytesOf(message) : Buffer.byteLength(frame.system + JSON.stringify(frame.tools));
     this.bytes = (parent?.bytes ?? 0) + ownBytes;
+    this.fileTokens = (parent?.fileTokens ?? 0) + (message ? fileTokensOf(message) : 0);
   }
 
   static start(frame: Frame, history: Iterable<Message> = []): Step {
@@ -69,13 +81,24 @@ export class Step {
   }
 }
 
+function fileTokensOf(message: Message): number {
+  let tokens = 0;
+  for (const body of bodiesOf(message)) for (const file of filesOf(body)) tokens += file.tokens;
+  return tokens;
+}
+
 export function bytesOf(message: Message): number {
   const size = (text: string): number => Buffer.byteLength(text) + MESSAGE_OVERHEAD_BYTES;
+  const sizeWithFiles = (body: MessageBody): number =>
+    filesOf(body).reduce((sum, file) => sum + file.tokens * BYTES_PER_TOKEN, size(body.content));
   switch (message.role) {
     case "user":
-      return size(message.content);
+      return sizeWithFiles(message);
     case "tool":
-      return message.results.reduce((sum, result) => sum + size(result.callId + result.name) + size(result.content), 0);
+      return message.results.reduce(
+        (sum, result) => sum + size(result.callId + result.name) + sizeWithFiles(result),
+        0,
+      );
     case "assistant":
       return message.parts.reduce(
         (sum, part) => sum + size(part.type === "tool-call" ? part.id + part.name + part.args : part.text),

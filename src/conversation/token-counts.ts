@@ -1,5 +1,5 @@
 // What services have reported of conversations' sizes, kept beside the steps that it is about.
-import { approximateTokens } from "../contracts/text.js";
+import { approximateTokens, BYTES_PER_TOKEN } from "../contracts/text.js";
 import type { Step } from "./step.js";
 
 /** Covers what a service or a codec adds to the frame, such as instructions on calling tools. */
@@ -32,11 +32,15 @@ export function expectedTokens(head: Step): number {
   return tokens + approximateTokens(head.bytes - counted.bytes);
 }
 
-/** What a request for this conversation cannot exceed: a token is at least one byte. */
-export function tokenBound(head: Step): number {
+/**
+ * What a request for this conversation cannot exceed: a token is at least one byte. That allows a file three times its
+ * estimate, which `fileFactor` multiplies for a model that counts more.
+ */
+export function tokenBound(head: Step, fileFactor: number = 1): number {
+  const mostOf = ({ bytes, fileTokens }: Step): number => bytes + fileTokens * BYTES_PER_TOKEN * (fileFactor - 1);
   for (let step: Step | undefined = head; step; step = step.parent) {
     const tokens = reported.get(step) ?? upperBounds.get(step);
-    if (tokens !== undefined) return tokens + head.bytes - step.bytes + MARGIN_TOKENS;
+    if (tokens !== undefined) return tokens + mostOf(head) - mostOf(step) + MARGIN_TOKENS;
   }
-  return head.bytes + FIRST_MARGIN_TOKENS;
+  return mostOf(head) + FIRST_MARGIN_TOKENS;
 }

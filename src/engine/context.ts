@@ -1,7 +1,15 @@
 import { DEFAULT_MAX_TOKENS } from "../config/settings.js";
+import { filesOf, joinBodies, withText, writtenTextOf } from "../contracts/content.js";
 import { TroupeError } from "../contracts/errors.js";
-import { type Message, type ReasoningEffort, withoutThinking } from "../contracts/message.js";
+import {
+  type Message,
+  type MessageBody,
+  type ReasoningEffort,
+  type ToolResult,
+  withoutThinking,
+} from "../contracts/message.js";
 import type { ModelInfo } from "../contracts/provider.js";
+import { BYTES_PER_TOKEN } from "../contracts/text.js";
 import { bytesOf } from "../conversation/step.js";
 import { headAndTail } from "./result-size.js";
 
@@ -71,12 +79,15 @@ export function compactionCut(messages: readonly Message[], keepBytes: number): 
 /** The new conversation: the summary, the request in hand if it was summarised away, and the recent turns. */
 export function compacted(
   summary: string,
-  request: string | undefined,
+  request: MessageBody | undefined,
   recent: readonly Message[],
   keepBytes: number,
 ): Message[] {
-  const again = request === undefined ? "" : `\n\nThe request that you are working on:\n${request}`;
-  const opening: Message = { role: "user", content: `A summary of this conversation so far:\n${summary}${again}` };
+  const again = request ? [withText(request, `The request that you are working on:\n${writtenTextOf(request)}`)] : [];
+  const opening: Message = {
+    role: "user",
+    ...joinBodies(`A summary of this conversation so far:\n${summary}`, ...again),
+  };
   // Some chat templates refuse two user messages in a row.
   const between = recent[0]?.role === "user" ? [UNDERSTOOD] : [];
   return [opening, ...between, ...recent.map((message) => lighten(message, keepBytes))];
@@ -92,10 +103,16 @@ export function trimmed(messages: readonly Message[], keepBytes: number): Messag
 function lighten(message: Message, keepBytes: number): Message {
   if (message.role !== "tool") return withoutThinking(message);
   const share = Math.max(SMALLEST_RESULT_BYTES, Math.floor(keepBytes / message.results.length));
-  return {
-    ...message,
-    results: message.results.map((result) => ({ ...result, content: headAndTail(result.content, share) })),
-  };
+  return { ...message, results: message.results.map((result) => shortenedResult(result, share)) };
+}
+
+/** Files cannot be cut, so those that do not fit are left out. */
+function shortenedResult(result: ToolResult, maxBytes: number): ToolResult {
+  const { parts, ...rest } = result;
+  const fileBytes = filesOf(result).reduce((sum, file) => sum + file.tokens * BYTES_PER_TOKEN, 0);
+  if (parts && fileBytes + Buffer.byteLength(result.content) <= maxBytes) return result;
+  const text = parts ? `${result.content}\n[The files are left out, for lack of room.]` : result.content;
+  return { ...rest, content: headAndTail(text, maxBytes) };
 }
 
 /** Messages as plain text, for a summariser or a tokenizer. */

@@ -2,8 +2,8 @@ import type { AgentEventBody } from "../bus/events.js";
 import { abortable, withinTime } from "../contracts/async.js";
 import type { Clock } from "../contracts/clock.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
-import type { ToolCall, ToolResult } from "../contracts/message.js";
-import { resultText, type Tool } from "../contracts/tool.js";
+import type { MessageBody, ToolCall, ToolResult } from "../contracts/message.js";
+import type { Tool } from "../contracts/tool.js";
 
 const MAX_PARALLEL_CALLS = 8;
 
@@ -36,9 +36,9 @@ export interface Dispatcher {
   emit(event: AgentEventBody): void;
   /** Throws what the model is told if the call may not run. Its time does not count toward the deadline. */
   permit(call: ValidCall): Promise<void>;
-  execute(call: ValidCall, signal: AbortSignal): unknown;
+  execute(call: ValidCall, signal: AbortSignal): Promise<MessageBody>;
   /** Brings a result within the size limit. */
-  fit(text: string, call: ToolCall): string | Promise<string>;
+  fit(body: MessageBody, call: ToolCall): MessageBody | Promise<MessageBody>;
   record(index: number, result: ToolResult): void;
 }
 
@@ -84,7 +84,7 @@ function check(call: ToolCall, index: number, tools: ReadonlyMap<string, Tool>):
 async function answer(checked: ValidCall | InvalidCall, dispatcher: Dispatcher): Promise<ToolResult> {
   const { call, index, input } = checked;
   const fields = { callId: call.id, toolName: call.name, args: input };
-  let text: string;
+  let body: MessageBody;
   let isError = false;
   dispatcher.signal.throwIfAborted();
   try {
@@ -92,25 +92,24 @@ async function answer(checked: ValidCall | InvalidCall, dispatcher: Dispatcher):
     await dispatcher.permit(checked);
     dispatcher.signal.throwIfAborted();
     dispatcher.emit({ type: "tool-exec-start", ...fields });
-    text = resultText(await withinDeadline(checked, dispatcher));
+    body = await withinDeadline(checked, dispatcher);
   } catch (error) {
     dispatcher.signal.throwIfAborted();
-    text = messageOf(error);
+    body = { content: messageOf(error) };
     isError = true;
   }
-  const result = { callId: call.id, name: call.name, content: await dispatcher.fit(text, call), isError };
+  const result = { callId: call.id, name: call.name, ...(await dispatcher.fit(body, call)), isError };
   dispatcher.record(index, result);
   dispatcher.emit({ type: "tool-exec-end", ...fields, result: result.content, isError });
   return result;
 }
 
-function withinDeadline(call: ValidCall, dispatcher: Dispatcher): Promise<unknown> {
+function withinDeadline(call: ValidCall, dispatcher: Dispatcher): Promise<MessageBody> {
   const timeoutMs = call.tool.timeoutMs ?? dispatcher.timeoutMs;
   const expired = (): TroupeError => {
     const outcome = call.readOnly ? "" : " What it had changed by then is unknown.";
     return new TroupeError("timeout", `${call.tool.name} timed out after ${timeoutMs / 1000} s.${outcome}`);
   };
-  const execute = (signal: AbortSignal): Promise<unknown> =>
-    abortable(Promise.resolve(dispatcher.execute(call, signal)), signal);
+  const execute = (signal: AbortSignal): Promise<MessageBody> => abortable(dispatcher.execute(call, signal), signal);
   return withinTime(timeoutMs, expired, dispatcher.signal, execute, dispatcher.clock);
 }

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { bracketed } from "../contracts/brackets.js";
+import { joinBodies } from "../contracts/content.js";
 import { isMapping, valueAt } from "../contracts/data.js";
 import { messageOf } from "../contracts/errors.js";
-import type { JsonSchema } from "../contracts/message.js";
+import type { JsonSchema, MessageBody } from "../contracts/message.js";
 import { jsonSchemaOf } from "../contracts/tool.js";
 
 const MAX_PROBLEM_LENGTH = 4000;
@@ -21,12 +22,12 @@ export function cachedJsonSchema(schema: z.ZodType): JsonSchema {
 }
 
 /** The schema goes in the new message, where it leaves alone the prefix that branches share. */
-export function withSchema(prompt: string, schema: z.ZodType): string {
+export function withSchema(prompt: MessageBody, schema: z.ZodType): MessageBody {
   const instruction =
     instructions.get(schema) ??
     `Give your final answer as one JSON value, with no other text, that fits this JSON Schema:\n${JSON.stringify(cachedJsonSchema(schema))}`;
   instructions.set(schema, instruction);
-  return `${prompt}\n\n${instruction}`;
+  return joinBodies(prompt, instruction);
 }
 
 export function repairRequest(problem: string): string {

@@ -1,10 +1,14 @@
 // Anthropic's Messages API.
 import type {
+  Base64ImageSource,
   ContentBlockParam,
+  DocumentBlockParam,
+  ImageBlockParam,
   MessageCreateParams,
+  TextBlockParam,
   Message as WireMessage,
 } from "@anthropic-ai/sdk/resources/messages";
-import type { Frame, Message, ReplyPart } from "../contracts/message.js";
+import type { EncodedPart, Frame, Message, ReplyPart } from "../contracts/message.js";
 import type { Driver, DriverSpec, Endpoint, ModelRequest, Reply, ReplySink } from "../contracts/provider.js";
 import { strictSchema } from "./answer-format.js";
 import { anthropicDecoder, anthropicEventsOf } from "./anthropic-decoder.js";
@@ -117,12 +121,21 @@ function thinkingOf({ model, reasoningEffort }: Frame, maxTokens: number): Parti
   return thinks ? { thinking: { type: "enabled", budget_tokens: budget } } : {};
 }
 
+function blockOf(part: EncodedPart): TextBlockParam | ImageBlockParam | DocumentBlockParam {
+  if (part.type === "text") return { type: "text", text: part.text };
+  const { mediaType, base64: data } = part;
+  if (mediaType === "application/pdf")
+    return { type: "document", source: { type: "base64", media_type: mediaType, data } };
+  return { type: "image", source: { type: "base64", media_type: mediaType as Base64ImageSource["media_type"], data } };
+}
+
 function blocksOf(message: Message): ContentBlockParam[] {
+  if (message.role === "user" && message.parts) return message.parts.map(blockOf);
   if (message.role === "tool") {
-    return message.results.map(({ callId, content, isError }) => ({
+    return message.results.map(({ callId, content, parts, isError }) => ({
       type: "tool_result",
       tool_use_id: callId,
-      content: content || "(no output)",
+      content: parts?.map(blockOf) ?? (content || "(no output)"),
       ...(isError && { is_error: true }),
     }));
   }

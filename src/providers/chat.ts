@@ -1,7 +1,17 @@
 // Chat Completions, as OpenAI and the many compatible servers speak it.
-import type { ChatCompletionMessageParam } from "openai/resources/chat/completions";
+
+import type { ChatCompletionContentPart, ChatCompletionMessageParam } from "openai/resources/chat/completions";
+import { filesOf } from "../contracts/content.js";
 import { TroupeError } from "../contracts/errors.js";
-import { type AssistantMessage, callsOf, type Frame, type Message, textOf } from "../contracts/message.js";
+import {
+  type AssistantMessage,
+  callsOf,
+  type EncodedPart,
+  type Frame,
+  type Message,
+  type ToolResult,
+  textOf,
+} from "../contracts/message.js";
 import type { Driver, DriverSpec, Fragment, Reply } from "../contracts/provider.js";
 import { type ChatReplay, chatDecoder } from "./chat-decoder.js";
 import { type Change, changesAskedIn, settingsOf, withThinkingChanged } from "./chat-settings.js";
@@ -9,7 +19,7 @@ import { Concessions } from "./concessions.js";
 import { postForEvents } from "./events.js";
 import { claudeVersion } from "./families.js";
 import { argumentsOf, fieldsOf, wireJson } from "./json.js";
-import { CLAUDE_MARK, deployedName, markedPlaces } from "./request-parts.js";
+import { CLAUDE_MARK, dataUrlOf, deployedName, markedPlaces, pdfNameOf } from "./request-parts.js";
 import { replyEndingIn } from "./stops.js";
 
 /** Gemini refuses a call without its signature, and takes this for one that another model or a codec made. */
@@ -65,13 +75,29 @@ function inBlocks({ content, ...rest }: ChatCompletionMessageParam): { content: 
 }
 
 function messagesOf(message: Message, spec: DriverSpec): ChatCompletionMessageParam[] {
-  if (message.role === "user") return [message];
+  if (message.role === "user") return [{ role: "user", content: message.parts?.map(contentPartOf) ?? message.content }];
   if (message.role === "assistant") return [assistantMessageOf(message, spec)];
-  return message.results.map(({ callId, content, isError }) => ({
-    role: "tool",
-    tool_call_id: callId,
-    content: isError ? `Error: ${content}` : content,
-  }));
+  const results = message.results.map(
+    ({ callId, content, isError }): ChatCompletionMessageParam => ({
+      role: "tool",
+      tool_call_id: callId,
+      content: isError ? `Error: ${content}` : content,
+    }),
+  );
+  // A tool's message can hold only text, so its files follow in a user's.
+  const files = message.results.flatMap(labelledFilesOf);
+  return files.length > 0 ? [...results, { role: "user", content: files.map(contentPartOf) }] : results;
+}
+
+function labelledFilesOf(result: ToolResult): EncodedPart[] {
+  if (!result.parts) return [];
+  return [{ type: "text", text: `The files in the result of call ${result.callId}:` }, ...filesOf(result)];
+}
+
+function contentPartOf(part: EncodedPart): ChatCompletionContentPart {
+  if (part.type === "text") return { type: "text", text: part.text };
+  if (part.mediaType !== "application/pdf") return { type: "image_url", image_url: { url: dataUrlOf(part) } };
+  return { type: "file", file: { filename: pdfNameOf(part), file_data: dataUrlOf(part) } };
 }
 
 function assistantMessageOf(message: AssistantMessage, { dialect }: DriverSpec): ChatCompletionMessageParam {

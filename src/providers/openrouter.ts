@@ -23,6 +23,10 @@ const modelSchema = z.object({
   id: z.string(),
   context_length: size,
   pricing: z.object({ prompt: rate, completion: rate, input_cache_read: rate, input_cache_write: rate }).optional(),
+  architecture: z
+    .object({ input_modalities: z.array(z.string()) })
+    .optional()
+    .catch(undefined),
   top_provider: z.object({ max_completion_tokens: size }).optional().catch(undefined),
 });
 
@@ -49,7 +53,8 @@ export function openOpenRouter(context: ProviderContext): Connection {
       const models = (await listed().catch(ignore)) ?? [];
       // A suffix such as `:nitro` chooses among a model's hosts. Others, such as `:free`, are models of their own.
       const model = models.find(({ id }) => id === name) ?? models.find(({ id }) => name.startsWith(`${id}:`));
-      return { ...chatFacts(name, OPENROUTER_URL), ...(model && factsOf(model)) };
+      const takesImages = model?.architecture?.input_modalities.includes("image");
+      return { ...chatFacts(name, OPENROUTER_URL), ...(model && factsOf(model)), takesImages };
     },
   };
 }

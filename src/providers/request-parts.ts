@@ -1,5 +1,5 @@
 // What the wire formats decide in the same way.
-import type { Frame } from "../contracts/message.js";
+import type { EncodedFile, Frame } from "../contracts/message.js";
 import type { DriverSpec, ModelRequest } from "../contracts/provider.js";
 
 /** The name that the service knows a model under. */
@@ -10,6 +10,15 @@ export function deployedName({ deployments = {} }: Pick<DriverSpec, "deployments
 /** Nothing unless the user chose one. A frame holds 0 where they did not, since task keys have always covered that. */
 export function temperatureOf(spec: DriverSpec, { temperature }: Frame): number | undefined {
   return spec.temperatureIsSet || temperature !== 0 ? temperature : undefined;
+}
+
+export function dataUrlOf({ mediaType, base64 }: EncodedFile): string {
+  return `data:${mediaType};base64,${base64}`;
+}
+
+/** OpenAI demands a name for a PDF. */
+export function pdfNameOf({ hash }: EncodedFile): string {
+  return `${hash.slice(0, 16)}.pdf`;
 }
 
 export const CLAUDE_MARK: Uint8Array = Buffer.from(',"cache_control":{"type":"ephemeral"}');

@@ -1,13 +1,20 @@
 // OpenAI's Responses API, which the Codex backend speaks too. Nothing is stored, so each request replays it all.
-import type { Response, ResponseCreateParams, ResponseInputItem } from "openai/resources/responses/responses";
-import type { AssistantMessage, Frame, Message, ReplyPart } from "../contracts/message.js";
+
+import type {
+  Response,
+  ResponseCreateParams,
+  ResponseInputContent,
+  ResponseInputItem,
+} from "openai/resources/responses/responses";
+import { partsOf } from "../contracts/content.js";
+import type { AssistantMessage, EncodedPart, Frame, Message, ReplyPart } from "../contracts/message.js";
 import type { Driver, DriverSpec, Fragment, ModelRequest, Reply, ReplySink } from "../contracts/provider.js";
 import { strictSchema } from "./answer-format.js";
 import { Concessions } from "./concessions.js";
 import { postForEvents, readWhole } from "./events.js";
 import { familyName, openAiEffort, takesBreakpoints } from "./families.js";
 import { argumentsOf, fieldsOf, wireJson } from "./json.js";
-import { deployedName, temperatureOf } from "./request-parts.js";
+import { dataUrlOf, deployedName, pdfNameOf, temperatureOf } from "./request-parts.js";
 import { type ResponsesReplay, responsesDecoder, responsesEventsOf } from "./responses-decoder.js";
 
 const BREAKPOINT = Buffer.from(',"prompt_cache_breakpoint":{"mode":"explicit"}');
@@ -72,7 +79,7 @@ export function responsesDriver(spec: DriverSpec): Driver {
       });
       const head = `{${settings},"input":[`;
       // As an item, since top-level instructions spoil the cache of newer models.
-      return frame.system ? input(head + wireJson(said("developer", frame.system)), frame) : { text: head };
+      return frame.system ? input(head + wireJson(instructionsOf(frame.system)), frame) : { text: head };
     },
     message(message, index, frame) {
       const text = `${index > 0 || frame.system ? "," : ""}${wireJson(itemsOf(message, marks(frame))).slice(1, -1)}`;
@@ -93,14 +100,21 @@ export function responsesDriver(spec: DriverSpec): Driver {
   };
 }
 
-function said(role: "developer" | "user", text: string): ResponseInputItem {
-  return { type: "message", role, content: [{ type: "input_text", text }] };
+function instructionsOf(text: string): ResponseInputItem {
+  return { type: "message", role: "developer", content: [{ type: "input_text", text }] };
+}
+
+function inputOf(part: EncodedPart): ResponseInputContent {
+  if (part.type === "text") return { type: "input_text", text: part.text };
+  if (part.mediaType !== "application/pdf") return { type: "input_image", image_url: dataUrlOf(part), detail: "auto" };
+  return { type: "input_file", filename: pdfNameOf(part), file_data: dataUrlOf(part) };
 }
 
 function itemsOf(message: Message, inBlocks: boolean): object[] {
-  if (message.role === "user") return [said("user", message.content)];
+  if (message.role === "user") return [{ type: "message", role: "user", content: partsOf(message).map(inputOf) }];
   if (message.role === "assistant") return outputItemsOf(message);
-  return message.results.map(({ callId, content, isError }): ResponseInputItem => {
+  return message.results.map(({ callId, content, parts, isError }): ResponseInputItem => {
+    if (parts) return { type: "function_call_output", call_id: callId, output: parts.map(inputOf) };
     const text = isError ? `Error: ${content}` : content;
     return { type: "function_call_output", call_id: callId, output: inBlocks ? [{ type: "input_text", text }] : text };
   });

@@ -1,5 +1,8 @@
-/** The format of `journal.sqlite3`, kept in its `user_version`. */
-export const FORMAT_VERSION = 1;
+/**
+ * The format of a store, kept in its `user_version`. Format 2 has the tables of format 1, and adds what an older Troupe
+ * would misread: files in messages, hand-offs, waiting approvals and batches.
+ */
+export const FORMAT_VERSION = 2;
 
 /** JSON text, or bytes. */
 export type Value = string | Uint8Array;

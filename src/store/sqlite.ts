@@ -64,6 +64,8 @@ function prepare(db: Database.Database): void {
   db.pragma("journal_mode = WAL");
   db.pragma("synchronous = NORMAL");
   if (version === 0) db.transaction(() => db.pragma("user_version", { simple: true }) || db.exec(SCHEMA)).immediate();
+  // All that format 1 holds means the same in format 2, so only the number changes.
+  if (version === 1) db.pragma("user_version = 2");
 }
 
 function explain(file: string, error: unknown): TroupeError {

@@ -1,4 +1,5 @@
 import type { AgentEventBody, EventSource } from "../bus/events.js";
+import type { MessageBody } from "../contracts/message.js";
 import type { Conversation, RunProgress } from "../conversation/conversation.js";
 import type { AnswerChecker } from "../engine/answer-checker.js";
 import type { AgentRef, AgentSetup, RunOptions } from "./scope.js";
@@ -21,7 +22,7 @@ export interface ActiveRun extends RunControl {
   readonly progress: RunProgress;
   readonly options: RunOptions;
   /** The message that the run answers. Absent where it only compacts. */
-  readonly request?: string;
+  readonly request?: MessageBody;
   /** Present where the answer has a schema. */
   readonly checker?: AnswerChecker;
 }

@@ -1,4 +1,5 @@
 // What a run's next request asks of the gate, and what it may then send.
+import { fileTokenFactor } from "../providers/file-limits.js";
 import { History } from "../conversation/encoded.js";
 import type { Step } from "../conversation/step.js";
 import { expectedTokens, tokenBound } from "../conversation/token-counts.js";
@@ -32,7 +33,7 @@ export function admissionOf(
     // The requests of a batch leave together, so none can wait for another to write the cache.
     prefix: startsAtCacheable && !inBatch ? forkPoint : undefined,
     expectedTokens: expectedTokens(head),
-    inputBound: () => tokenBound(head),
+    inputBound: () => tokenBound(head, fileTokenFactor(setup.model.name)),
     cachedTokens: cache && lastReply ? expectedTokens(lastReply) : undefined,
     countInput: countInput && (() => countInput(historyOf(run))),
     replyCap,

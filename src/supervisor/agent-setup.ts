@@ -1,14 +1,16 @@
 import type { ModelChoice } from "../config/services.js";
 import type { Settings } from "../config/settings.js";
+import { filesOf } from "../contracts/content.js";
 import { TroupeError } from "../contracts/errors.js";
 import { digest } from "../contracts/hash.js";
-import type { Frame } from "../contracts/message.js";
+import { bodiesOf, type Frame, type Message, type MessageBody } from "../contracts/message.js";
 import type { ModelInfo } from "../contracts/provider.js";
 import { isTool, type Tool } from "../contracts/tool.js";
 import { writtenMessages } from "../conversation/conversation.js";
 import { Step } from "../conversation/step.js";
 import { noteTokens } from "../conversation/token-counts.js";
 import { assertDeclared } from "../guard/declared.js";
+import { assertTakesFiles } from "../providers/file-limits.js";
 import { loadTool, type PortableTool } from "../tools/portable.js";
 import type { AgentOptions, AgentSetup, SharedResources } from "./scope.js";
 
@@ -19,6 +21,15 @@ so when you do not know.`;
 /** For a fresh agent that is to run where this one does. */
 export function sameModelAs({ lane, model }: AgentSetup): ModelChoice {
   return { service: lane.name, model: model.name };
+}
+
+/** Throws a `config` error if the model is known not to take one of the files. */
+export function assertTakes({ lane, model }: Pick<AgentSetup, "lane" | "model">, body: MessageBody): void {
+  if (body.parts) assertTakesFiles(lane.service.name, model, filesOf(body));
+}
+
+export function assertTakesAll(setup: Pick<AgentSetup, "lane" | "model">, messages: readonly Message[]): void {
+  for (const body of messages.flatMap(bodiesOf)) assertTakes(setup, body);
 }
 
 /** Where an agent's conversation starts. */
@@ -35,6 +46,7 @@ export async function setUpAgent(shared: SharedResources, options: AgentOptions)
   const lane = await shared.lane(options.service);
   const { settings } = lane;
   const model = await lane.describe(options.model);
+  assertTakesAll({ lane, model }, options.history ?? []);
   const tools = new Map<string, Tool>();
   const sources = new Map<string, Tool | PortableTool>();
   const given = await Promise.all(
@@ -83,9 +95,11 @@ export async function forkOrigin(
   const known = origins.get(model);
   if (known) return known;
   const frame = { ...start.frame, model: model.name, ...tuningOf(lane.settings) };
+  const messages = writtenMessages(start.messages());
+  assertTakesAll({ lane, model }, messages);
   const origin = {
     setup: { ...setup, lane, model, cold: true },
-    start: Step.start(frame, writtenMessages(start.messages())),
+    start: Step.start(frame, messages),
   };
   origins.set(model, origin);
   return origin;

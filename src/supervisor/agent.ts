@@ -5,6 +5,7 @@ import type { RunResult, TroupeEvent } from "../bus/events.js";
 import { EventQueue } from "../bus/queue.js";
 import { DEFAULT_MAX_TURNS } from "../config/settings.js";
 import { ignore } from "../contracts/async.js";
+import type { Prompt } from "../contracts/content.js";
 import { TroupeError } from "../contracts/errors.js";
 import { Conversation } from "../conversation/conversation.js";
 import type { Step } from "../conversation/step.js";
@@ -150,13 +151,13 @@ export class Agent implements AgentRef {
     return this.#waking;
   }
 
-  send<Output = undefined>(prompt: string, options: SendOptions<Output> & RunOptions = {}): Promise<RunResult<Output>> {
+  send<Output = undefined>(prompt: Prompt, options: SendOptions<Output> & RunOptions = {}): Promise<RunResult<Output>> {
     return this.#post((run) => answerPrompt(run, prompt, options), options).result.promise as Promise<
       RunResult<Output>
     >;
   }
 
-  stream(prompt: string, options: SendOptions = {}): AsyncIterableIterator<TroupeEvent> {
+  stream(prompt: Prompt, options: SendOptions = {}): AsyncIterableIterator<TroupeEvent> {
     const queue = new EventQueue(() => run.abort(new TroupeError("cancelled", "The stream's reader left.")));
     const onEvent = (event: TroupeEvent): void => queue.push(event);
     const run = this.#post((control) => answerPrompt(control, prompt, options), { ...options, onEvent });

@@ -1,6 +1,8 @@
 // The two things that a message can ask of an agent: to answer a prompt, or to compact its conversation.
+
 import type { RunResult } from "../bus/events.js";
 import { abortable } from "../contracts/async.js";
+import { bodyOf, type Prompt } from "../contracts/content.js";
 import { asTroupeError, type ErrorKind } from "../contracts/errors.js";
 import { digest } from "../contracts/hash.js";
 import { type Message, textOf } from "../contracts/message.js";
@@ -10,6 +12,7 @@ import { AnswerChecker } from "../engine/answer-checker.js";
 import { withSchema } from "../engine/structured.js";
 import { activateUntilAnswered } from "./activation.js";
 import type { ActiveRun, RunControl } from "./active-run.js";
+import { assertTakes } from "./agent-setup.js";
 import { compact } from "./compaction.js";
 import { takeNotes } from "./relatives.js";
 import { findEarlierRun } from "./replay.js";
@@ -17,12 +20,14 @@ import type { AwakeAgent, RunOptions } from "./scope.js";
 
 const BAD_REPLIES: ReadonlySet<ErrorKind> = new Set(["refused", "truncated", "invalid-output"]);
 
-export async function answerPrompt(control: RunControl, prompt: string, options: RunOptions): Promise<RunResult> {
+export async function answerPrompt(control: RunControl, given: Prompt, options: RunOptions): Promise<RunResult> {
+  const prompt = bodyOf(given);
   const { agent } = control;
   const { schema, lastResort, key } = options;
-  const { setup, conversation: main } = await announce(control, prompt);
+  const { setup, conversation: main } = await announce(control, prompt.content);
+  assertTakes(setup, prompt);
   const checker = schema && new AnswerChecker(schema, lastResort);
-  const promptHash = key === undefined ? undefined : digest(prompt);
+  const promptHash = key === undefined ? undefined : digest(prompt.content);
 
   const earlier = key === undefined ? undefined : await findEarlierRun(agent, main, key, promptHash);
   if (earlier?.kind === "finished") {
@@ -36,7 +41,7 @@ export async function answerPrompt(control: RunControl, prompt: string, options:
   const run = activeRun(control, { setup, conversation, progress, options, request, checker });
   if (!earlier) {
     conversation.beginRun(progress);
-    conversation.append([...interruptionNote(run), ...takeNotes(agent), { role: "user", content: request }]);
+    conversation.append([...interruptionNote(run), ...takeNotes(agent), { role: "user", ...request }]);
   }
   try {
     await activateUntilAnswered(run);

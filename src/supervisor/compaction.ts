@@ -37,8 +37,9 @@ export function isNearWindow(run: ActiveRun): boolean | Promise<boolean> {
   if (!service.countTokens || tokenBound(head) <= budget) return approximate;
   const counted = head.findLast((step) => reportedTokens(step) !== undefined);
   const frame = counted ? "" : head.frame.system + JSON.stringify(head.frame.tools);
+  const fileTokens = head.fileTokens - (counted?.fileTokens ?? 0);
   return service.countTokens(frame + transcriptOf(head.messages(counted?.length)), head.frame.model).then(
-    (tokens) => (reportedTokens(counted) ?? 0) + tokens > budget,
+    (tokens) => (reportedTokens(counted) ?? 0) + tokens + fileTokens > budget,
     () => approximate,
   );
 }
@@ -55,7 +56,7 @@ export async function compact(run: ActiveRun): Promise<boolean> {
   const keepBytes = request === undefined ? 0 : Math.floor(Math.min(budgetOf(run) * 0.75, head.bytes / 4));
   const cut = compactionCut(messages, keepBytes);
   const recent = messages.slice(cut);
-  const kept = recent.some((message) => message.role === "user" && message.content === request);
+  const kept = recent.some((message) => message.role === "user" && message.content === request?.content);
   const older = head.findLast((step) => step.length === cut) as Step;
   const next =
     cut === 0

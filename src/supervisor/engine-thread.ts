@@ -11,6 +11,7 @@ import { Link } from "../bus/link.js";
 import { deferred, ignore } from "../contracts/async.js";
 import { type Clock, every, type Timer } from "../contracts/clock.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
+import type { MessageBody } from "../contracts/message.js";
 import type { ToolContext } from "../contracts/tool.js";
 import type { LoopResult } from "../engine/loop.js";
 
@@ -94,7 +95,7 @@ export class EngineThread {
     }
   }
 
-  async execute(request: ToolRequest, context: ToolContext): Promise<string> {
+  async execute(request: ToolRequest, context: ToolContext): Promise<MessageBody> {
     const id = ++this.#ids;
     const locks: WorkerCall["locks"] = new Map();
     context.signal.throwIfAborted();

@@ -1,4 +1,5 @@
 // Handing one of the user's messages to a child, and keeping what came of it in the parent's conversation.
+import { bodyOf, type Prompt } from "../contracts/content.js";
 import { type Message, textOf } from "../contracts/message.js";
 import { said } from "../conversation/conversation.js";
 import { bytesOf, type Step } from "../conversation/step.js";
@@ -22,12 +23,12 @@ export function recentExchanges(last: Step, maxBytes: number): Message[] {
 }
 
 /** Appends a question and a child's answer as if the agent had given it. A busy agent gets them as a note. */
-export async function recordExchange(agent: AgentRef, question: string, answer: string): Promise<void> {
+export async function recordExchange(agent: AgentRef, question: Prompt, answer: string): Promise<void> {
   const { conversation } = await agent.wake();
   if (agent.busy) {
     agent.notes = [
       ...(agent.notes ?? []),
-      `Meanwhile another agent was asked:\n${question}\n\nIt answered:\n${answer}`,
+      `Meanwhile another agent was asked:\n${bodyOf(question).content}\n\nIt answered:\n${answer}`,
     ];
     return;
   }

@@ -1,5 +1,6 @@
+import { StoredFiles } from "./stored-files.js";
 import { TroupeError } from "../contracts/errors.js";
-import { callsOf, type Frame, type Message, type ToolResult } from "../contracts/message.js";
+import { bodiesOf, callsOf, type Frame, type Message, type ToolResult } from "../contracts/message.js";
 import type { Usage } from "../contracts/usage.js";
 import {
   Conversation,
@@ -39,12 +40,16 @@ export class Journal implements Ledger, ConversationStore {
     if (!this.#loaded.get(id)?.deref()) this.#loaded.delete(id);
   });
 
+  readonly #files: StoredFiles;
+
   private constructor(
     private readonly store: Store,
     private readonly totals: ReadonlyMap<string, Totals>,
     /** By the id of each charge that had no usage then, its accounts. */
     private readonly lost: ReadonlyMap<string, readonly string[]>,
-  ) {}
+  ) {
+    this.#files = new StoredFiles(store);
+  }
 
   static async open(store: Store): Promise<Journal> {
     const totals = new Map<string, Totals>();
@@ -98,7 +103,9 @@ export class Journal implements Ledger, ConversationStore {
     const results = new Map<number, ToolResult>();
     for (const index of callsOf(head.message).keys()) {
       const result = await this.store.get<ToolResult>("call", `${record.head}/${index}`);
-      if (result) results.set(index, result);
+      if (!result) continue;
+      await this.#files.attach(result);
+      results.set(index, result);
     }
     const settled = await this.#loadStep(record.settled);
     const forkPoint = record.forkPoint === undefined ? undefined : await this.#loadStep(record.forkPoint);
@@ -112,7 +119,7 @@ export class Journal implements Ledger, ConversationStore {
   }
 
   saveCall(reply: Step, index: number, result: ToolResult): void {
-    this.store.put("call", `${this.#saveStep(reply)}/${index}`, result);
+    this.store.put("call", `${this.#saveStep(reply)}/${index}`, this.#files.detachBody(result));
   }
 
   saveRun(agentId: string, key: string, run: StoredRun): void {
@@ -127,7 +134,8 @@ export class Journal implements Ledger, ConversationStore {
     const unsaved: Step[] = [];
     for (let step: Step | undefined = last; step && !this.#rows.has(step); step = step.parent) unsaved.push(step);
     for (const step of unsaved.reverse()) {
-      const row = this.store.addStep(this.rowOf(step.parent), step.message ?? step.frame, reportedTokens(step));
+      const body = step.message ? this.#files.detach(step.message) : step.frame;
+      const row = this.store.addStep(this.rowOf(step.parent), body, reportedTokens(step));
       this.#rows.set(step, row);
     }
     return this.rowOf(last) as number;
@@ -145,12 +153,22 @@ export class Journal implements Ledger, ConversationStore {
       rows.unshift(...page.slice(known + 1));
       next = known < 0 ? page[0].parent : (page[known] as StepRow).id;
     }
-    for (const row of rows) step = this.#loaded.get(row.id)?.deref() ?? this.#revive(row, step);
+    for (const row of rows) {
+      const content = await this.#contentOf(row);
+      step = this.#loaded.get(row.id)?.deref() ?? this.#revive(row, content, step);
+    }
     return step as Step;
   }
 
-  #revive(row: StepRow, parent: Step | undefined): Step {
-    const step = parent ? parent.append(JSON.parse(row.body) as Message) : Step.start(JSON.parse(row.body) as Frame);
+  async #contentOf({ parent, body }: StepRow): Promise<Message | Frame> {
+    if (parent === null) return JSON.parse(body) as Frame;
+    const message = JSON.parse(body) as Message;
+    for (const said of bodiesOf(message)) await this.#files.attach(said);
+    return message;
+  }
+
+  #revive(row: StepRow, content: Message | Frame, parent: Step | undefined): Step {
+    const step = parent ? parent.append(content as Message) : Step.start(content as Frame);
     this.#rows.set(step, row.id);
     noteTokens(step, row.tokens ?? undefined);
     this.#remember(row.id, step);

@@ -1,9 +1,10 @@
+import type { Prompt } from "../contracts/content.js";
 import { setMaxListeners } from "node:events";
 import type { z } from "zod";
 import type { RunResult } from "../bus/events.js";
 import { settingsOfService } from "../config/services.js";
 import { mostSlots, type SlotSetting } from "../config/slots.js";
-import { type Deferred, deferred, ignore } from "../contracts/async.js";
+import { abortable, type Deferred, deferred, ignore } from "../contracts/async.js";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
 import type { Budget } from "../contracts/usage.js";
 import { Account } from "./account.js";
@@ -18,6 +19,8 @@ export interface MapOptions<Item, Output> {
   signal?: AbortSignal;
   /** For all the items together. */
   budget?: Budget;
+  /** The most items that are open at once. By default twice `maxConcurrent`. */
+  concurrency?: number;
   /** In a session, an item whose key has a stored result makes no call. */
   key?: (item: Item) => string;
   /** Each item changes files in a tree of its own, and its outcome has the `patch`. */
@@ -108,7 +111,7 @@ export async function* fanOut<Item, Result>(
 export function mapOver<Item, Output>(
   agent: Agent,
   items: Iterable<Item> | AsyncIterable<Item>,
-  prompt: (item: Item) => string,
+  prompt: (item: Item) => Prompt | Promise<Prompt>,
   options: MapOptions<Item, Output>,
   isolation?: (id: string | undefined) => BranchOptions,
 ): AsyncGenerator<Outcome<Item, Output>, void, undefined> {
@@ -120,12 +123,13 @@ export function mapOver<Item, Output>(
   const work = async (item: Item, itemSignal: AbortSignal): Promise<Outcome<Item, Output>> => {
     try {
       const name = key?.(item);
+      const message = await abortable(Promise.resolve(prompt(item)), itemSignal);
       const id = name === undefined ? undefined : `${agent.id}/${name}`;
       const branch = fork({ id, account, ...isolation?.(id) });
       return {
         item,
         ok: true,
-        ...(await branch.send(prompt(item), { schema, key: name, signal: itemSignal, final: true })),
+        ...(await branch.send(message, { schema, key: name, signal: itemSignal, final: true })),
       };
     } catch (error) {
       return { item, ok: false, error: asTroupeError(error, "config") };
@@ -133,7 +137,7 @@ export function mapOver<Item, Output>(
   };
   return fanOut(
     items,
-    fanOutWidth(settingsOfService(agent.scope.shared.settings, agent.service).maxConcurrent),
+    options.concurrency ?? fanOutWidth(settingsOfService(agent.scope.shared.settings, agent.service).maxConcurrent),
     work,
     signal,
   );

@@ -4,6 +4,7 @@ import type { RunResult, TroupeEvent } from "../bus/events.js";
 import type { ModelChoice } from "../config/services.js";
 import type { Settings } from "../config/settings.js";
 import type { Clock } from "../contracts/clock.js";
+import type { Prompt } from "../contracts/content.js";
 import type { Frame, Message, ToolCall } from "../contracts/message.js";
 import type { ModelInfo } from "../contracts/provider.js";
 import type { AskHandler, Tool, Workspace } from "../contracts/tool.js";
@@ -166,5 +167,5 @@ export interface AgentRef {
   wake(): Promise<AwakeAgent>;
   /** A child for a tool call, or for the runtime's own use: a fork from `step`, or a fresh agent. */
   child(options: AgentOptions, step?: Step): AgentRef;
-  send(prompt: string, options?: RunOptions): Promise<RunResult>;
+  send(prompt: Prompt, options?: RunOptions): Promise<RunResult>;
 }

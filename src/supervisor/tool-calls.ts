@@ -1,10 +1,13 @@
+import { resultBody } from "../contracts/tool-result.js";
+import { withText, writtenTextOf } from "../contracts/content.js";
+import { assertTakes } from "./agent-setup.js";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { timeoutMs } from "../config/settings.js";
 import { abortable, type Deferred, deferred, ignore } from "../contracts/async.js";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
-import { callsOf, type ToolCall, type ToolResult } from "../contracts/message.js";
+import { callsOf, type MessageBody, type ToolCall, type ToolResult } from "../contracts/message.js";
 import { isTool, type ToolContext } from "../contracts/tool.js";
 import type { Step } from "../conversation/step.js";
 import { dispatch, type ValidCall } from "../engine/dispatch.js";
@@ -73,9 +76,9 @@ export class ToolCalls {
         await journal?.durable().catch((error: unknown) => this.run.abort(asTroupeError(error, "storage")));
       },
       execute: (call, callSignal) => this.#keepingChanges(call, this.#execute(call, reply, callSignal)),
-      fit: (text, call) => {
-        options.onToolResult?.(call, text);
-        return this.#fit(text, call);
+      fit: (body, call) => {
+        options.onToolResult?.(call, body.content);
+        return this.#fit(body, call);
       },
     });
     signal.throwIfAborted();
@@ -93,7 +96,7 @@ export class ToolCalls {
   }
 
   /** Changes that cannot be kept, as on a full disk, end the run. */
-  #keepingChanges(call: ValidCall, running: Promise<unknown>): Promise<unknown> {
+  #keepingChanges(call: ValidCall, running: Promise<MessageBody>): Promise<MessageBody> {
     const { keepChanges } = this.run.agent.scope;
     if (!keepChanges || call.readOnly) return running;
     return running
@@ -103,7 +106,7 @@ export class ToolCalls {
       .then(() => running);
   }
 
-  async #execute(call: ValidCall, reply: Step, signal: AbortSignal): Promise<unknown> {
+  async #execute(call: ValidCall, reply: Step, signal: AbortSignal): Promise<MessageBody> {
     const source = this.run.setup.sources.get(call.tool.name);
     let owner: AbortController | undefined;
     const owned = (): AbortSignal => {
@@ -119,18 +122,26 @@ export class ToolCalls {
     const store: NonNullable<ReturnType<typeof currentCall.getStore>> = { agent: this.run.agent, reply, owned };
     const context = toolContext(this.run, call, signal, owned, familyContext(this.run, call.index, owned));
     try {
-      if (!source || isTool(source)) return await currentCall.run(store, () => call.tool.execute(call.args, context));
-      const onWorker = (): Promise<string> => this.#executeOnWorker(source, call, context);
-      const readsFile = "builtIn" in source && source.builtIn === "read_file";
-      if (!readsFile || !context.seenVersions) return await onWorker();
-      return await notingVersion(context, (call.args as { path: string }).path, onWorker);
+      const body =
+        !source || isTool(source)
+          ? resultBody(await currentCall.run(store, () => call.tool.execute(call.args, context)))
+          : await this.#executePortable(source, call, context);
+      assertTakes(this.run.setup, body);
+      return body;
     } finally {
       store.agent = undefined;
       owner?.abort(new TroupeError("cancelled", "The tool call that started this has ended."));
     }
   }
 
-  async #executeOnWorker(tool: PortableTool, { input, readOnly }: ValidCall, context: ToolContext): Promise<string> {
+  #executePortable(tool: PortableTool, call: ValidCall, context: ToolContext): Promise<MessageBody> {
+    const onWorker = (): Promise<MessageBody> => this.#executeOnWorker(tool, call, context);
+    const readsFile = "builtIn" in tool && tool.builtIn === "read_file";
+    if (!readsFile || !context.seenVersions) return onWorker();
+    return notingVersion(context, (call.args as { path: string }).path, onWorker);
+  }
+
+  async #executeOnWorker(tool: PortableTool, { input, readOnly }: ValidCall, context: ToolContext): Promise<MessageBody> {
     const request = {
       ...this.run.agent.scope.workspace,
       tool,
@@ -158,10 +169,14 @@ export class ToolCalls {
     return this.#thread;
   }
 
-  #fit(text: string, call: ToolCall): string | Promise<string> {
+  /** The limit is on text. Files have limits of their own. */
+  #fit(body: MessageBody, call: ToolCall): MessageBody | Promise<MessageBody> {
     const { session, shared } = this.run.agent.scope;
     const maxBytes = shared.settings.maxToolResultBytes;
-    if (!session || Buffer.byteLength(text) <= maxBytes) return headAndTail(text, maxBytes);
-    return spill(text, maxBytes, join(session.dir, SPILL_FOLDER), call).catch(() => headAndTail(text, maxBytes));
+    const text = writtenTextOf(body);
+    if (Buffer.byteLength(text) <= maxBytes) return body;
+    const cut = (): MessageBody => withText(body, headAndTail(text, maxBytes));
+    if (!session) return cut();
+    return spill(text, maxBytes, join(session.dir, SPILL_FOLDER), call).then((head) => withText(body, head), cut);
   }
 }

@@ -1,6 +1,7 @@
 import { timeoutMs } from "../config/settings.js";
 import { ignore } from "../contracts/async.js";
 import type { ToolCall } from "../contracts/message.js";
+import { resultBody } from "../contracts/tool-result.js";
 import { dispatch } from "../engine/dispatch.js";
 import type { FamilyContext } from "./relatives.js";
 import type { AgentRef } from "./scope.js";
@@ -29,11 +30,11 @@ export async function probeTool(agent: AgentRef, call: ToolCall, signal: AbortSi
       if (!valid.readOnly) throw new Error("Denied: only a read-only call is made again.");
       await guard.authorize(guardedCall(caller, valid));
     },
-    execute(valid, callSignal) {
+    async execute(valid, callSignal) {
       const context = toolContext(caller, valid, callSignal, () => callSignal, NO_FAMILY);
-      return valid.tool.execute(valid.args, context);
+      return resultBody(await valid.tool.execute(valid.args, context));
     },
-    fit: (text) => text,
+    fit: (body) => body,
   });
   return result?.content ?? "";
 }

@@ -1,8 +1,10 @@
 import { createReadStream } from "node:fs";
-import { stat } from "node:fs/promises";
+import { readFile, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { z } from "zod";
+import { assertFileFits, type Content } from "../contracts/content.js";
 import { decoderFor, looksBinary } from "../contracts/decode.js";
+import { type MediaType, mediaTypeOf } from "../contracts/file-types.js";
 import { type Tool, type ToolContext, tool } from "../contracts/tool.js";
 import { NOTE_BYTES } from "./listing.js";
 import { READS_WORKSPACE } from "./security.js";
@@ -22,7 +24,7 @@ type Page = z.output<typeof pageSchema>;
 
 export const readFileTool: Tool = tool(
   "read_file",
-  "Read a text file. Each line comes after its number and a tab, which are not part of the file.",
+  "Read a text file, an image or a PDF. Each line of text comes after its number and a tab, which are not part of the file.",
   pageSchema,
   async (page, context) => readPage(await locate(context, page.path), page, context),
   READS_WORKSPACE,
@@ -51,13 +53,17 @@ export function linesShownIn(result: string): [first: number, last: number] | un
 }
 
 /** One result's worth of a file of any size, ending with how to go on if there is more. */
-async function readPage(file: string, page: Page, context: ToolContext): Promise<string> {
+async function readPage(file: string, page: Page, context: ToolContext): Promise<Content> {
   const { path, limit, column } = page;
   const found = await explained(path, stat(file));
   if (!found.isFile()) throw new Error(`${path} is ${found.isDirectory() ? "a folder. Use ls" : "not a plain file"}.`);
   if (await explained(path, isHiddenKey(context, file))) throw new Error(`Denied: ${path} is a private key.`);
   const offset = Math.max(1, page.offset);
-  const { text, linesBefore } = await explained(path, textFrom(file, { ...page, offset }, context));
+  const { text, linesBefore, mediaType } = await explained(path, textFrom(file, { ...page, offset }, context));
+  if (mediaType) {
+    assertFileFits(found.size, path);
+    return [{ type: "file", mediaType, data: await explained(path, readFile(file, { signal: context.signal })) }];
+  }
   if (looksBinary(text)) throw new Error(`${path} is a binary file of ${found.size} bytes, or is not UTF-8.`);
   if (text === "") return found.size === 0 ? EMPTY : `[The file ends at line ${linesBefore}.]`;
 
@@ -81,18 +87,20 @@ async function readPage(file: string, page: Page, context: ToolContext): Promise
   return shown.join("\n");
 }
 
-/** The text from a line and column on, read until there is more than a result can hold. */
+/** The text from a line and column on, read until there is more than a result can hold. An image or a PDF gives its type. */
 async function textFrom(
   file: string,
   { offset, column }: Page,
   { signal, maxResultBytes }: ToolContext,
-): Promise<{ text: string; linesBefore: number }> {
+): Promise<{ text: string; linesBefore: number; mediaType?: MediaType }> {
   let decoder: ReturnType<typeof decoderFor> | undefined;
   let text = "";
   let line = 1;
   let lineBegun = false;
   let columnsLeft = column - 1;
   for await (const chunk of createReadStream(file, { signal })) {
+    const mediaType = decoder ? undefined : mediaTypeOf(chunk);
+    if (mediaType) return { text: "", linesBefore: 0, mediaType };
     decoder ??= decoderFor(chunk);
     const piece = decoder.decode(chunk, { stream: true });
     let start = 0;

@@ -1,5 +1,7 @@
 // A codec wraps a driver: the service sees a conversation without tools, and the engine one with them.
+
 import type { Codec, WrittenCall } from "../../contracts/codec.js";
+import { bodyOfParts, filesOf } from "../../contracts/content.js";
 import { messageOf, TroupeError } from "../../contracts/errors.js";
 import { callsOf, type Frame, type Message, type ReplyPart, type ToolCall, textOf } from "../../contracts/message.js";
 import { type Driver, type DriverSpec, type Reply, replyOf } from "../../contracts/provider.js";
@@ -49,8 +51,10 @@ export async function withCodec(driver: Driver, choice: NonNullable<DriverSpec["
 }
 
 function inText(message: Message, codec: StreamingCodec): Message {
-  if (message.role === "tool")
-    return { role: "user", content: message.results.map((result) => codec.writeResult(result)).join("\n") };
+  if (message.role === "tool") {
+    const written = message.results.map(({ parts: _files, ...result }) => codec.writeResult(result)).join("\n");
+    return { role: "user", ...bodyOfParts([{ type: "text", text: written }, ...message.results.flatMap(filesOf)]) };
+  }
   const calls = callsOf(message);
   if (message.role === "user" || calls.length === 0) return message;
   const written = calls.map(({ name, args, problem }) =>

@@ -2,11 +2,13 @@ import type { Observable } from "rxjs";
 import { z } from "zod";
 import type { RunResult, TroupeEvent } from "../../bus/events.js";
 import { budgetSchema, validated } from "../../config/settings.js";
+import { type Content, encodeContent, type Prompt } from "../../contracts/content.js";
 import { TroupeError } from "../../contracts/errors.js";
 import type { Budget } from "../../contracts/usage.js";
 import type { Agent as Actor } from "../../supervisor/agent.js";
 import { type MapOptions, mapOver, type Outcome } from "../../supervisor/map.js";
 import type { RouteOptions, Skills } from "../skills/skills.js";
+import { type HistoryEntry, historyOf } from "./history.js";
 
 export interface ForkOptions {
   /** In a session, reattaches to the agent of this name. */
@@ -39,17 +41,19 @@ export interface Agent {
   readonly id: string;
   readonly events$: Observable<TroupeEvent>;
   /** Queues a message. Rejects with a `TroupeError`. */
-  send<Output = undefined>(prompt: string, options?: SendOptions<Output>): Promise<RunResult<Output>>;
+  send<Output = undefined>(prompt: Content, options?: SendOptions<Output>): Promise<RunResult<Output>>;
   /** The same run as events, ending with one `run-done` or `error`. Leaving early cancels it. */
-  stream(prompt: string, options?: SendOptions<unknown>): AsyncIterableIterator<TroupeEvent>;
+  stream(prompt: Content, options?: SendOptions<unknown>): AsyncIterableIterator<TroupeEvent>;
   /** A branch of the conversation as the last finished run left it. */
   fork(options?: ForkOptions): Agent;
   /** One fork for each item, in completion order. Leaving early cancels the rest. */
   map<Item, Output = undefined>(
     items: Iterable<Item> | AsyncIterable<Item>,
-    prompt: (item: Item) => string,
+    prompt: (item: Item) => Content | Promise<Content>,
     options?: MapOptions<Item, Output>,
   ): AsyncGenerator<Outcome<Item, Output>, void, undefined>;
+  /** The prompts and answers up to the last finished run, in the form that `history` takes. */
+  messages(): Promise<HistoryEntry[]>;
   /** Ends this agent and its children. */
   stop(): Promise<void>;
 }
@@ -76,7 +80,11 @@ const mapSchema = z.object({
     "Expected a list or another iterable",
   ),
   prompt: ofItem,
-  options: runSchema.extend({ budget: budgetSchema.optional(), key: ofItem.optional() }),
+  options: runSchema.extend({
+    budget: budgetSchema.optional(),
+    key: ofItem.optional(),
+    concurrency: z.number().int().positive().optional(),
+  }),
 });
 
 /** An agent as programs hold it: its arguments are checked, and nothing of the supervisor shows. */
@@ -97,11 +105,11 @@ export class AgentHandle implements Agent {
     return this.#actor.events$;
   }
 
-  async send<Output>(prompt: string, options?: SendOptions<Output>): Promise<RunResult<Output>> {
+  async send<Output>(prompt: Content, options?: SendOptions<Output>): Promise<RunResult<Output>> {
     return this.#skills.send(this.#actor, checked(prompt), routing(options));
   }
 
-  stream(prompt: string, options?: SendOptions<unknown>): AsyncIterableIterator<TroupeEvent> {
+  stream(prompt: Content, options?: SendOptions<unknown>): AsyncIterableIterator<TroupeEvent> {
     return this.#skills.stream(this.#actor, checked(prompt), routing(options));
   }
 
@@ -113,11 +121,16 @@ export class AgentHandle implements Agent {
 
   map<Item, Output>(
     items: Iterable<Item> | AsyncIterable<Item>,
-    prompt: (item: Item) => string,
+    prompt: (item: Item) => Content | Promise<Content>,
     options: MapOptions<Item, Output> = {},
   ): AsyncGenerator<Outcome<Item, Output>, void, undefined> {
     validated(mapSchema, { items, prompt, options }, "arguments for map");
-    return mapOver(this.#actor, items, (item) => checked(prompt(item)), options);
+    return mapOver(this.#actor, items, async (item) => checked(await prompt(item)), options);
+  }
+
+  async messages(): Promise<HistoryEntry[]> {
+    const { conversation } = await this.#actor.wake();
+    return historyOf(conversation.settled.messages());
   }
 
   stop(): Promise<void> {
@@ -131,7 +144,9 @@ function routing<Output>(options: SendOptions<Output> | undefined): RouteOptions
   return { ...options, route: options?.route === true };
 }
 
-function checked(prompt: unknown): string {
+function checked(prompt: Content): Prompt {
   if (typeof prompt === "string" && /\S/.test(prompt)) return prompt;
-  throw new TroupeError("config", "A prompt must be a string with some text in it.");
+  const body = Array.isArray(prompt) ? encodeContent(prompt) : undefined;
+  if (body?.content) return body;
+  throw new TroupeError("config", "A prompt must be a string with some text in it, or a list of text and file parts.");
 }

@@ -4,11 +4,9 @@ import type { TroupeEvent } from "../../bus/events.js";
 import { budgetSchema, type SettingsInput, settingsSchema, validated } from "../../config/settings.js";
 import { closeAll, ignore } from "../../contracts/async.js";
 import type { Codec, TokenEstimator } from "../../contracts/codec.js";
-import type { Message } from "../../contracts/message.js";
 import type { ModuleRef, Provider, ServiceFacts } from "../../contracts/provider.js";
 import type { AskHandler } from "../../contracts/tool.js";
 import type { Budget, Usage } from "../../contracts/usage.js";
-import { said } from "../../conversation/conversation.js";
 import { type SkillSummary, summaryOf } from "../../skills/skill.js";
 import { startStoreThread } from "../../store/thread.js";
 import type { Estimate } from "../../swarm/types.js";
@@ -18,6 +16,7 @@ import { startSupervisor } from "../start.js";
 import type { ToolChoice } from "../tools.js";
 import { type Diagnostics, diagnosticsOf } from "./diagnostics.js";
 import { type Agent, AgentHandle, type ForkOptions, identitySchema } from "./handle.js";
+import { type HistoryEntry, historySchema, messageFrom } from "./history.js";
 import { type PlanOptions, type PlanRun, type PlanSource, Plans } from "./plan-api.js";
 
 export interface TroupeOptions extends Omit<SettingsInput, "provider" | "codec"> {
@@ -42,7 +41,7 @@ export interface SpawnOptions extends Omit<ForkOptions, "tools"> {
   system?: string;
   /** Without it the agent has none. */
   tools?: readonly ToolChoice[];
-  history?: readonly { role: "user" | "assistant"; content: string }[];
+  history?: readonly HistoryEntry[];
 }
 
 export interface Troupe extends AsyncDisposable {
@@ -81,7 +80,7 @@ const optionsSchema = settingsSchema.extend(jobShape);
 const spawnSchema = identitySchema.extend({
   system: z.string().optional(),
   tools: z.array(z.custom<ToolChoice>()).optional(),
-  history: z.array(z.object({ role: z.enum(["user", "assistant"]), content: z.string() })).default([]),
+  history: historySchema.default([]),
 });
 
 /** The options laid over the settings file that they name. As in a file, an empty setting is unset. */
@@ -139,8 +138,4 @@ export async function createTroupe(given: TroupeOptions = {}): Promise<Troupe> {
     close,
     [Symbol.asyncDispose]: close,
   };
-}
-
-function messageFrom({ role, content }: NonNullable<SpawnOptions["history"]>[number]): Message {
-  return role === "user" ? { role, content } : said(content);
 }

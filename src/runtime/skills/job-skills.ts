@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { isTerminal, type RunResult, type TroupeEvent } from "../../bus/events.js";
 import { EventQueue } from "../../bus/queue.js";
+import { bodyOf, type Prompt, withText, writtenTextOf } from "../../contracts/content.js";
 import { asTroupeError, TroupeError } from "../../contracts/errors.js";
 import { isTool, type Tool } from "../../contracts/tool.js";
 import { openCatalog } from "../../skills/catalog.js";
@@ -92,8 +93,10 @@ class JobSkills implements Skills {
     return expandCommand(this.list, prompt) ?? prompt;
   }
 
-  async send<Output>(agent: Agent, prompt: string, options: RouteOptions<Output> = {}): Promise<RunResult<Output>> {
+  async send<Output>(agent: Agent, given: Prompt, options: RouteOptions<Output> = {}): Promise<RunResult<Output>> {
     const { skill: name, route = true, onRoute, ...send } = options;
+    const body = bodyOf(given);
+    const prompt = writtenTextOf(body);
     const expanded = expandCommand(this.list, prompt);
     const named = name === undefined ? undefined : skillNamed(this.list, name);
     const routes = route && !named && expanded === undefined ? routesFor(this.list, prompt) : [];
@@ -103,13 +106,13 @@ class JobSkills implements Skills {
       onRoute?.(`Routed to the skill ${skill.name}${why && `, for ${why}`}.`);
       const tools = await this.#toolsFor(skill, agent, send.signal);
       const system = agentPrompt(skill, this.#baseSystem()).replaceAll("$ARGUMENTS", "(what the user asks)");
-      return askSkillAgent(agent, { skill, system, tools }, expanded ?? prompt, send);
+      return askSkillAgent(agent, { skill, system, tools }, withText(body, expanded ?? prompt), send);
     }
     // A skill that is not trusted has no agent of its own, but it can be read.
-    return agent.send(named ? invocation(named, prompt) : (expanded ?? prompt), send);
+    return agent.send(withText(body, named ? invocation(named, prompt) : (expanded ?? prompt)), send);
   }
 
-  stream(agent: Agent, prompt: string, options: RouteOptions = {}): AsyncIterableIterator<TroupeEvent> {
+  stream(agent: Agent, prompt: Prompt, options: RouteOptions = {}): AsyncIterableIterator<TroupeEvent> {
     const left = new AbortController();
     const queue = new EventQueue(() => left.abort());
     const signal = options.signal ? AbortSignal.any([options.signal, left.signal]) : left.signal;

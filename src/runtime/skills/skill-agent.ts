@@ -1,4 +1,5 @@
 import { isTerminal, type RunResult, type TroupeEvent } from "../../bus/events.js";
+import type { Prompt } from "../../contracts/content.js";
 import { asTroupeError, TroupeError } from "../../contracts/errors.js";
 import { addUsage, NO_USAGE } from "../../contracts/usage.js";
 import { answerToRubric, GRADING_REQUEST, type Grade, gradeSchema } from "../../skills/rubric.js";
@@ -18,7 +19,7 @@ const HISTORY_BYTES = 16 * 1024;
 export async function askSkillAgent<Output>(
   parent: Agent,
   { skill, system, tools }: { skill: Skill; system: string; tools: readonly ToolSource[] },
-  prompt: string,
+  prompt: Prompt,
   { schema, signal, key, onEvent }: SendOptions<Output>,
 ): Promise<RunResult<Output>> {
   const { bus, journal } = parent.scope;
@@ -43,9 +44,9 @@ export async function askSkillAgent<Output>(
   };
   const tell = (body: Parameters<typeof bus.emit>[0]): void =>
     onEvent?.({ ...body, agentId: child.id, runId: last?.runId ?? "", seq: last?.seq ?? 0 });
-  const ask = async (text: string): Promise<void> => {
+  const ask = async (message: Prompt): Promise<void> => {
     tries += 1;
-    answer = await counted(child.send(text, { schema, signal, key: id && `try-${tries}`, onEvent: watch }));
+    answer = await counted(child.send(message, { schema, signal, key: id && `try-${tries}`, onEvent: watch }));
   };
   const grade = async (): Promise<Grade | undefined> => {
     const grader = child.fork({ id: id && `${id}/rubric-${tries}`, label: "rubric", only: [] });

@@ -1,5 +1,7 @@
 // What a job's users see of its skills. The code behind it is in `skills/`, and loads only when they are on.
+
 import type { RunResult, TroupeEvent } from "../../bus/events.js";
+import type { Prompt } from "../../contracts/content.js";
 import type { SkillSources } from "../../skills/discover.js";
 import type { Skill } from "../../skills/skill.js";
 import type { Agent } from "../../supervisor/agent.js";
@@ -40,9 +42,9 @@ export interface Skills {
   /** Expands `/skill:NAME args`, and leaves any other prompt as it is. */
   expand(prompt: string): string;
   /** `agent.send`, after expanding. A prompt for a skill's agent goes to a child, and `agent` learns the answer. */
-  send<Output = undefined>(agent: Agent, prompt: string, options?: RouteOptions<Output>): Promise<RunResult<Output>>;
+  send<Output = undefined>(agent: Agent, prompt: Prompt, options?: RouteOptions<Output>): Promise<RunResult<Output>>;
   /** The same as events, which end with one `run-done` or `error`. */
-  stream(agent: Agent, prompt: string, options?: RouteOptions): AsyncIterableIterator<TroupeEvent>;
+  stream(agent: Agent, prompt: Prompt, options?: RouteOptions): AsyncIterableIterator<TroupeEvent>;
 }
 
 export interface FoundSkills {
