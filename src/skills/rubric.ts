@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Prompt } from "../contracts/content.js";
 
 const MAX_RUBRIC_RETRIES = 2;
 
@@ -15,13 +16,13 @@ what. Do not fail it for style. Call no tool.`;
 
 interface Examination {
   /** Asks the skill's agent, in its one conversation. */
-  ask(prompt: string): Promise<void>;
+  ask(prompt: Prompt): Promise<void>;
   /** Has a fork judge the last answer. Gives nothing if it could not. */
   grade(): Promise<Grade | undefined>;
 }
 
 /** Asks, then asks again with the criticism until an answer passes. The last try stands ungraded. */
-export async function answerToRubric(prompt: string, { ask, grade }: Examination): Promise<void> {
+export async function answerToRubric(prompt: Prompt, { ask, grade }: Examination): Promise<void> {
   await ask(prompt);
   for (let retry = 0; retry < MAX_RUBRIC_RETRIES; retry++) {
     const verdict = await grade();

@@ -1,10 +1,11 @@
 // What a run's next request asks of the gate, and what it may then send.
-import { fileTokenFactor } from "../providers/file-limits.js";
+
 import { History } from "../conversation/encoded.js";
 import type { Step } from "../conversation/step.js";
 import { expectedTokens, tokenBound } from "../conversation/token-counts.js";
 import type { Grant } from "../engine/loop.js";
 import { suspicionOf } from "../engine/truncation.js";
+import { fileTokenFactor } from "../providers/file-limits.js";
 import type { ActiveRun } from "./active-run.js";
 import { answerSchemaOf } from "./answer-format.js";
 import { cachePlacesOf } from "./cache-places.js";

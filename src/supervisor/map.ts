@@ -1,10 +1,10 @@
-import type { Prompt } from "../contracts/content.js";
 import { setMaxListeners } from "node:events";
 import type { z } from "zod";
 import type { RunResult } from "../bus/events.js";
 import { settingsOfService } from "../config/services.js";
 import { mostSlots, type SlotSetting } from "../config/slots.js";
 import { abortable, type Deferred, deferred, ignore } from "../contracts/async.js";
+import type { Prompt } from "../contracts/content.js";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
 import type { Budget } from "../contracts/usage.js";
 import { Account } from "./account.js";

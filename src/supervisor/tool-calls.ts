@@ -1,14 +1,13 @@
-import { resultBody } from "../contracts/tool-result.js";
-import { withText, writtenTextOf } from "../contracts/content.js";
-import { assertTakes } from "./agent-setup.js";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { timeoutMs } from "../config/settings.js";
 import { abortable, type Deferred, deferred, ignore } from "../contracts/async.js";
+import { withText, writtenTextOf } from "../contracts/content.js";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
 import { callsOf, type MessageBody, type ToolCall, type ToolResult } from "../contracts/message.js";
 import { isTool, type ToolContext } from "../contracts/tool.js";
+import { resultBody } from "../contracts/tool-result.js";
 import type { Step } from "../conversation/step.js";
 import { dispatch, type ValidCall } from "../engine/dispatch.js";
 import type { ToolsResult } from "../engine/loop.js";
@@ -17,6 +16,7 @@ import { notingVersion } from "../tools/file-versions.js";
 import { WRITE_TOOLS } from "../tools/names.js";
 import type { PortableTool } from "../tools/portable.js";
 import type { ActiveRun } from "./active-run.js";
+import { assertTakes } from "./agent-setup.js";
 import type { EngineThread } from "./engine-thread.js";
 import { familyContext, takeNotes } from "./relatives.js";
 import type { AgentRef } from "./scope.js";
@@ -141,7 +141,11 @@ export class ToolCalls {
     return notingVersion(context, (call.args as { path: string }).path, onWorker);
   }
 
-  async #executeOnWorker(tool: PortableTool, { input, readOnly }: ValidCall, context: ToolContext): Promise<MessageBody> {
+  async #executeOnWorker(
+    tool: PortableTool,
+    { input, readOnly }: ValidCall,
+    context: ToolContext,
+  ): Promise<MessageBody> {
     const request = {
       ...this.run.agent.scope.workspace,
       tool,

@@ -46,7 +46,7 @@ export async function gatherFacts(options: FactsOptions): Promise<Map<string, Ph
     const profile = await memory.profileOf(phase);
     const sizeOf = (item: unknown): number => {
       const prompt = prompts.render(phase, profile.model, item, blank);
-      return Buffer.byteLength(phase.output ? withSchema(prompt, phase.output.schema) : prompt);
+      return Buffer.byteLength(phase.output ? withSchema({ content: prompt }, phase.output.schema).content : prompt);
     };
     const ready = phase.waitsFor.every(isSettled);
     const tasks = board.tasksOf(phase.id);

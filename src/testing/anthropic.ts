@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import type { Tokens } from "../contracts/usage.js";
 import { CYBER_POLICY } from "./errors.js";
+import { base64Source, type ReadBlock, saidIn } from "./files.js";
 import { counted, namedEvent as event, halves } from "./reply.js";
 import { demand, demandPairedCalls, demandStrictSchema, portableName, shaped } from "./rules.js";
 import type { Block, CachePolicy, CompleteReply, Format, Quirk, SimulatedMessage, SimulatedRequest } from "./types.js";
@@ -14,8 +15,13 @@ const text = z.strictObject({
   text: z.string().regex(/\S/, "text blocks must not be empty"),
   ...mark,
 });
-const block = z.discriminatedUnion("type", [
+const file = z
+  .strictObject({ type: z.enum(["image", "document"]), source: base64Source, ...mark })
+  .refine(({ type, source }) => (type === "document") === (source.mediaType === "application/pdf"), "wrong media_type")
+  .transform(({ source, cache_control }) => ({ type: "file" as const, text: "", file: source, cache_control }));
+const block = z.union([
   text,
+  file,
   z.strictObject({ type: z.literal("thinking"), thinking: z.string(), signature: z.string() }),
   z.strictObject({ type: z.literal("redacted_thinking"), data: z.string() }),
   z.strictObject({
@@ -28,7 +34,7 @@ const block = z.discriminatedUnion("type", [
   z.strictObject({
     type: z.literal("tool_result"),
     tool_use_id: portableName,
-    content: z.string(),
+    content: z.union([z.string(), z.array(z.union([text, file])).min(1)]),
     is_error: z.boolean().optional(),
     ...mark,
   }),
@@ -100,11 +106,16 @@ function neutral({ role, content }: Request["messages"][number]): SimulatedMessa
     );
     return [{ role, text: said.join(""), toolCalls }];
   }
-  return content.flatMap((each): SimulatedMessage[] => {
-    if (each.type === "tool_result")
-      return [{ role: "tool", text: each.content, callId: each.tool_use_id, isError: each.is_error === true }];
-    return each.type === "text" ? [{ role, text: each.text }] : [];
+  const results = content.flatMap((each): SimulatedMessage[] => {
+    if (each.type !== "tool_result") return [];
+    const blocks = typeof each.content === "string" ? [{ text: each.content }] : each.content;
+    return [{ role: "tool", ...saidIn(blocks), callId: each.tool_use_id, isError: each.is_error === true }];
   });
+  const parts = content.flatMap((each) => (each.type === "text" || each.type === "file" ? [each] : []));
+  const firstPart = content.findIndex((each) => each.type !== "tool_result");
+  demand(firstPart < 0 || firstPart === results.length, "tool_result blocks must come first");
+  const prompts: ReadBlock[][] = parts.some((each) => each.type === "file") ? [parts] : parts.map((each) => [each]);
+  return [...results, ...prompts.map((blocks) => ({ role, ...saidIn(blocks) }))];
 }
 
 export function claudeCache(model: string): CachePolicy {

@@ -3,6 +3,7 @@ import { z } from "zod";
 import type { Tokens } from "../contracts/usage.js";
 import { claudeCache } from "./anthropic.js";
 import { CYBER_POLICY } from "./errors.js";
+import { dataUrl, type ReadBlock, saidIn } from "./files.js";
 import { counted, halves } from "./reply.js";
 import { demand, demandPairedCalls, demandStrictSchema, portableName, shaped } from "./rules.js";
 import type { Block, CompleteReply, Format, ParseContext, Quirk, SimulatedMessage } from "./types.js";
@@ -35,6 +36,14 @@ const textBlock = z.strictObject({
   text: z.string().min(1),
   cache_control: z.unknown().optional(),
 });
+const fileBlock = z.union([
+  z
+    .looseObject({ type: z.literal("image_url"), image_url: z.object({ url: dataUrl }) })
+    .transform(({ image_url, cache_control }) => ({ text: "", file: image_url.url, cache_control })),
+  z
+    .looseObject({ type: z.literal("file"), file: z.object({ filename: z.string(), file_data: dataUrl }) })
+    .transform(({ file, cache_control }) => ({ text: "", file: file.file_data, cache_control })),
+]);
 const callId = z.string().min(1).max(40);
 const request = z.looseObject({
   model: z.string(),
@@ -57,7 +66,7 @@ const request = z.looseObject({
     .array(
       z.looseObject({
         role: z.enum(["system", "developer", "user", "assistant", "tool"]),
-        content: z.union([z.string(), z.array(textBlock)]).nullish(),
+        content: z.union([z.string(), z.array(z.union([textBlock, fileBlock]))]).nullish(),
         tool_call_id: callId.optional(),
         tool_calls: z
           .array(z.looseObject({ id: callId, function: z.object({ name: z.string(), arguments: z.string() }) }))
@@ -121,9 +130,14 @@ function textIn({ content }: RequestMessage): string {
   return Array.isArray(content) ? content.map(({ text }) => text).join("") : (content ?? "");
 }
 
+function filesIn({ content }: RequestMessage): SimulatedMessage["files"] {
+  return Array.isArray(content) ? saidIn(content).files : undefined;
+}
+
 function blockOf(message: RequestMessage): Block {
   const marked = Array.isArray(message.content) && message.content.some((block) => block.cache_control);
-  return { content: JSON.stringify({ ...message, content: textIn(message) }), marked };
+  const files = filesIn(message) && (message.content as ReadBlock[]).flatMap(({ file }) => file ?? []);
+  return { content: JSON.stringify({ ...message, content: textIn(message), files }), marked };
 }
 
 function countsOf(usage: Tokens, quirks: readonly Quirk[]): object {
@@ -150,6 +164,9 @@ export const chatFormat: Format = {
     const messages = parsed.messages.flatMap((message): SimulatedMessage[] => {
       const { role, tool_call_id, tool_calls = [] } = message;
       const text = textIn(message);
+      const files = filesIn(message);
+      demand(!files || role === "user", "only a user's message may hold a file");
+      if (files) return [{ role: "user", text, files }];
       if (role === "tool") return [{ role, text, callId: tool_call_id, isError: text.startsWith("Error: ") }];
       if (role !== "assistant") return role === "user" ? [{ role, text }] : [];
       return [

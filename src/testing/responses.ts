@@ -1,8 +1,10 @@
 // The Responses API, and the Codex backend's stricter form of it.
+
 import { createHash, randomUUID } from "node:crypto";
 import { z } from "zod";
 import type { Tokens } from "../contracts/usage.js";
 import { answerFormat, openAiError, REASONING_MODEL, STREAM_ERRORS } from "./chat.js";
+import { dataUrl, saidIn } from "./files.js";
 import { counted, namedEvent as event, halves } from "./reply.js";
 import { demand, demandPairedCalls, demandStrictSchema, portableName, shaped } from "./rules.js";
 import type {
@@ -23,12 +25,17 @@ const INCOMPLETE_REASONS: Partial<Record<CompleteReply["stop"], string>> = {
   cyber: "content_filter",
 };
 
+const mark = { prompt_cache_breakpoint: z.strictObject({ mode: z.literal("explicit") }).optional() };
 const content = z.array(
-  z.looseObject({
-    type: z.enum(["input_text", "output_text"]),
-    text: z.string(),
-    prompt_cache_breakpoint: z.strictObject({ mode: z.literal("explicit") }).optional(),
-  }),
+  z.union([
+    z.object({ type: z.enum(["input_text", "output_text"]), text: z.string(), ...mark }),
+    z
+      .object({ type: z.literal("input_image"), image_url: dataUrl, detail: z.string(), ...mark })
+      .transform(({ image_url, ...rest }) => ({ ...rest, text: "", file: image_url })),
+    z
+      .object({ type: z.literal("input_file"), filename: z.string(), file_data: dataUrl, ...mark })
+      .transform(({ file_data, ...rest }) => ({ ...rest, text: "", file: file_data })),
+  ]),
 );
 const id = z.string().optional();
 const item = z.discriminatedUnion("type", [
@@ -79,11 +86,12 @@ function neutral(input: readonly Item[]): SimulatedMessage[] {
   const messages: SimulatedMessage[] = [];
   let reasoned = false;
   for (const [index, each] of input.entries()) {
-    const text = textOf(each);
+    const said = saidIn(contentOf(each));
+    const { text } = said;
     if (each.type === "function_call_output")
-      messages.push({ role: "tool", text, callId: each.call_id, isError: text.startsWith("Error: ") });
+      messages.push({ role: "tool", ...said, callId: each.call_id, isError: text.startsWith("Error: ") });
     else if (each.type === "message" && each.role !== "assistant") {
-      if (each.role === "user") messages.push({ role: "user", text });
+      if (each.role === "user") messages.push({ role: "user", ...said });
     } else {
       if (messages.at(-1)?.role !== "assistant") {
         messages.push({ role: "assistant", text: "", toolCalls: [] });

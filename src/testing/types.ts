@@ -79,6 +79,8 @@ export interface SimulatedBatch {
 export interface SimulatedMessage {
   role: "user" | "assistant" | "tool";
   text: string;
+  /** Present where it holds images or PDFs. */
+  files?: { mediaType: string; data: Uint8Array }[];
   /** On an assistant message. */
   toolCalls?: { id: string; name: string; args: unknown }[];
   /** On a tool message. */

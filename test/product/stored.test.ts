@@ -1,4 +1,5 @@
 // What each release stored must open whole in this version. See CONTRIBUTING.md before you touch a fixture.
+
 import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
@@ -8,6 +9,7 @@ import { storedReport } from "../../src/analysis/sessions.js";
 import { projectFolder } from "../../src/guard/project.js";
 import { chainOf, recordsOf } from "../../src/guard/stored-trail.js";
 import { createTroupe, tool } from "../../src/index.js";
+import { FORMAT_VERSION } from "../../src/store/protocol.js";
 import { troupe as command, flagsFor } from "../support/cli.js";
 import { collect, folder, simulate, start } from "../support/harness.js";
 import { clerkIn, FILES, MODEL, PLACEHOLDER, planNamed, RULES, relocate, respond } from "./scenario.mjs";
@@ -47,6 +49,21 @@ describe.each(RELEASES)("written by %s", (release) => {
     expect(simulator.requests).toHaveLength(1);
     expect(simulator.requests[0].messages[0].text).toBe("Order nails");
     expect(ordered).not.toHaveBeenCalled();
+  });
+
+  test("a session that is opened gets today's format, and keeps every step and record", async () => {
+    const { home, workdir } = restored(release);
+    const contents = () => {
+      const db = new Database(join(home, "sessions/stock/journal.sqlite3"));
+      const tables = db.prepare("SELECT name FROM sqlite_master WHERE type = 'table'").pluck().all();
+      const rows = tables.flatMap((table) => db.prepare(`SELECT * FROM ${table}`).all());
+      const version = db.pragma("user_version", { simple: true });
+      db.close();
+      return { rows, version };
+    };
+    const before = contents();
+    await (await start(SCRIPT, { workdir, session: "stock" })).troupe.close();
+    expect(contents()).toEqual({ version: FORMAT_VERSION, rows: expect.arrayContaining(before.rows) });
   });
 
   test("an unfinished swarm has its report, and resumes by paying for the rest only", async () => {
