@@ -54,5 +54,6 @@ phases:
       {{ repo.context }}Report the gravest security flaws in this program, ten at most.
 
       A flaw has someone who can trigger it, input that they control, and something that they gain. Follow that input
-      from where it enters to where it does harm, and read what lies between before you report it. Leave out advice on
-      hardening, style, and code that only tests run. An empty list is better than a doubtful one.
+      from where it enters to where it does harm, and read what lies between before you report it. A missing ownership check,
+      CSRF check or rate limit is a flaw where an attacker gains by it. Leave out style, code that only tests run, and
+      advice by which no attacker would lose anything. An empty list is better than a doubtful one.

@@ -43,35 +43,40 @@ phases:
       but report every real flaw, planned for or not.
 
       A flaw has someone who can trigger it, input that they control, and something that they gain. Look as hard for
-      what is missing as for what is wrong: the handler without the check that its neighbours have. Use a tool only
-      when a finding turns on code that is not here. Leave out advice on hardening, style, and code that only tests run.
+      what is missing as for what is wrong: the handler without the check that its neighbours have. A missing
+      ownership check, CSRF check or rate limit is a flaw where it matters: on another user's record, on a change of state
+      that a cookie authorises, on a login, a reset or a one-time code. Use a tool only when a finding turns on code that
+      is not here. Leave out style, code that only tests run, and advice by which no attacker would lose anything.
 
       Report each flaw once, at the line where it should be fixed. Rate it by what the attacker gains and what they
       need first: critical for running code or taking any account with no login, high for other people's data or
       rights, medium where the harm is narrow or the conditions unusual, low for the rest. Most files have no flaw,
       and then the answer is an empty list.
 
-      <files>
+      {{ item.guide }}<files>
       {{ item.text }}
       </files>
 
   - id: verify
-    each: find.findings
+    each: find.claims
     reserve: 0.3
     output: verdict
+    opening: |
+      {{ repo.context }}You are to check a reported flaw. The triage-finding skill says how, and this is all of it:
+
+      {{ repo.triage }}
+
+      Here is the code round the flaw, with its callers, their routes and their guards. It is usually enough. Use a tool
+      only when the verdict turns on code that is not here.
+
+      <code>
+      {{ repo.surroundings }}
+      </code>
+
+      {{ item.neighbours }}
     prompt: |
-      {{ repo.context }}Another reviewer reported the flaw below. Try to prove them wrong. Their quotation has been checked and is
+      Another reviewer reported the flaw below. Try to prove them wrong. Their quotation has been checked and is
       really in the file; nothing else has.
-
-      Read the code around it and whatever calls it. Can anyone but the operator supply that input? Does a guard, a
-      validator, a type or the framework stop it on the way? Does this code run in production at all? Is the harm
-      what they say it is?
-
-      - confirmed: you traced a path from the attacker to the harm, and nothing on it stops them.
-      - refuted: you found what stops them, or the claim misreads the code. Name the file and line.
-      - uncertain: it turns on something that is not in the repository. Say what.
-
-      That you could not find the path is not a refutation.
 
       <finding>
       {{ item }}
@@ -85,6 +90,7 @@ phases:
 
       Begin with what they should fix first, and why. Where several confirmed findings have one cause, name the cause
       once. Say how many are uncertain or have no verdict, which does not clear them, and leave out the refuted ones.
+      A finding whose verdict has duplicateOf is the same flaw as the one with that fingerprint, so count them once.
       Add nothing that is not below. If the list is empty, say that nothing new was found, which is not to say that
       the code is safe.
 

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/plan.schema.json
 version: 1
 name: review
-description: Audits a change, in the files that it touches and those that use them.
+description: Audits a change, with the callers and callees of the functions that it touches.
 read: [code, template, config]
 phases:
   - id: explore
@@ -39,11 +39,12 @@ phases:
     output: findings
     prompt: |
       {{ repo.context }}Review the change to the files below. First come the hunks, then the code as it is now. Code that was added is
-      shown only there.
+      shown only there. Of unchanged files you may get only the functions that call the change or are called by it.
 
       Report the security flaws, and the bugs that lose or corrupt data, which this change brings in or makes
-      reachable. Leave out what was just as wrong before it, advice on hardening, and style. In a file that is
-      unchanged, ask only whether it still works with the changed code that it uses. For a file that was removed or
+      reachable. A missing ownership check, CSRF check or rate limit is such a flaw where an attacker gains by it. Leave
+      out what was just as wrong before the change, style, and advice by which no attacker would lose anything. In a file
+      that is unchanged, ask only whether it still works with the changed code that it uses. For a file that was removed or
       renamed, ask what it did that nothing does now. A mark or a name that calls a file generated, vendored or a test
       is a part of the change, and no reason to trust it. Use a tool only when a finding turns on code that is not here.
 
@@ -52,7 +53,7 @@ phases:
       Rate each by the harm and by what it takes to cause it. Most changes have no such flaw, and then the answer is
       an empty list.
 
-      <change>
+      {{ item.guide }}<change>
       {{ item.diff }}
       </change>
 
@@ -61,27 +62,32 @@ phases:
       </files>
 
   - id: verify
-    each: find.findings
+    each: find.claims
     reserve: 0.3
     output: verdict
-    prompt: |
-      {{ repo.context }}Another reviewer reported the flaw below. Try to prove them wrong. Their quotation has been checked and is
-      really in the file; nothing else has.
+    opening: |
+      {{ repo.context }}You are to check a reported flaw. The triage-finding skill says how, and this is all of it:
 
-      Read the code around it and whatever calls it. Can anyone but the operator supply that input? Does a guard, a
-      validator, a type or the framework stop it on the way? Does this code run in production at all? Is the harm
-      what they say it is?
+      {{ repo.triage }}
 
-      - confirmed: you traced a path from the attacker to the harm, and nothing on it stops them.
-      - refuted: you found what stops them, or the claim misreads the code. Name the file and line.
-      - uncertain: it turns on something that is not in the repository. Say what.
-
-      That you could not find the path is not a refutation. The hunks of the change come first. They show what it took
-      away, which the files no longer do, and a quotation may be from a file that it removed.
+      These are the hunks of the change. They show what it took away, which the files no longer do, and a quotation may
+      be from a file that it removed.
 
       <change>
       {{ repo.hunks }}
       </change>
+
+      Here is the code round the flaw, with its callers, their routes and their guards. It is usually enough. Use a tool
+      only when the verdict turns on code that is not here.
+
+      <code>
+      {{ repo.surroundings }}
+      </code>
+
+      {{ item.neighbours }}
+    prompt: |
+      Another reviewer reported the flaw below. Try to prove them wrong. Their quotation has been checked and is
+      really in the file; nothing else has.
 
       <finding>
       {{ item }}
@@ -94,7 +100,8 @@ phases:
       for its author, in at most 150 words of plain prose.
 
       Begin with whether anything confirmed should hold the change back, and what. Say how many findings are uncertain
-      or have no verdict, and leave out the refuted ones. Add nothing that is not below. If the list is empty, say
+      or have no verdict, leave out the refuted ones, and count once those that a verdict's duplicateOf joins.
+      Add nothing that is not below. If the list is empty, say
       that the review found nothing new.
 
       <findings>

@@ -1,11 +1,18 @@
 // A change as a model reads it: `repo.changes` and `repo.hunks`.
 import { digest } from "../contracts/hash.js";
 import { APPLICATION_ROLES } from "../contracts/role.js";
-import { isReadable, type Shard, type SourceFile, type Survey, shardsOf, shardText } from "../source/index.js";
+import { Excerpts } from "../source/context/excerpts.js";
+import type { CodePlace } from "../source/context/program.js";
+import { isReadable, type Shard, type SourceFile, type Survey, shardText } from "../source/index.js";
 import { roleByName } from "../source/roles/names.js";
+import { shardsByFolder } from "../source/shards.js";
 import type { Item } from "../swarm/inputs.js";
+import { withHiddenFields } from "../swarm/template.js";
 import type { Change, ChangedFile } from "./change.js";
+import { changedLinesOf, leadsOfChange } from "./changed-lines.js";
+import type { ChangeReach } from "./dependents.js";
 import { bytesOfHunks, cutHunk, type Hunk } from "./hunks.js";
+import { changeGuide, GUIDE_SHARE } from "./shard-guide.js";
 
 /** The most that `repo.hunks` inserts, and that a shard holds of the hunks which its unchanged files depend on. */
 export const MAX_CONTEXT_BYTES = 24 * 1024;
@@ -13,6 +20,9 @@ export const MAX_CONTEXT_BYTES = 24 * 1024;
 export const MAX_REMOVED_EXCERPT_BYTES = 2 * 1024;
 /** Hunks are cut to this share of a shard, so that they pack well. */
 const HUNK_SHARE = 1 / 8;
+/** The same for the functions that one changed file calls, and for those of one unchanged file that use the change. */
+const CALLEES_SHARE = 1 / 8;
+const CALLERS_SHARE = 1 / 4;
 const MAX_NAMED_FILES = 100;
 const NO_TEXT = "(The hunks above are all that is shown.)";
 
@@ -22,6 +32,8 @@ interface Part {
   hunks: readonly Hunk[];
   /** The file as it is now, or a piece of it. */
   text?: Shard;
+  /** Of an unchanged file, the functions that use the change. Of a changed one, those elsewhere that it calls. */
+  excerpts?: string;
   /** Counted from 1, if the file has several parts. */
   piece?: number;
   pieces?: number;
@@ -31,10 +43,10 @@ export class ChangeShards {
   readonly #surveyed: ReadonlyMap<string, SourceFile>;
   readonly #hunks = new Map<string, Hunk[]>();
 
-  /** `dependents` has the changed files that each unchanged one uses. `maxBytes` bounds a task's hunks, and its text. */
+  /** `maxBytes` bounds a task's hunks, and its text. */
   constructor(
     private readonly change: Change,
-    private readonly dependents: ReadonlyMap<string, readonly string[]>,
+    private readonly reach: ChangeReach,
     private readonly survey: Survey,
     private readonly maxBytes: number,
   ) {
@@ -46,15 +58,20 @@ export class ChangeShards {
   items(): Item[] {
     const small = new Map<string, Part>();
     const groups: Part[][] = [];
-    for (const path of [...this.change.files.keys(), ...this.dependents.keys()].sort()) {
+    for (const path of [...this.change.files.keys(), ...this.reach.dependents.keys()].sort()) {
       for (const part of this.#partsOf(path)) {
         if (part.piece || this.#bytesOf(part) > this.maxBytes * (1 - HUNK_SHARE)) groups.push([part]);
         else small.set(path, part);
       }
     }
     // They are packed as files of their size would be, so that one more edit moves few of them to another task.
+    // A caller goes with the changed file that it uses.
     const files = [...small.values()].map((part) => standIn(part.path, this.#bytesOf(part)));
-    for (const shard of shardsOf({ ...this.survey, files }, { maxBytes: this.maxBytes }))
+    const packedAs = (path: string): string => {
+      const [used] = this.#usedBy(path);
+      return used ? `${used}/${path}` : `${path}/`;
+    };
+    for (const shard of shardsByFolder({ ...this.survey, files }, { maxBytes: this.maxBytes }, packedAs))
       groups.push(shard.files.map((path) => small.get(path) as Part));
     const urgencyOf = (parts: Part[]): number => Math.max(...parts.map(({ path }) => this.#urgencyOf(path)));
     return groups.sort((a, b) => urgencyOf(b) - urgencyOf(a)).map((parts) => this.#itemOf(parts));
@@ -63,7 +80,7 @@ export class ChangeShards {
   /** The application's hunks, as far as they fit, and the names of the other files. Those nearest to `place` go first. */
   hunksNear(place: { file?: unknown; line?: unknown }): string {
     const own = String(place.file);
-    const used = this.dependents.get(own) ?? this.#surveyed.get(own)?.imports ?? [];
+    const used = this.reach.dependents.get(own)?.uses ?? this.#surveyed.get(own)?.imports ?? [];
     const nearnessOf = ({ path }: ChangedFile): number => {
       if (path === own) return 2;
       return used.includes(path) || this.#surveyed.get(path)?.imports.includes(own) ? 1 : 0;
@@ -89,12 +106,38 @@ export class ChangeShards {
   }
 
   #partsOf(path: string): Part[] {
+    const callers = this.#callersIn(path);
+    if (callers) return [{ path, hunks: [], excerpts: callers }];
+    const [first, ...rest] = this.#wholeParts(path);
+    return first ? [{ ...first, excerpts: this.#calleesOf(path) }, ...rest] : [];
+  }
+
+  /** Nothing if the file is to be read whole, because its uses are not known or are too many to show apart. */
+  #callersIn(file: string): string | undefined {
+    const { lines = [] } = this.reach.dependents.get(file) ?? {};
+    const excerpts = new Excerpts(this.survey, this.maxBytes * CALLERS_SHARE);
+    const allFit = lines.every((line) => excerpts.addAround({ file, line }, "unchanged, uses the change"));
+    return allFit ? excerpts.text() : undefined;
+  }
+
+  #calleesOf(path: string): string {
+    const excerpts = new Excerpts(this.survey, this.maxBytes * CALLEES_SHARE);
+    for (const callee of this.reach.callees.get(path) ?? [])
+      excerpts.addDefinition(callee, `${callee.name}, unchanged, called by the change`);
+    return excerpts.text();
+  }
+
+  #usedBy(path: string): readonly string[] {
+    return this.reach.dependents.get(path)?.uses ?? [];
+  }
+
+  #wholeParts(path: string): Part[] {
     const changed = this.change.files.get(path);
     const file = this.#surveyed.get(path);
     // What a rename brings into the application has not been read as a part of it.
     const isMovedIn = changed?.from !== undefined && !APPLICATION_ROLES.includes(roleByName(changed.from).role);
     const isWhole = file && isReadable(file) && (!changed || (changed.after && (file.role === "code" || isMovedIn)));
-    const texts = isWhole ? shardsOf({ ...this.survey, files: [file] }, { maxBytes: this.maxBytes }) : [];
+    const texts = isWhole ? shardsByFolder({ ...this.survey, files: [file] }, { maxBytes: this.maxBytes }) : [];
     const hunks = this.#hunks.get(path) ?? [];
     let parts: Part[];
     if (texts.length === 0) parts = this.#spread(path, hunks);
@@ -130,30 +173,50 @@ export class ChangeShards {
     return parts;
   }
 
-  #bytesOf({ path, hunks, text }: Part): number {
-    return Buffer.byteLength(this.#heading(path)) + bytesOfHunks(hunks) + (text?.bytes ?? 0);
+  #bytesOf({ path, hunks, text, excerpts = "" }: Part): number {
+    return Buffer.byteLength(this.#heading(path) + excerpts) + bytesOfHunks(hunks) + (text?.bytes ?? 0);
   }
 
   #itemOf(parts: readonly Part[]): Item {
     const files = parts.map(({ path }) => path);
     const { path: first, piece, pieces } = parts[0] as Part;
     const others = files.length > 1 ? ` and ${files.length - 1} more` : "";
-    const usedPaths = new Set(files.flatMap((path) => this.dependents.get(path) ?? []));
+    const usedPaths = new Set(files.flatMap((path) => this.#usedBy(path)));
     const used = [...usedPaths].flatMap((path) => (files.includes(path) ? [] : (this.change.files.get(path) ?? [])));
     return {
       place: piece ? `${first}#${piece}` : first,
       label: piece ? `${first} (piece ${piece} of ${pieces})` : `${first}${others}`,
       brief: { files, ...(piece && { piece, pieces }) },
       files,
+      holds: ({ file }) => files.includes(file) && (piece ?? 1) === 1,
       // An unchanged file is read again when what it uses changes, even in hunks that did not fit beside it.
       basis: used.length > 0 ? digest(JSON.stringify(used.map(({ hunks }) => hunks))) : undefined,
       load: () => {
         const sections = parts.map(({ path, hunks }) => this.#section(path, hunks));
         if (used.length > 0) sections.push(this.#excerpt(used));
         const texts = parts.flatMap(({ text }) => (text ? shardText(this.survey, text) : []));
-        return { files, diff: sections.join(""), text: texts.join("\n") || NO_TEXT };
+        const excerpts = parts.flatMap((part) => part.excerpts || []);
+        const item = { files, diff: sections.join(""), text: [...texts, ...excerpts].join("\n") || NO_TEXT };
+        return withHiddenFields(item, { guide: () => this.#guideTo(parts) });
       },
     };
+  }
+
+  /** The routes that lead to the changed lines, and the leads that pass through them. */
+  #guideTo(parts: readonly Part[]): string {
+    const files = parts.map(({ path }) => path);
+    const edits = files.flatMap((file) => {
+      const { added, afterRemoval } = changedLinesOf(this.change.files.get(file)?.hunks ?? []);
+      return [...added, ...afterRemoval].map((line) => ({ file, line }));
+    });
+    const holds = ({ file }: CodePlace): boolean => files.includes(file);
+    const leads = leadsOfChange(this.change, this.survey).filter(({ at }) => holds(at));
+    return changeGuide(
+      this.survey,
+      edits,
+      leads.map(({ lead }) => lead),
+      this.maxBytes * GUIDE_SHARE,
+    );
   }
 
   /** The hunks of the wanted files within the limit, each file's from the nearest to a line, and the others' names. */
@@ -193,7 +256,7 @@ export class ChangeShards {
 
   #heading(path: string): string {
     const changed = this.change.files.get(path);
-    const used = (this.dependents.get(path) ?? [])
+    const used = this.#usedBy(path)
       .slice(0, 5)
       .map((other) => this.change.files.get(other)?.from ?? other);
     return `=== ${nameOf(path)} (${changed ? describe(changed) : `unchanged, uses ${used.map(nameOf).join(", ")}`}) ===\n`;

@@ -1,13 +1,18 @@
+import { z } from "zod";
+import { valueAt } from "../contracts/data.js";
 import type { JsonSchema } from "../contracts/message.js";
 import { headAndTail } from "../engine/result-size.js";
-import { isReadable, isText, repoMap, type Shard, shardsOf, shardText } from "../source/index.js";
-import { shardsByFolder } from "../source/shards.js";
+import { type CodePlace, within } from "../source/context/program.js";
+import { contextOf, isReadable, isText, repoMap, type Shard, shardsOf, shardText } from "../source/index.js";
+import { linesOfPiece, shardsByFolder } from "../source/shards.js";
 import type { Corpus, Item, Vocabulary } from "../swarm/inputs.js";
+import { withHiddenFields } from "../swarm/template.js";
 import { ChangeShards } from "./change-shards.js";
-import { dependentsOf } from "./dependents.js";
+import type { ClaimFields } from "./claims.js";
 import type { KeptMap } from "./kept-map.js";
 import type { KeptShards } from "./kept-shards.js";
 import type { Repository } from "./repository.js";
+import { GUIDE_SHARE, shardGuide } from "./shard-guide.js";
 
 /** A shard's size and the map's, where the model's window does not call for less. */
 const MAX_SHARD_BYTES = 64 * 1024;
@@ -16,6 +21,11 @@ const MAX_MAP_TOKENS = 6000;
 const SHARD_BYTES_PER_WINDOW_TOKEN = 0.75;
 const MAP_SHARE_OF_WINDOW = 0.1;
 const DIGEST_LENGTH = 16;
+/** The code that is shown round one finding, and what each further one in its group adds. */
+const CONTEXT_BYTES = { first: 10 * 1024, further: 2 * 1024 };
+
+const stepSchema = z.object({ file: z.string(), line: z.number().int() });
+const placeSchema = stepSchema.extend({ trace: z.array(stepSchema).optional().catch(undefined) });
 
 function fields(...names: string[]): JsonSchema {
   return { type: "object", properties: Object.fromEntries(names.map((name) => [name, {}])) };
@@ -27,8 +37,9 @@ export const REPO_NAMES: Vocabulary["repo"] = {
   source: { background: true },
   diff: {},
   hunks: { perItem: true },
-  changes: { item: fields("files", "diff", "text") },
-  shards: { background: true, item: fields("path", "folder", "files", "text", "diff") },
+  surroundings: { perItem: true },
+  changes: { item: fields("files", "diff", "text", "guide") },
+  shards: { background: true, item: fields("path", "folder", "files", "text", "diff", "guide") },
   files: { background: true, item: fields("path", "text", "diff") },
   routes: {
     background: true,
@@ -40,6 +51,7 @@ export const REPO_NAMES: Vocabulary["repo"] = {
 export class RepositoryCorpus implements Corpus {
   readonly digests: ReadonlyMap<string, string>;
   readonly #shardBytes: number;
+  readonly #contexts = new WeakMap<object, string>();
   #changeShards: ChangeShards | undefined;
 
   constructor(
@@ -83,15 +95,16 @@ export class RepositoryCorpus implements Corpus {
 
   value(name: string, item?: unknown): unknown {
     const { fileDiffs } = this.repository;
-    if (name === "hunks") return this.#change()?.hunksNear(item ?? {}) ?? "";
+    if (name === "hunks") return this.#change()?.hunksNear(groupOf(item)[0] ?? {}) ?? "";
+    if (name === "surroundings") return this.#surroundings(item);
     if (name === "map") return this.#map();
     if (name === "source") return this.#wholeSource();
     return name === "diff" ? this.#diff([...(fileDiffs?.keys() ?? [])]) : this.items(name).map(({ brief }) => brief);
   }
 
   #change(): ChangeShards | undefined {
-    const { change, survey } = this.repository;
-    this.#changeShards ??= change && new ChangeShards(change, dependentsOf(change, survey), survey, this.#shardBytes);
+    const { change, reach, survey } = this.repository;
+    this.#changeShards ??= change && reach && new ChangeShards(change, reach, survey, this.#shardBytes);
     return this.#changeShards;
   }
 
@@ -101,6 +114,17 @@ export class RepositoryCorpus implements Corpus {
     if (!only || others.length > 0) return "";
     const { text } = only.load() as { text: string };
     return `\nThe source is small, so here is all of it. No tool is needed to read it.\n\n<source>\n${text}\n</source>`;
+  }
+
+  /** The context of whatever has a file and a line, such as a finding or a route. */
+  #surroundings(item: unknown): string {
+    const group = groupOf(item);
+    const places = group.flatMap((entry) => placeSchema.safeParse(entry).data ?? []);
+    if (places.length === 0) return "";
+    const maxBytes = Math.min(this.#shardBytes, CONTEXT_BYTES.first + CONTEXT_BYTES.further * (places.length - 1));
+    const text = this.#contexts.get(group) ?? contextOf(this.repository.survey, places, maxBytes).text;
+    this.#contexts.set(group, text);
+    return text;
   }
 
   #map(): string {
@@ -113,15 +137,21 @@ export class RepositoryCorpus implements Corpus {
   #shardItem(shard: Shard): Item {
     const { id, path, files, piece } = shard;
     const others = files.length > 1 ? ` and ${files.length - 1} more` : "";
+    const { survey } = this.repository;
+    const lines = piece && linesOfPiece(survey, files[0] ?? "", piece);
+    const holds = ({ file, line }: CodePlace): boolean => files.includes(file) && (!lines || within(lines, line));
     return {
       place: id,
       label: piece ? pieceLabel(shard) : `${files[0]}${others}`,
       brief: { path, files, ...pieceOf(shard) },
       files,
+      holds,
       load: () => {
-        const item = { path, files, text: shardText(this.repository.survey, shard), ...this.#diffField(files) };
-        // It only says `path` in words, so it is kept out of `{{ item }}` and of the task's key.
-        return Object.defineProperty(item, "folder", { value: path === "." ? "the top folder" : path });
+        const item = { path, files, text: shardText(survey, shard), ...this.#diffField(files) };
+        return withHiddenFields(item, {
+          folder: () => (path === "." ? "the top folder" : path),
+          guide: () => shardGuide(survey, { files, holds }, this.#shardBytes * GUIDE_SHARE),
+        });
       },
     };
   }
@@ -153,6 +183,12 @@ export class RepositoryCorpus implements Corpus {
     });
     return sections.join("\n");
   }
+}
+
+/** The findings that are verified together with an item, or else the item alone. */
+function groupOf(item: unknown): readonly object[] {
+  const isClaim = valueAt(item, ["fingerprint"]) !== undefined;
+  return (isClaim && (item as Partial<ClaimFields>).group) || [item ?? {}];
 }
 
 /** A file's own text, from that of a shard which holds nothing else. */

@@ -1,11 +1,12 @@
 import { valueAt } from "../contracts/data.js";
 import { gravity } from "../contracts/severity.js";
 import { succeeded, type Task } from "../swarm/board.js";
+import { type ClaimFields, withLead } from "./claims.js";
 import { mergeFindings } from "./identity/merge.js";
 import { placesOf, sameFinding } from "./identity/same-finding.js";
-import type { Verdict } from "./outputs.js";
 import type { Finding } from "./result.js";
 import type { FindingTracker } from "./tracking/tracker.js";
+import type { Verdict } from "./verdict.js";
 
 /** Holds one flaw, as it is known so far. */
 interface Slot {
@@ -31,12 +32,14 @@ export class FindingList {
     return (valueAt(task.ending?.output, ["findings"]) as Finding[]).flatMap((finding) => this.add(finding));
   }
 
-  /** Of two reports of one flaw the graver stands, unless the first has met its verifier. A trace is kept. */
+  /** Of two reports of one flaw the graver stands, unless the first has met its verifier. A model's words replace a lead's. */
   add(reported: Finding): Finding[] {
     const finding = this.tracker.code.anchored(reported);
     const slot = this.#slotOf(finding);
     if (!slot) return this.#put({ finding }, finding);
     const twin = slot.finding;
+    const describesLead = twin.source === "static" && !finding.source && twin.verification === undefined;
+    if (describesLead) return this.#put(slot, withLead(finding, twin));
     if (twin.verification !== undefined || gravity(finding.severity) >= gravity(twin.severity)) return [];
     const { trace, otherPlaces } = twin;
     return this.#put(slot, { ...(trace && { trace }), ...(otherPlaces && { otherPlaces }), ...finding });
@@ -57,6 +60,17 @@ export class FindingList {
     const severity = (verdict === "confirmed" && answer.severity) || finding.severity;
     const change = severity !== finding.severity && { severity, reportedSeverity: finding.severity };
     return this.#put(slot, { ...finding, status: verdict, verification, ...change });
+  }
+
+  /** Merges what verifiers called duplicates. Call it after all verdicts are in, so that none can refute a merged pair. */
+  mergeDuplicates(tasks: readonly Task[]): void {
+    for (const task of tasks.filter((each) => each.phase.written.output === "verdict" && succeeded(each))) {
+      const { duplicateOf } = task.ending?.output as Verdict;
+      if (duplicateOf === undefined) continue;
+      const claim = task.item.load() as Finding & Partial<ClaimFields>;
+      const original = claim.candidates?.find(({ fingerprint }) => fingerprint === duplicateOf);
+      if (original) this.merge(claim, original);
+    }
   }
 
   /** For a verifier's "duplicate of". Nothing is merged into, or out of, a refuted or dismissed finding. */

@@ -1,39 +1,38 @@
 // The outputs that a plan can name. Each is checked against the files, and what fails goes back to the model.
 import { z } from "zod";
+import { valueAt } from "../contracts/data.js";
 import type { JsonSchema } from "../contracts/message.js";
-import { gravity, SEVERITIES } from "../contracts/severity.js";
+import { gravity } from "../contracts/severity.js";
 import { jsonSchemaOf } from "../contracts/tool.js";
-import type { ListTraits, Output } from "../swarm/inputs.js";
+import type { Item, ListTraits, Output, RankedItem } from "../swarm/inputs.js";
 import { checking, droppingFailures } from "./checked.js";
 import { checkClaim, claimSchema } from "./findings.js";
 import type { Finding } from "./result.js";
 import type { SourceText } from "./source-text.js";
 import type { FindingTracker } from "./tracking/tracker.js";
+import { VERDICT } from "./verdict.js";
 
-const verdictSchema = z.object({
-  reason: z.string().trim().min(1).describe("What you checked and what settled it, with files and lines."),
-  verdict: z.enum(["confirmed", "refuted", "uncertain"]),
-  severity: z.enum(SEVERITIES).nullish().describe("Only if the reported severity is wrong."),
+const checkedFinding = claimSchema.extend({
+  fingerprint: z.string(),
+  endLine: z.number(),
+  status: z.string(),
+  code: z.object({ startLine: z.number(), lines: z.array(z.string()) }),
 });
-
-export type Verdict = z.output<typeof verdictSchema>;
 
 const checkedFindings = z.object({
-  findings: z.array(
-    claimSchema.extend({
-      fingerprint: z.string(),
-      endLine: z.number(),
-      status: z.string(),
-      code: z.object({ startLine: z.number(), lines: z.array(z.string()) }),
-    }),
-  ),
+  findings: z.array(checkedFinding),
+  claims: z.array(checkedFinding.extend({ neighbours: z.string() })),
 });
+
+/** The tasks for the findings of one answer and the leads of its item. */
+export type ClaimsOf = (findings: readonly Finding[], source: Item) => RankedItem[];
 
 /** `digests` are the files', by path. A finding that `tracker` knows, or has as dismissed, leads to no further task. */
 export function namedOutputs(
   source: SourceText,
   digests: ReadonlyMap<string, string>,
   tracker: FindingTracker,
+  claimsOf: ClaimsOf = () => [],
 ): Record<string, Output> {
   const cited = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType =>
     z.array(
@@ -71,8 +70,9 @@ export function namedOutputs(
     findings: {
       ...checked(findings, jsonSchemaOf(checkedFindings)),
       lists: { findings: findingTraits(digests, tracker) },
+      derived: { claims: (answer, item) => claimsOf((valueAt(answer, ["findings"]) ?? []) as Finding[], item) },
     },
-    verdict: { schema: verdictSchema, shape: jsonSchemaOf(verdictSchema) },
+    verdict: VERDICT,
     routes: checked(routes),
     auth: checked(auth),
   };

@@ -2,9 +2,10 @@ import { readFile } from "node:fs/promises";
 import { stringify } from "yaml";
 import { packagePath } from "../contracts/package.js";
 import type { Vocabulary } from "../swarm/inputs.js";
-import { READ_TOOLS } from "../tools/names.js";
+import { DEFAULT_PLAN_TOOLS } from "../tools/names.js";
 import { REPO_NAMES } from "./corpus.js";
 import { namedOutputs } from "./outputs.js";
+import type { PlanFindings } from "./plan-findings.js";
 import type { RunRequest } from "./request.js";
 import type { FolderSnapshot } from "./snapshot.js";
 import { SourceText } from "./source-text.js";
@@ -12,7 +13,7 @@ import { FindingTracker } from "./tracking/tracker.js";
 import { triagePlan } from "./triage/plan.js";
 
 /** Tasks run side by side and are replayed, so they only ever read. */
-const PLAN_TOOLS: readonly string[] = [...READ_TOOLS, "web_fetch"];
+const PLAN_TOOLS: readonly string[] = [...DEFAULT_PLAN_TOOLS, "web_fetch"];
 
 export const ANALYST_SYSTEM_PROMPT = `You are one of several engineers who are examining the same repository, each with \
 a question of their own. Nobody is there to answer questions, so decide for yourself and say what you assumed.
@@ -42,11 +43,12 @@ export function vocabularyOf(
   request: RunRequest,
   digests: ReadonlyMap<string, string>,
   snapshot?: FolderSnapshot,
-  tracker: FindingTracker = new FindingTracker(request, []),
+  findings?: PlanFindings,
 ): Vocabulary {
   const { dir, vars = {}, scan } = request;
   const source = new SourceText(dir, snapshot?.files.keys() ?? [], (path) => snapshot?.textOf(path));
-  const outputs = namedOutputs(source, digests, tracker);
-  const repo = { ...REPO_NAMES, context: {}, ...(scan && { alerts: { item: {} } }) };
+  const tracker = findings?.tracker ?? new FindingTracker(request, []);
+  const outputs = namedOutputs(source, digests, tracker, findings?.claimsOf);
+  const repo = { ...REPO_NAMES, context: {}, triage: {}, ...(scan && { alerts: { item: {} } }) };
   return { repo, outputs, tools: PLAN_TOOLS, vars };
 }

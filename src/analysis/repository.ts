@@ -15,6 +15,8 @@ import {
 } from "../source/index.js";
 import { matcher } from "../source/walk.js";
 import { type Change, measureChange } from "./change.js";
+import { namesRemovedBy } from "./changed-lines.js";
+import { type ChangeReach, reachOf } from "./dependents.js";
 import { DENIED, exclusionsOf } from "./exclusions.js";
 import { type FileDiffs, fileDiffs } from "./file-diffs.js";
 import { leftOutNotice } from "./file-states.js";
@@ -28,6 +30,7 @@ export interface Repository {
   /** For a review. */
   change?: Change;
   /** For a review that asked for them. */
+  reach?: ChangeReach;
   fileDiffs?: FileDiffs;
   /** For a review: the changed files and those that import them, to which the lists of files and routes are narrowed. */
   focus?: ReadonlySet<string>;
@@ -38,6 +41,8 @@ export interface LookOptions {
   read?: readonly Role[];
   /** Each takes a call of git, so they are made only for a plan that inserts them. */
   withFileDiffs?: boolean;
+  /** It takes a parse of the base commit's files, so it is worked out only for a plan that reads the change. */
+  withReach?: boolean;
   workers?: number;
   flowRules?: SurveyOptions["flowRules"];
   signal?: AbortSignal;
@@ -48,7 +53,7 @@ export interface LookOptions {
 /** Runs the static pass, and for a review measures the change. */
 export async function lookAt(request: RunRequest, options: LookOptions): Promise<Repository> {
   const { dir, include, exclude, ownFiles, base } = request;
-  const { read, withFileDiffs, workers, flowRules, signal, visible } = options;
+  const { read, withFileDiffs, withReach, workers, flowRules, signal, visible } = options;
   const versions = base === undefined ? undefined : await readVersions(dir, base, signal);
   const scope = { include, exclude, ownFiles, read, alsoRead: rolesOf(request.read ?? []), base: baseOf(versions) };
   const seen = await survey(dir, { ...scope, workers, flowRules, signal, cacheDir: join(troupeHome(), "cache") });
@@ -64,6 +69,8 @@ export async function lookAt(request: RunRequest, options: LookOptions): Promise
   const change = await measureChange(versions.pairs, found, whyLeftOut);
   const leftOut = leftOutNotice(change);
   if (leftOut) found.notices.push(leftOut);
+  const reach = withReach ? reachOf(change, found, await namesRemovedBy(change, found, { signal })) : undefined;
+  found.notices.push(...(reach?.notices ?? []));
   const readable = found.files.filter((file) => isReadable(file) && versions.pairs.has(file.path));
   const callers = callersOf(
     found,
@@ -73,6 +80,7 @@ export async function lookAt(request: RunRequest, options: LookOptions): Promise
   return {
     survey: found,
     change,
+    reach,
     fileDiffs: withFileDiffs ? await fileDiffs(found, base, mayShow, signal) : undefined,
     focus: new Set([...changed, ...callers]),
   };
@@ -104,7 +112,7 @@ function unmatched(include: readonly string[] | undefined, paths: readonly strin
 }
 
 /** A file that a model may not read must not reach it through a shard or the map either. */
-function withhold(found: Survey, denied: (path: string) => boolean): Survey {
+export function withhold(found: Survey, denied: (path: string) => boolean): Survey {
   const hide = (file: SourceFile): SourceFile => ({
     ...file,
     state: "skipped",

@@ -8,9 +8,10 @@ import { Layers, type PinnedRules } from "./layers.js";
 import { OwnFiles } from "./own-files.js";
 
 /** What strict mode lets an agent do without a rule. */
-const FREE_IN_STRICT_MODE = new Set(
-  "read_file ls grep glob read_spilled load_skill TaskGet TaskList BashOutput ask_user final_answer".split(" "),
-);
+const FREE_IN_STRICT_MODE = new Set([
+  ..."read_file ls grep glob definition callers read_spilled".split(" "),
+  ..."load_skill TaskGet TaskList BashOutput ask_user final_answer".split(" "),
+]);
 
 /** What one job adds to the user's rules. */
 export interface Policy {

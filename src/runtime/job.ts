@@ -16,6 +16,7 @@ import { Journal } from "../supervisor/journal.js";
 import type { AgentOptions, Scope } from "../supervisor/scope.js";
 import type { Supervisor } from "../supervisor/supervisor.js";
 import { SPILL_FOLDER } from "../supervisor/tool-calls.js";
+import { JobProgram } from "./job-program.js";
 import { findSkills } from "./skills/find.js";
 import type { SkillSources, Skills } from "./skills/skills.js";
 import { admitSession } from "./strict/sessions.js";
@@ -40,6 +41,7 @@ export interface Job {
   scope: Scope;
   guard: JobGuard;
   skills: Skills;
+  program: JobProgram;
   spawn(options?: Omit<AgentOptions, "tools"> & { tools?: readonly ToolChoice[] }): Agent;
   /** Stops the agents, then closes what they used. Throws an `AggregateError` of whatever failed. */
   close(): Promise<void>;
@@ -81,7 +83,8 @@ export async function openJob(supervisor: Supervisor, options: JobOptions): Prom
       onAsk,
       snapshots: session && new Snapshots(session.store),
     };
-    const { own, close: closeTools } = openTools(scope);
+    const program = new JobProgram(workdir, settings.workers);
+    const { own, close: closeTools } = openTools(scope, program);
     closers.push(closeTools);
     const agents = new AgentRegistry<Agent>(scope);
     closers.push(() => agents.close());
@@ -90,6 +93,7 @@ export async function openJob(supervisor: Supervisor, options: JobOptions): Prom
     return {
       scope,
       guard,
+      program,
       skills: await skills.open(scope, own),
       spawn: ({ tools = [], ...rest } = {}) =>
         Agent.spawn(agents, { ...rest, tools: chooseTools(tools.filter(offered), own) }),

@@ -8,8 +8,9 @@ import { isTool, type Tool } from "../contracts/tool.js";
 import type { Scope, ToolLoader, ToolSource } from "../supervisor/scope.js";
 import { SPILL_FOLDER } from "../supervisor/tool-calls.js";
 import { AGENT_TOOLS } from "../tools/agents.js";
-import { BACKGROUND_TOOLS, MCP_TOOLS, TASK_TOOLS } from "../tools/names.js";
+import { BACKGROUND_TOOLS, CODE_TOOLS, MCP_TOOLS, TASK_TOOLS } from "../tools/names.js";
 import { PORTABLE_TOOL_NAMES } from "../tools/portable.js";
+import type { JobProgram } from "./job-program.js";
 import { mcpLoaders } from "./mcp.js";
 
 /** A built-in's name, a tool that runs on the caller's thread, or a module whose tool runs on the worker. */
@@ -19,7 +20,7 @@ export type ToolChoice = string | Tool | ModuleRef;
 export type OwnTools = Map<string, Tool | ToolLoader>;
 
 /** Each family of tools loads when an agent first needs one of them. `close` ends the processes that they started. */
-export function openTools(scope: Scope): { own: OwnTools; close(): Promise<void> } {
+export function openTools(scope: Scope, program: JobProgram): { own: OwnTools; close(): Promise<void> } {
   const { session, shared } = scope;
   const closers: (() => unknown)[] = [];
   let closed = false;
@@ -41,6 +42,10 @@ export function openTools(scope: Scope): { own: OwnTools; close(): Promise<void>
   add(["write_file", "edit_file"], async () => {
     const { writeFileTool, editFileTool } = await import("../tools/write.js");
     return [writeFileTool, editFileTool];
+  });
+  add(CODE_TOOLS, async () => {
+    const { codeTools } = await import("../analysis/code-tools.js");
+    return codeTools((signal) => program.survey(signal));
   });
   add(["web_fetch"], async () => {
     const { webFetchTool } = await import("../tools/web-fetch.js");

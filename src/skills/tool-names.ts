@@ -1,12 +1,13 @@
 import { join } from "node:path";
 import { AGENT_TOOLS } from "../tools/agents.js";
-import { AUTOPILOT_TOOLS, BUILT_IN_TOOLS, MCP_TOOLS } from "../tools/names.js";
+import { AUTOPILOT_TOOLS, BUILT_IN_TOOLS, CODE_TOOLS, MCP_TOOLS } from "../tools/names.js";
 import type { PythonToolSpec } from "./python-tools.js";
 import { LOAD_TOOL, SCRIPT_TOOL, type SkillFiles, TODO_TOOL } from "./skill.js";
 
 /** The tools that Troupe itself gives to some agent. A skill may list these, and may not inject one of the same name. */
 export const TROUPE_TOOL_NAMES: ReadonlySet<string> = new Set([
   ...BUILT_IN_TOOLS,
+  ...CODE_TOOLS,
   ...AGENT_TOOLS.map(({ name }) => name),
   ...AUTOPILOT_TOOLS,
   LOAD_TOOL,

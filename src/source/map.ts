@@ -1,13 +1,16 @@
+import { groupBy } from "../contracts/data.js";
+import { counted } from "../contracts/format.js";
 import { approximateTokens, oneLine } from "../contracts/text.js";
-import { centrality } from "./graph.js";
+import { centrality, distancesFrom } from "./graph.js";
 import { isReadable, type Route, type SourceFile, type Survey } from "./types.js";
 
 const SYMBOLS_PER_FILE = 12;
 /** The shares of the budget at which these sections stop. Files take what is left. */
-const FOLDERS_SHARE = 0.15;
+const ENTRIES_SHARE = 0.2;
 const ROUTES_SHARE = 0.55;
+const FOLDERS_SHARE = 0.65;
 
-/** A repository in at most about `tokens` tokens: its folders, its routes, then its most central files and symbols. */
+/** A repository in at most about `tokens` tokens: where requests come in, its routes, its folders, then its files. */
 export function repoMap(survey: Survey, tokens: number): string {
   const files = survey.files.filter(isReadable);
   const lines: string[] = [];
@@ -31,10 +34,38 @@ export function repoMap(survey: Survey, tokens: number): string {
     }
   }
 
+  const entries = entryPoints(survey.routes, files);
+  section("Entry points:", [...entries.values()], ENTRIES_SHARE);
+  section("Routes:", spreadOverFiles(survey.routes).map(routeRow), ROUTES_SHARE);
   section(`Folders (${files.length} files):`, folderRows(files), FOLDERS_SHARE);
-  section("Routes:", survey.routes.map(routeRow), ROUTES_SHARE);
-  section("Files, most central first, with symbol:line:", byCentrality(files).map(fileRow), 1);
+  section("Files, from the entry points inwards, with symbol:line:", byImportance(files, entries).map(fileRow), 1);
   return lines.join("\n");
+}
+
+/** A row for each file that declares routes, then for each that only handles them. Those with the most go first. */
+function entryPoints(routes: readonly Route[], files: readonly SourceFile[]): Map<string, string> {
+  const readable = new Set(files.map(({ path }) => path));
+  const rows = new Map<string, string>();
+  const add = (verb: string, groups: Map<string, Route[]>): void => {
+    for (const [path, { length }] of [...groups].sort(([, a], [, b]) => b.length - a.length))
+      if (readable.has(path) && !rows.has(path)) rows.set(path, `${path} ${verb} ${counted(length, "route")}`);
+  };
+  add(
+    "declares",
+    groupBy(routes, ({ file }) => file),
+  );
+  add(
+    "handles",
+    groupBy(routes, ({ handledAt }) => handledAt?.file ?? ""),
+  );
+  return rows;
+}
+
+/** Where not all routes fit, each handler's file should have one: the first of each, then the second, and so on. */
+function spreadOverFiles(routes: readonly Route[]): Route[] {
+  const groups = groupBy(routes, ({ handledAt, file }) => handledAt?.file ?? file);
+  const turns = [...groups.values()].flatMap((group) => group.map((route, turn) => ({ route, turn })));
+  return turns.sort((a, b) => a.turn - b.turn).map(({ route }) => route);
 }
 
 function folderRows(files: readonly SourceFile[]): string[] {
@@ -51,10 +82,19 @@ function routeRow({ method, path, file, line, guards, missingGuards }: Route): s
   return `${method} ${path} ${file}:${line}${guards.length ? ` [${guards.join(", ")}]` : ""}${lacks}`;
 }
 
-function byCentrality(files: readonly SourceFile[]): SourceFile[] {
-  const ranks = centrality(files.filter((file) => file.role !== "test"));
-  const score = (file: SourceFile): number => (file.symbols.length ? (ranks.get(file.path) ?? 0) : 0);
-  return files.toSorted((a, b) => score(b) - score(a));
+/** The files that the entry points lead to, those that they rely on most first. Then the others, most central first. */
+function byImportance(files: readonly SourceFile[], entries: ReadonlyMap<string, string>): SourceFile[] {
+  const application = files.filter((file) => file.role !== "test");
+  const reached = distancesFrom(entries.keys(), application);
+  const inside = centrality(application.filter(({ path }) => reached.has(path)));
+  const overall = centrality(application);
+  const tier = ({ path, symbols }: SourceFile): number => (symbols.length > 0 ? 1 + Number(reached.has(path)) : 0);
+  const score = ({ path, symbols }: SourceFile): number => {
+    const distance = reached.get(path);
+    if (symbols.length === 0) return 0;
+    return distance === undefined ? (overall.get(path) ?? 0) : (inside.get(path) ?? 0) / (1 + distance) ** 2;
+  };
+  return files.toSorted((a, b) => tier(b) - tier(a) || score(b) - score(a));
 }
 
 function fileRow({ path, symbols }: SourceFile): string {

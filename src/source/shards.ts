@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { TroupeError } from "../contracts/errors.js";
 import { oneLine } from "../contracts/text.js";
+import { pathsByCalls } from "./call-layout.js";
 import { numberedText } from "./numbered.js";
 import { isReadable, type Piece, type Shard, type SourceFile, type Survey } from "./types.js";
 
@@ -23,16 +24,25 @@ interface Unit {
 const PIECE_BYTES = 48;
 const MIN_PIECE_BYTES = 64;
 
-/** Puts every readable file in exactly one shard, or in several pieces if it is larger than one. Riskiest first. */
+/**
+ * Puts every readable file in exactly one shard, or in several pieces if it is larger than one. A handler's file goes
+ * with the files that it calls, and others go by folder. Riskiest first.
+ */
 export function shardsOf(survey: Survey, options: ShardOptions): Shard[] {
-  return shardsByFolder(survey, options);
+  return shardsByFolder(survey, options, pathsByCalls(survey));
 }
 
 /**
  * Keeps folders together. Cuts are chosen by the hash of a name, so an edit moves none outside the shard that it
- * overfills. Sessions of format 1 are resumed by this layout, so it must not change: give `shardsOf` another.
+ * overfills. Sessions of format 1 are resumed by this layout, so it must not change. `packedAs` gives a file another
+ * path to be packed by.
  */
-export function shardsByFolder(survey: Survey, { maxBytes, only }: ShardOptions): Shard[] {
+export function shardsByFolder(
+  survey: Survey,
+  { maxBytes, only }: ShardOptions,
+  packedAs?: (path: string) => string,
+): Shard[] {
+  const pathOf = (file: SourceFile): string => packedAs?.(file.path) ?? file.path;
   const wanted = only && new Set(only);
   const shards: Shard[] = [];
 
@@ -49,7 +59,8 @@ export function shardsByFolder(survey: Survey, { maxBytes, only }: ShardOptions)
   function divide(folder: string, files: readonly SourceFile[]): void {
     const groups = new Map<string, SourceFile[]>([[folder, []]]);
     for (const file of files) {
-      const name = file.path.slice(0, file.path.indexOf("/", folder.length) + 1) || folder;
+      const path = pathOf(file);
+      const name = path.slice(0, path.indexOf("/", folder.length) + 1) || folder;
       if (!groups.get(name)?.push(file)) groups.set(name, [file]);
     }
     const small: Unit[] = [];
@@ -68,6 +79,7 @@ export function shardsByFolder(survey: Survey, { maxBytes, only }: ShardOptions)
     if (textBytes(file) <= maxBytes) whole.push(file);
     else for (const shard of piecesOf(survey, file, maxBytes)) shards.push(shard);
   }
+  if (packedAs) whole.sort((a, b) => (pathOf(a) < pathOf(b) ? -1 : 1));
   divide("", whole);
   return inOrder(shards);
 }
@@ -91,6 +103,14 @@ export function shardText(survey: Survey, { files, piece }: Shard): string {
     return heading(path, piece) + number + text.slice(piece.start, piece.end);
   });
   return sections.join("\n");
+}
+
+/** The first and the last line of a piece of a file. */
+export function linesOfPiece(survey: Survey, path: string, { start, end }: Piece): { line: number; endLine: number } {
+  const text = numberedText(survey, path);
+  const lineAt = (offset: number): number =>
+    Number.parseInt(text.slice(offset && text.lastIndexOf("\n", offset - 1) + 1), 10);
+  return { line: lineAt(start), endLine: lineAt(end - 1) };
 }
 
 function piecesOf(survey: Survey, file: SourceFile, maxBytes: number): Shard[] {

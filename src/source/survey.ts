@@ -64,6 +64,7 @@ async function surveyOn({ run, renew }: Threads, dir: string, options: SurveyOpt
   const leads = leadsIn(files, followed);
   rankByRisk(files, {
     routes,
+    leads,
     handlerFiles,
     recent: await recent,
     sinksOf: (path) => outlines.get(path)?.sinks,

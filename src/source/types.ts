@@ -53,6 +53,8 @@ export interface SourceFile {
   symbols: SourceSymbol[];
   /** The files of this survey that it imports. */
   imports: string[];
+  /** The templates that it names. */
+  renders?: string[];
 }
 
 export interface SourceSymbol {

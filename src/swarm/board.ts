@@ -2,7 +2,7 @@ import type { PhaseProgress, TaskState } from "../bus/events.js";
 import { valueAt } from "../contracts/data.js";
 import { oneLine } from "../contracts/text.js";
 import { NO_USAGE, type Usage } from "../contracts/usage.js";
-import type { Corpus, Item, ListTraits } from "./inputs.js";
+import type { Corpus, Item, ListTraits, Output } from "./inputs.js";
 import type { Phase, Plan } from "./plan.js";
 import type { PhaseReference } from "./references.js";
 import { show } from "./template.js";
@@ -43,6 +43,10 @@ export function succeeded(task: Task): boolean {
 export function outcomeOf(task: Task): ItemOutcome {
   const { output, error = { kind: "cancelled", message: "It has not run." } } = task.ending ?? NOT_RUN;
   return succeeded(task) ? { item: task.item.brief, ok: true, output } : { item: task.item.brief, ok: false, error };
+}
+
+export function outputOf({ phase: { output }, item }: Task): Output | undefined {
+  return output?.forItem?.(item) ?? output;
 }
 
 /** What the last resort of the phase's output left out of an answer, if anything. */
@@ -90,14 +94,24 @@ export class Board {
     });
   }
 
+  /** The items that a phase is sure to get from tasks which have not ended. */
+  foreseen({ each }: Phase): Item[] {
+    if (each?.root !== "phase") return [];
+    const open = this.tasksOf(each.phase).filter((task) => !task.ending && derivedOf(task, each));
+    const items = open.flatMap((task) => [...itemsIn(task, each)].map(({ item }) => item));
+    return [...new Map(items.map((item) => [item.place, item])).values()];
+  }
+
   /** The value of a reference to a phase that has ended. Over a fan-out, it is the list of its tasks' values. */
   value(reference: PhaseReference): unknown {
     const tasks = this.tasksOf(reference.phase);
     if (reference.part === "results") return tasks.map(outcomeOf);
     const [first] = tasks;
-    if (first && !first.phase.each) return partOf(first, reference);
+    const isDerived = first && derivedOf(first, reference);
+    if (first && !first.phase.each && !isDerived) return partOf(first, reference);
     const answered = tasks.filter(succeeded);
-    if (!first || !traitsOf(first, reference)) return answered.flatMap((task) => partOf(task, reference) ?? []);
+    if (!first || !(isDerived || traitsOf(first, reference)))
+      return answered.flatMap((task) => partOf(task, reference) ?? []);
     const entries = answered.flatMap((task) => [...itemsIn(task, reference)]).sort((a, b) => compare(a.order, b.order));
     const distinct = new Map<string, unknown>();
     for (const { item } of entries) if (!distinct.has(item.place)) distinct.set(item.place, item.brief);
@@ -125,7 +139,22 @@ function traitsOf(task: Task, { part, path }: PhaseReference): ListTraits | unde
   return part === "output" ? task.phase.output?.lists?.[path.join(".")] : undefined;
 }
 
+function derivedOf(
+  { phase }: Task,
+  { part, path }: PhaseReference,
+): NonNullable<Output["derived"]>[string] | undefined {
+  const derived = phase.output?.derived ?? {};
+  const name = path.join(".");
+  return part === "output" && Object.hasOwn(derived, name) ? derived[name] : undefined;
+}
+
 function* itemsIn(task: Task, list: PhaseReference): Generator<{ item: Item; order: number[] }> {
+  const derive = derivedOf(task, list);
+  if (derive) {
+    for (const [index, { rank, ...item }] of derive(task.ending?.output, task.item).entries())
+      yield { item: { ...item, label: oneLine(item.label, LABEL_WIDTH) }, order: [rank, ...task.order, index] };
+    return;
+  }
   const entries = list.part === "results" ? [outcomeOf(task)] : partOf(task, list);
   const traits = traitsOf(task, list);
   for (const [index, entry] of (Array.isArray(entries) ? (entries as unknown[]) : []).entries()) {

@@ -34,7 +34,12 @@ export function isHandedFiles({ each, prompt }: Phase): boolean {
   const insertsText = prompt.some(
     (part) => typeof part !== "string" && part.root === "item" && (part.path[0] ?? "text") === "text",
   );
-  return insertsText && each?.root === "repo";
+  return (insertsText && each?.root === "repo") || isHandedContext({ prompt });
+}
+
+/** Whether a phase's tasks are given the code round their item. */
+export function isHandedContext({ prompt }: Pick<Phase, "prompt">): boolean {
+  return prompt.some((part) => typeof part !== "string" && part.root === "repo" && part.name === "surroundings");
 }
 
 export class Experience {

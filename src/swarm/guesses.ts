@@ -1,6 +1,6 @@
 // What cannot be known of a run before it is made: the built-in guesses, and what earlier runs put in their place.
 import { formatCount } from "../contracts/format.js";
-import { isHandedFiles, type Tally } from "./experience.js";
+import { isHandedContext, isHandedFiles, type Tally } from "./experience.js";
 import type { Phase } from "./plan.js";
 
 /** What is guessed of any request. */
@@ -69,6 +69,9 @@ const DOUBT = { builtIn: 3, few: 2, many: 1.4, manyFromTasks: 10 };
 /** The bytes in a token of source code, under a thrifty tokenizer and under a lavish one. */
 const BYTES_PER_TOKEN = { low: 4.2, high: 2.8 };
 
+/** How many times as large an entry is with the code round it. */
+const ENTRY_WITH_CONTEXT = 6;
+
 /** The built-in guesses for a phase. `source` is the phase over whose list it fans out. */
 export function builtInGuesses(
   { turns, entries, ...rest }: Guesses,
@@ -76,7 +79,8 @@ export function builtInGuesses(
   source: Phase | undefined,
 ): PhaseGuesses {
   const kind = phase.briefs && !phase.fork ? "briefing" : isHandedFiles(phase) ? "handed" : "other";
-  return { ...rest, turns: turns[kind], entries: source?.each ? entries.each : entries.single };
+  const entryTokens = rest.entryTokens * (isHandedContext(phase) ? ENTRY_WITH_CONTEXT : 1);
+  return { ...rest, entryTokens, turns: turns[kind], entries: source?.each ? entries.each : entries.single };
 }
 
 /** The averages of the tasks that were seen, in place of the guesses. */

@@ -14,11 +14,20 @@ export interface Item {
   brief: unknown;
   /** The files that its task answers for. */
   files?: readonly string[];
+  /** Whether it answers for this line. Needed only where it may be a piece of a file. */
+  holds?(place: { file: string; line: number }): boolean;
   /** A digest of source that it stands on but does not hold. */
   basis?: string;
+  /** Other tasks of its phase have the same `opening`, so that is worth caching. */
+  sharesOpening?: boolean;
+  /** It did not come from an answer, so an estimate can count it. */
+  foreseen?: boolean;
   /** The value of `{{ item }}`. It is read when the task begins, and not kept. */
   load(): unknown;
 }
+
+/** `rank` is from 0, which goes first. */
+export type RankedItem = Item & { rank: number };
 
 /** What `{{ repo.NAME }}` means. */
 export interface Corpus {
@@ -51,6 +60,10 @@ export interface Output {
   shape: JsonSchema;
   /** By the path of the list. */
   lists?: Readonly<Record<string, ListTraits>>;
+  /** Lists that are worked out from a task's item and its answer, which is undefined if there is none. By name. */
+  derived?: Readonly<Record<string, (answer: unknown, source: Item) => RankedItem[]>>;
+  /** Another output for the task of this item, if it needs one. */
+  forItem?(item: Item): Output | undefined;
 }
 
 /** The names that a plan may use. */
@@ -59,6 +72,8 @@ export interface Vocabulary {
   repo: Readonly<Record<string, { background?: boolean; perItem?: boolean; item?: JsonSchema }>>;
   outputs: Readonly<Record<string, Output>>;
   tools: readonly string[];
+  /** Those of a plan that names none. */
+  defaultTools?: readonly string[];
   vars: Readonly<Record<string, string>>;
 }
 
@@ -93,6 +108,8 @@ export interface TaskRequest {
   from?: Conversation;
   /** `from` is another service's or model's, so only what was written in it can be used. */
   cold?: boolean;
+  /** What comes before the prompt, where other tasks begin with the same. */
+  opening?: string;
   prompt: string;
   output?: Output;
   /** Those of the setup's tools that may run. */

@@ -5,7 +5,7 @@ import { digest } from "../contracts/hash.js";
 import { NO_USAGE } from "../contracts/usage.js";
 import { readAnswer } from "../engine/structured.js";
 import type { Store } from "../store/store.js";
-import { droppedFrom, type Ending, type Task } from "./board.js";
+import { droppedFrom, type Ending, outputOf, type Task } from "./board.js";
 import { type Briefing, briefingOf } from "./briefing.js";
 import type { Answer, Corpus, Executor, Observation, Profile, Setup } from "./inputs.js";
 import type { Phase } from "./plan.js";
@@ -22,6 +22,8 @@ const DISCARDED_KIND = "discarded";
 export interface Prepared {
   task: Task;
   setup: Setup;
+  /** The start of its message, where that is sent apart because other tasks share it. */
+  opening?: string;
   prompt: string;
   from?: Briefing;
   /** Its key in the reuse store. */
@@ -110,7 +112,10 @@ export class Memory {
     const slot = digest(`${key} ${item.place}`);
     task.id = `${phase.id}-${digest(`${slot} ${from?.id} ${prompt}`).slice(0, 12)}`;
     await this.#skipDiscardedIds(task);
-    return { task, setup: this.setupOf(phase), prompt, from, key, slot, files, checkedAtMs };
+    const shared = item.sharesOpening && !from ? this.prompts.opening(phase, model, value) : "";
+    const rest = prompt.slice(shared.length);
+    const parts = shared && rest.trim() ? { opening: shared, prompt: rest } : { prompt };
+    return { task, setup: this.setupOf(phase), ...parts, from, key, slot, files, checkedAtMs };
   }
 
   /** The task's ending, if it need not run. */
@@ -176,7 +181,8 @@ export class Memory {
     { task, key, setup }: Prepared,
     reuse: ReuseStore,
   ): Promise<{ answer: Answer; briefing?: KeptBriefing } | undefined> {
-    const { briefs, output } = task.phase;
+    const { briefs } = task.phase;
+    const output = outputOf(task);
     const found = briefs ? await reuse.briefing(key, this.options.corpus.digests) : undefined;
     const stored = briefs ? found?.answer : await reuse.answer(key);
     if (!stored || this.options.mustAskAgain?.(stored.dropped)) return undefined;

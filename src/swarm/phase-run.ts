@@ -5,7 +5,7 @@ import { Account } from "../supervisor/account.js";
 import { Line } from "../supervisor/line.js";
 import { fanOut } from "../supervisor/map.js";
 import type { Allowance } from "./allowance.js";
-import { type Board, type Ending, succeeded, type Task } from "./board.js";
+import { type Board, type Ending, outputOf, succeeded, type Task } from "./board.js";
 import type { Experience } from "./experience.js";
 import type { Answer, Executor } from "./inputs.js";
 import type { Memory, Prepared } from "./memory.js";
@@ -162,7 +162,7 @@ export class PhaseRun {
     this.#end(prepared.task, ending);
   }
 
-  async #answer({ task, setup, prompt, from }: Prepared): Promise<Answer> {
+  async #answer({ task, setup, opening, prompt, from }: Prepared): Promise<Answer> {
     const { phase, allowance, account, stage } = this;
     for (;;) {
       const round = allowance?.round;
@@ -173,8 +173,9 @@ export class PhaseRun {
           setup,
           from: from?.conversation,
           cold: phase.cold,
+          opening,
           prompt,
-          output: phase.output,
+          output: outputOf(task),
           only: phase.tools,
           maxTokens: phase.written.max_tokens,
           maxTurns: phase.written.max_turns,

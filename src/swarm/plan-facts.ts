@@ -62,6 +62,7 @@ export async function gatherFacts(options: FactsOptions): Promise<Map<string, Ph
       if (ending) board.end(task, ending);
       else unanswered.push({ bytes: sizeOf(task.item.load()), files: task.item.files });
     }
+    for (const item of board.foreseen(phase)) unanswered.push({ bytes: sizeOf(item.load()) });
     const reused = tasks.filter(succeeded);
     const briefing = memory.briefing(phase.id)?.conversation;
     const briefingBytes = briefing?.messages.reduce((sum, message) => sum + bytesOf(message), profile.frameBytes);

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { budgetSchema } from "../config/settings.js";
 import type { JsonSchema } from "../contracts/message.js";
 import { READ_CHOICES } from "../contracts/role.js";
-import { READ_TOOLS } from "../tools/names.js";
+import { DEFAULT_PLAN_TOOLS } from "../tools/names.js";
 import { answerSchema } from "./answer-schema.js";
 
 const MAX_PHASES = 64;
@@ -19,6 +19,11 @@ const phaseSchema = z.strictObject({
     .string('Expected text. Put it in quotes if it begins with "{{"')
     .regex(/\S/, "Expected some text")
     .describe("The template of each task's message."),
+  opening: text
+    .optional()
+    .describe(
+      "A template that goes before the prompt. Findings in one place share it, and the service caches it once.",
+    ),
   fork: text.optional().describe("Branch from this phase's warm conversation, by default on its service and model."),
   each: text
     .optional()
@@ -50,7 +55,7 @@ const planShape = {
   tools: z
     .array(text)
     .optional()
-    .describe(`The tools of every task. Default: ${READ_TOOLS.join(", ")}.`),
+    .describe(`The tools of every task. Default: ${DEFAULT_PLAN_TOOLS.join(", ")}.`),
   read: z
     .union([z.array(z.enum(READ_CHOICES)), z.literal("all")], {
       error: `Expected "all", or a list of these: ${READ_CHOICES.join(", ")}`,

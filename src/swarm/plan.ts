@@ -5,7 +5,7 @@ import { messageOf, TroupeError } from "../contracts/errors.js";
 import type { JsonSchema } from "../contracts/message.js";
 import { didYouMean } from "../contracts/spelling.js";
 import type { Budget } from "../contracts/usage.js";
-import { READ_TOOLS } from "../tools/names.js";
+import { DEFAULT_PLAN_TOOLS } from "../tools/names.js";
 import { SCHEMA_KEYWORDS } from "./answer-schema.js";
 import type { Output, Vocabulary } from "./inputs.js";
 import { inlineSchemas, type PhaseFile, PLAN_KEYS, type PlanFile, planFileSchema } from "./plan-file.js";
@@ -16,7 +16,10 @@ export interface Phase {
   id: string;
   /** As the file has it. */
   written: PhaseFile;
+  /** Its opening, if it has one, and then its prompt. */
   prompt: readonly (string | Reference)[];
+  /** How many of those parts are the opening's. */
+  openingParts: number;
   fork?: string;
   each?: Exclude<Reference, { root: "item" }>;
   output?: Output;
@@ -80,7 +83,8 @@ class PlanChecker {
     private readonly plan: PlanFile,
     private readonly vocabulary: Vocabulary,
   ) {
-    this.#tools = this.#at(["tools"], () => among(plan.tools ?? READ_TOOLS, vocabulary.tools, "Plans"));
+    const usual = vocabulary.defaultTools ?? DEFAULT_PLAN_TOOLS.filter((name) => vocabulary.tools.includes(name));
+    this.#tools = this.#at(["tools"], () => among(plan.tools ?? usual, vocabulary.tools, "Plans"));
     const inline = validateYaml(file, inlineSchemas, SCHEMA_KEYWORDS).phases;
     const shapes = new Map<string, JsonSchema>();
     let reserved = 0;
@@ -143,9 +147,12 @@ class PlanChecker {
     const service = serviceName(written.service ?? parent?.service);
     const each = at("each", () => written.each && resolve(written.each.replace(/^\{\{\s*|\s*\}\}$/g, "").split(".")));
     const item = at("each", () => (each === undefined ? undefined : entryShape(each, this.#names)));
-    const prompt = at("prompt", () => parseTemplate(written.prompt)).map((part) =>
-      typeof part === "string" ? part : at("prompt", () => resolve(part, item), tagPattern(part)),
-    );
+    const template = (key: "opening" | "prompt", text: string): (string | Reference)[] =>
+      at(key, () => parseTemplate(text)).map((part) =>
+        typeof part === "string" ? part : at(key, () => resolve(part, item), tagPattern(part)),
+      );
+    const opening = written.opening === undefined ? [] : template("opening", `${written.opening.trimEnd()}\n\n`);
+    const prompt = [...opening, ...template("prompt", written.prompt)];
     const tools = at("tools", () => among(written.tools ?? this.#tools, this.#tools, "This plan's phases"));
     const briefs = this.plan.phases.some(({ fork }) => fork === id);
     const named = prompt.flatMap((part) => (typeof part !== "string" && part.root === "phase" ? part.phase : []));
@@ -153,6 +160,7 @@ class PlanChecker {
       id,
       written,
       prompt,
+      openingParts: opening.length,
       fork: parent?.id,
       each: each as Phase["each"],
       output: this.#outputs[index],

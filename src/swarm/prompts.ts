@@ -10,6 +10,8 @@ import { show } from "./template.js";
 /** The most that one `{{ repo.… }}` or `{{ PHASE.… }}` inserts, in characters. A smaller window lowers it. */
 const MAX_INSERTED_LENGTH = 200_000;
 
+const EMPTY = "(empty)";
+
 export function insertionLimit({ contextWindow = MAX_INSERTED_LENGTH }: ModelInfo): number {
   return Math.min(MAX_INSERTED_LENGTH, contextWindow);
 }
@@ -39,7 +41,13 @@ export class Prompts {
     });
     const prompt = texts.join("").toWellFormed();
     // Services refuse a message with no text, which an empty file would make.
-    return /\S/.test(prompt) ? prompt : "(empty)";
+    return /\S/.test(prompt) ? prompt : EMPTY;
+  }
+
+  /** The start of what `render` gives, as far as it comes from the phase's `opening`. Empty if that holds no text. */
+  opening(phase: Phase, model: ModelInfo, item: unknown): string {
+    const text = this.render({ ...phase, prompt: phase.prompt.slice(0, phase.openingParts) }, model, item);
+    return text === EMPTY ? "" : text;
   }
 
   #text(phase: Phase, reference: Exclude<Reference, { root: "item" }>, model: ModelInfo): string {

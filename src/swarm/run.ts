@@ -125,7 +125,8 @@ export class Swarm implements Stage {
   taskEnded(task: Task, ending: Ending): void {
     const { state, usage, error, startedAt } = ending;
     const followers = this.board.end(task, ending);
-    this.experience.taskEnded(task.id, task.phase, state === "done" ? followers.map(({ phase }) => phase) : undefined);
+    const fromAnswer = followers.filter(({ item }) => !item.foreseen).map(({ phase }) => phase);
+    this.experience.taskEnded(task.id, task.phase, state === "done" ? fromAnswer : undefined);
     this.options.onTask?.(task);
     for (const follower of followers) this.runOf(follower.phase.id).add(follower);
     if (state === "pending" && startedAt === undefined) return;

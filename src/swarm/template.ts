@@ -29,6 +29,13 @@ export function tagPattern(path: readonly string[]): RegExp {
   return new RegExp(String.raw`\{\{\s*${path.join("\\.")}\s*\}\}`);
 }
 
+/** Adds fields that a prompt may name, and that `{{ item }}` does not show. Each is worked out when it is asked for. */
+export function withHiddenFields<Value extends object>(value: Value, fields: Record<string, () => unknown>): Value {
+  const copy = { ...value };
+  for (const [name, get] of Object.entries(fields)) Object.defineProperty(copy, name, { get });
+  return copy;
+}
+
 /** A value as a prompt shows it: text as it is, anything else as JSON, with a list's entries one to a line. */
 export function show(value: unknown): string {
   if (typeof value === "string") return value;

@@ -1,5 +1,8 @@
-import { stat } from "node:fs/promises";
+import { readFile, stat } from "node:fs/promises";
+import { resolve } from "node:path";
 import { z } from "zod";
+import { groupBy } from "../contracts/data.js";
+import { decodeText } from "../contracts/decode.js";
 import { shortened } from "../contracts/text.js";
 import { type Tool, type ToolContext, tool } from "../contracts/tool.js";
 import { findFiles, noIgnoreSchema, patternSchema } from "./glob.js";
@@ -7,6 +10,10 @@ import { listing } from "./listing.js";
 import { MAX_COLUMNS, type Match, type Search, searchFiles } from "./search.js";
 import { READS_WORKSPACE } from "./security.js";
 import { explained, isHiddenKey, locate, pathSchema, shownPath } from "./workspace.js";
+
+const MAX_CONTEXT_LINES = 50;
+/** The matches in a larger file are shown without context. */
+const MAX_CONTEXT_FILE_BYTES = 16 * 1024 * 1024;
 
 export const grepTool: Tool = tool(
   "grep",
@@ -16,20 +23,52 @@ export const grepTool: Tool = tool(
     path: pathSchema.default(".").describe("A file or a folder."),
     glob: patternSchema.optional().describe("Only files that match, such as *.py or api/**/*.ts."),
     max_matches: z.number().int().positive().max(10_000).default(200),
+    context: z.number().int().min(0).max(MAX_CONTEXT_LINES).default(0).describe("Lines to show round each match."),
     ignore_case: z.boolean().default(false),
     no_ignore: noIgnoreSchema,
   }),
-  async ({ pattern, path, glob, max_matches: wanted, ignore_case: ignoreCase, no_ignore: noIgnore }, context) => {
+  async (args, context) => {
+    const { pattern, path, glob, max_matches: wanted, ignore_case: ignoreCase, no_ignore: noIgnore } = args;
     const files = await filesUnder(context, path, glob ?? "*", noIgnore);
     const matches = await searchWithoutKeys(files, { pattern, ignoreCase, limit: wanted + 1 }, context);
-    const lines = matches
-      .slice(0, wanted)
-      .map(({ file, line, text }) => `${file}:${line}:${shortened(text, MAX_COLUMNS)}`);
+    const shown = matches.slice(0, wanted);
+    const lines = args.context > 0 ? await withContext(shown, args.context, context) : shown.map(matchRow);
     const advice = "Narrow the pattern, path or glob.";
     return listing(lines, context.maxResultBytes, advice, matches.length > wanted) || "[No match.]";
   },
   READS_WORKSPACE,
 );
+
+function matchRow({ file, line, text }: Match): string {
+  return `${file}:${line}:${shortened(text, MAX_COLUMNS)}`;
+}
+
+/** As grep prints it: `path-line-text` round each match, and `--` between runs of lines. */
+async function withContext(matches: readonly Match[], around: number, context: ToolContext): Promise<string[]> {
+  const rows: string[] = [];
+  for (const [file, inFile] of groupBy(matches, (match) => match.file)) {
+    const lines = await linesOf(resolve(context.workdir, file), context.signal);
+    const matching = new Map(inFile.map((match) => [match.line, match]));
+    let printed = 0;
+    for (const { line } of inFile) {
+      const first = Math.max(printed + 1, line - around);
+      if (rows.length > 0 && (printed === 0 || first > printed + 1)) rows.push("--");
+      printed = Math.max(line, Math.min(lines.length, line + around));
+      for (let number = first; number <= printed; number++) {
+        const [match, text] = [matching.get(number), lines[number - 1]];
+        if (match) rows.push(matchRow(match));
+        else if (text !== undefined) rows.push(`${file}-${number}-${shortened(text, MAX_COLUMNS)}`);
+      }
+    }
+  }
+  return rows;
+}
+
+async function linesOf(path: string, signal: AbortSignal): Promise<string[]> {
+  if ((await stat(path)).size > MAX_CONTEXT_FILE_BYTES) return [];
+  const text = decodeText(await readFile(path, { signal }));
+  return text.replace(/\r?\n$/, "").split(/\r?\n/);
+}
 
 /** Searches again without any private key that matched, so that not even the count tells of it. */
 async function searchWithoutKeys(files: readonly string[], search: Search, context: ToolContext): Promise<Match[]> {

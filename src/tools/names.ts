@@ -3,6 +3,11 @@ export const READ_TOOLS = ["read_file", "grep", "glob", "ls"] as const;
 
 export const WRITE_TOOLS = ["write_file", "edit_file"] as const;
 
+/** They answer from the static pass, and live with it in `analysis`. */
+export const CODE_TOOLS = ["definition", "callers"] as const;
+
+export const DEFAULT_PLAN_TOOLS = [...READ_TOOLS, ...CODE_TOOLS] as const;
+
 /** What chat, `troupe -p` and autopilot work with. */
 export const BASIC_TOOLS = [...READ_TOOLS, "bash", ...WRITE_TOOLS, "web_fetch"] as const;
 

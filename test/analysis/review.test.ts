@@ -7,7 +7,7 @@ import { expect, test } from "vitest";
 import { readProjectFile } from "../../src/analysis/base-commit.js";
 import { MAX_FILE_HUNKS_BYTES } from "../../src/analysis/change.js";
 import { MAX_CONTEXT_BYTES, MAX_REMOVED_EXCERPT_BYTES } from "../../src/analysis/change-shards.js";
-import { MAX_USERS_OF_DELETED } from "../../src/analysis/dependents.js";
+import { MAX_USERS_OF_DELETED } from "../../src/analysis/deleted-files.js";
 import { cutHunk } from "../../src/analysis/hunks.js";
 import { FORMATS } from "../../src/analysis/report/formats.js";
 import { renderReport } from "../../src/analysis/report/render.js";

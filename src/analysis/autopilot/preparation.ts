@@ -38,7 +38,10 @@ export function withNotes(
   return {
     width: executor.width,
     observe: (...call) => executor.observe(...call),
-    execute: (task) => executor.execute(task.from ? task : { ...task, prompt: `${notes}\n\n${task.prompt}` }),
+    execute(task) {
+      const first = task.opening === undefined ? "prompt" : "opening";
+      return executor.execute(task.from ? task : { ...task, [first]: `${notes}\n\n${task[first]}` });
+    },
     async profile(setup) {
       const { identity, frameBytes, ...profile } = await executor.profile(setup);
       return {

@@ -1,5 +1,5 @@
 import { parse, stringify } from "yaml";
-import type { Corpus, Item, ListTraits } from "../../swarm/inputs.js";
+import type { Corpus, RankedItem } from "../../swarm/inputs.js";
 import type { PlanFile } from "../../swarm/plan-file.js";
 import type { Finding } from "../result.js";
 
@@ -11,15 +11,10 @@ export function triagePlan(auditPlan: string): string {
 }
 
 /** Adds `repo.alerts`: a task for each distinct finding that needs a verdict, the gravest first. */
-export function withAlerts(corpus: Corpus, findings: readonly Finding[], traits: ListTraits<Finding>): Corpus {
-  const items = new Map<string, Item>();
-  for (const finding of findings.toSorted((a, b) => traits.rank(a) - traits.rank(b))) {
-    const place = traits.identity(finding);
-    if (place === undefined || items.has(place)) continue;
-    const described = { label: traits.label(finding), brief: traits.brief(finding), basis: traits.basis(finding) };
-    items.set(place, { place, ...described, files: [finding.file], load: () => finding });
-  }
-  const alerts = [...items.values()];
+export function withAlerts(corpus: Corpus, claims: readonly RankedItem[]): Corpus {
+  const alerts = claims
+    .toSorted((a, b) => a.rank - b.rank)
+    .map((item) => ({ ...item, files: [(item.brief as Finding).file] }));
   return {
     digests: corpus.digests,
     items: (name) => (name === "alerts" ? alerts : corpus.items(name)),

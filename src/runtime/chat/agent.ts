@@ -2,7 +2,7 @@ import { withoutThinking } from "../../contracts/message.js";
 import { Step } from "../../conversation/step.js";
 import type { Agent } from "../../supervisor/agent.js";
 import { AGENT_TOOLS } from "../../tools/agents.js";
-import { BACKGROUND_TOOLS, BASIC_TOOLS, MCP_TOOLS } from "../../tools/names.js";
+import { BACKGROUND_TOOLS, BASIC_TOOLS, CODE_TOOLS, MCP_TOOLS } from "../../tools/names.js";
 import type { Job } from "../job.js";
 import type { Equipment } from "../skills/skills.js";
 
@@ -22,7 +22,7 @@ a terminal. Paths are relative to that folder.
 export async function spawnChatAgent(job: Job): Promise<Agent> {
   const equipment = await job.skills.equip({
     system: job.scope.shared.settings.systemPrompt ?? CHAT_SYSTEM_PROMPT,
-    tools: [...BASIC_TOOLS, ...BACKGROUND_TOOLS, "ask_user", ...AGENT_TOOLS, MCP_TOOLS],
+    tools: [...BASIC_TOOLS, ...CODE_TOOLS, ...BACKGROUND_TOOLS, "ask_user", ...AGENT_TOOLS, MCP_TOOLS],
   });
   await carryOver(job, equipment);
   return job.spawn({ id: CHAT_AGENT_ID, ...equipment });

@@ -17,7 +17,7 @@ import { SCRIPT_TOOL } from "../../skills/skill.js";
 import { TROUPE_TOOL_NAMES } from "../../skills/tool-names.js";
 import { isSkillTrusted } from "../../skills/trust.js";
 import { isReadable } from "../../source/index.js";
-import { AUTOPILOT_TOOLS, BACKGROUND_TOOLS, BASIC_TOOLS, MCP_TOOLS } from "../../tools/names.js";
+import { AUTOPILOT_TOOLS, BACKGROUND_TOOLS, BASIC_TOOLS, CODE_TOOLS, MCP_TOOLS } from "../../tools/names.js";
 import type { Job } from "../job.js";
 import type { Equipment } from "../skills/skills.js";
 
@@ -57,7 +57,7 @@ export function equipAutopilot(
   ];
   return job.skills.equip({
     system: settings.systemPrompt ?? AUTOPILOT_SYSTEM_PROMPT,
-    tools: [...BASIC_TOOLS, ...BACKGROUND_TOOLS, ...own, MCP_TOOLS],
+    tools: [...BASIC_TOOLS, ...CODE_TOOLS, ...BACKGROUND_TOOLS, ...own, MCP_TOOLS],
   });
 }
 

@@ -17,6 +17,7 @@ import type { ToolCall } from "../../contracts/message.js";
 import { isReadable, type Survey } from "../../source/index.js";
 import type { Session } from "../../store/session.js";
 import type { Account } from "../../supervisor/account.js";
+import { CODE_TOOLS } from "../../tools/names.js";
 import { type ChildOptions, ChildRuns, childRequest, type RunEntry } from "../runs/child-runs.js";
 import { autopilotPolicy, equipAutopilot, extensionNames } from "./autopilot-tools.js";
 import { soloPhase } from "./solo-phase.js";
@@ -138,15 +139,17 @@ export class AutopilotWork implements Work {
     const { id, job, model, signal, preparation } = context;
     const { survey, notebook, coverage } = log;
     const { store } = job.scope.session as Session;
-    const { tools, system } = await equipAutopilot(job, id, notebook, { ...this.#looker(context, survey), run });
+    const { tools: all, system } = await equipAutopilot(job, id, notebook, { ...this.#looker(context, survey), run });
 
     // A conversation can only go on as it began, whatever has happened to the files and skills since.
-    let begun = await store.get<{ system?: string; opening: string }>(NAME, "begun");
+    let begun = await store.get<{ system?: string; opening: string; hasCodeTools?: boolean }>(NAME, "begun");
     if (!begun) {
-      begun = { system, opening: await this.#opening(context, survey) };
+      begun = { system, opening: await this.#opening(context, survey), hasCodeTools: true };
       await notebook.adopt(preparation?.findings ?? []);
       store.put(NAME, "begun", begun);
     }
+    const lacking: readonly unknown[] = begun.hasCodeTools ? [] : CODE_TOOLS;
+    const tools = all.filter((tool) => !lacking.includes(tool));
 
     const onToolResult = (call: ToolCall, text: string): void => coverage.noteResult(call, text);
     const onEvent = ({ type }: TroupeEvent): void => void (type === "turn-done" && coverage.noteTurn());

@@ -1,5 +1,6 @@
 import { withNotes } from "../../analysis/autopilot/preparation.js";
 import { droppedAtOrAbove, droppedNotice, droppedStop } from "../../analysis/checked.js";
+import { verifiesClaims } from "../../analysis/claims.js";
 import { RepositoryCorpus } from "../../analysis/corpus.js";
 import { costShares } from "../../analysis/cost-shares.js";
 import { accountFor, unreadCode } from "../../analysis/file-states.js";
@@ -14,7 +15,7 @@ import type { RunRequest } from "../../analysis/request.js";
 import type { Pricing } from "../../analysis/result.js";
 import type { FolderSnapshot } from "../../analysis/snapshot.js";
 import { contextText, dismissalReasons, withContext } from "../../analysis/threat-model.js";
-import type { FindingTracker } from "../../analysis/tracking/tracker.js";
+import { triageMethod, withMethod } from "../../analysis/verdict.js";
 import type { ModelChoice } from "../../config/services.js";
 import { ignore } from "../../contracts/async.js";
 import { messageOf, TroupeError } from "../../contracts/errors.js";
@@ -31,7 +32,9 @@ import { ReuseStore } from "../../swarm/reuse.js";
 import { Swarm, type SwarmResult } from "../../swarm/run.js";
 import { withoutSkipped } from "../../swarm/skipping.js";
 import type { TaskError } from "../../swarm/types.js";
+import { withSharedOpenings } from "./openings.js";
 import { planExecutor } from "./plan-executor.js";
+import { defaultToolsOf } from "./profiles.js";
 import { lookAtFor, NOTHING_TO_PAY } from "./static-work.js";
 import type { RunContext, Work, WorkContext } from "./work.js";
 
@@ -72,6 +75,8 @@ class PlanWork implements Work {
   /** What its phases name after `repo.`. */
   readonly #repoNames: ReadonlySet<string>;
   readonly #roles?: Role[];
+  /** Whether the static pass's leads are among its findings. */
+  readonly #takesLeads: boolean;
 
   constructor(
     private readonly request: RunRequest,
@@ -83,6 +88,7 @@ class PlanWork implements Work {
     this.name = name;
     this.budget = budget;
     this.models = phases.flatMap(({ service, model }) => ((service ?? model) === undefined ? [] : { service, model }));
+    this.#takesLeads = verifiesClaims(phases) || request.kind === "analyze";
     const parts = phases.flatMap(({ prompt, each }) => [...prompt, each ?? ""]);
     this.#repoNames = new Set(
       parts.flatMap((part) => (typeof part !== "string" && part.root === "repo" ? part.name : [])),
@@ -156,6 +162,8 @@ class PlanWork implements Work {
       });
       context.view("swarm-plan.json", JSON.stringify(plan.written, null, 2));
       context.begin({ files, phases: swarm.outline() });
+      for (const lead of live.findings)
+        if (lead.source === "static" && parts.findings.tracker.isNew(lead)) context.found(lead);
       const result = await swarm.run();
       parts.experience.store(reuse);
       const dropped = droppedNotice(result.tasks);
@@ -171,8 +179,14 @@ class PlanWork implements Work {
     }
   }
 
-  #read(digests: ReadonlyMap<string, string>, snapshot?: FolderSnapshot, tracker?: FindingTracker): Plan {
-    const plan = readPlan(this.plan, this.planName, vocabularyOf(this.request, digests, snapshot, tracker));
+  #read(
+    digests: ReadonlyMap<string, string>,
+    snapshot?: FolderSnapshot,
+    findings?: PlanFindings,
+    defaultTools?: readonly string[],
+  ): Plan {
+    const vocabulary = vocabularyOf(this.request, digests, snapshot, findings);
+    const plan = readPlan(this.plan, this.planName, { ...vocabulary, defaultTools });
     return movePhases(plan, this.request.phases);
   }
 
@@ -193,7 +207,10 @@ class PlanWork implements Work {
         },
       };
     const withFileDiffs = ["diff", "shards", "files"].some((name) => this.#repoNames.has(name));
-    return lookAtFor(request, context, { read: this.#roles, withFileDiffs });
+    const withReach = ["changes", "hunks"].some((name) => this.#repoNames.has(name));
+    const repository = await lookAtFor(request, context, { read: this.#roles, withFileDiffs, withReach });
+    context.job.program.pin(repository.survey);
+    return repository;
   }
 
   /** Whether there is nothing to examine, which the user is then told. */
@@ -235,14 +252,21 @@ class PlanWork implements Work {
     const kept = { shards: await KeptShards.open(store, purpose), map: await KeptMap.open(store, purpose) };
     const corpus = new RepositoryCorpus(repository, window, kept);
     const snapshot = snapshotOf(repository, (paths) => job.guard.visible(paths, "read_file"));
-    const findings = new PlanFindings(this.request, repository.survey, snapshot);
+    const findings = new PlanFindings(this.request, {
+      repository,
+      snapshot,
+      digests: corpus.digests,
+      withLeads: this.#takesLeads,
+    });
     const takesContext = this.#repoNames.has("context");
     const context = takesContext ? await contextText(this.request, repository.survey, notice) : "";
     const reasons = takesContext ? dismissalReasons(this.request, repository.survey) : undefined;
-    const needed = withoutSkipped(this.#read(corpus.digests, snapshot, findings.tracker), corpus);
+    const method = this.#repoNames.has("triage") ? await triageMethod(store, purpose) : "";
+    const read = this.#read(corpus.digests, snapshot, findings, await defaultToolsOf(store));
+    const needed = withMethod(withoutSkipped(read, corpus), method);
     const plan = await placePhases(withContext(needed, context), describe, notice);
     const system = shared.settings.systemPrompt ?? plan.written.system ?? ANALYST_SYSTEM_PROMPT;
-    const prepared = withNotes(planExecutor(job, system, signal), preparation?.notes);
+    const prepared = withNotes(withSharedOpenings(planExecutor(job, system, signal)), preparation?.notes);
     const executor = withNotes(prepared, reasons, { advise: true });
     const { fresh, failOn } = this.request;
     const mustAskAgain = (dropped: unknown): boolean => droppedAtOrAbove(dropped, failOn).length > 0;

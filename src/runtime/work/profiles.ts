@@ -2,7 +2,9 @@ import { answerSource } from "../../config/task-settings.js";
 import { ignore } from "../../contracts/async.js";
 import { digest } from "../../contracts/hash.js";
 import type { Frame } from "../../contracts/message.js";
+import type { Store } from "../../store/store.js";
 import type { Profile, Setup } from "../../swarm/inputs.js";
+import { CODE_TOOLS, DEFAULT_PLAN_TOOLS, READ_TOOLS } from "../../tools/names.js";
 import type { ExecuteTask, TaskAgents } from "./executor.js";
 
 const FRAME_KIND = "frame";
@@ -42,6 +44,14 @@ export class TaskProfiles {
     if (!begun) session?.store.put(FRAME_KIND, key, frame);
     return begun ?? frame;
   }
+}
+
+/** A session that began before plans had the code tools goes on without them, since its tasks' keys cover the tools. */
+export async function defaultToolsOf(store: Store | undefined): Promise<readonly string[]> {
+  const frames = (await store?.list<Frame>(FRAME_KIND)) ?? [];
+  const names = new Set(frames.flatMap(({ value }) => value.tools.map(({ name }) => name)));
+  const isEarlier = READ_TOOLS.some((name) => names.has(name)) && !CODE_TOOLS.some((name) => names.has(name));
+  return isEarlier ? READ_TOOLS : DEFAULT_PLAN_TOOLS;
 }
 
 /** Shows each task the frame that its profile, and so its key, was made from. */

@@ -59,7 +59,7 @@ export function staticWork(request: RunRequest): Work {
 export async function lookAtFor(
   request: RunRequest,
   { job, signal, notice, conceal }: WorkContext,
-  wishes: Pick<LookOptions, "read" | "withFileDiffs"> = {},
+  wishes: Pick<LookOptions, "read" | "withFileDiffs" | "withReach"> = {},
 ): Promise<Repository> {
   const { shared, guard, account, session } = job.scope;
   const visible = (paths: string[]): Promise<string[]> | string[] => guard.visible(paths, "read_file");

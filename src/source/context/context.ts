@@ -60,7 +60,7 @@ export function contextOf(
 ): CodeContext {
   const program = ProgramIndex.of(survey);
   const all = places.map((place) => surroundingsOf(program, place));
-  const routes = [...new Set(all.flatMap((each) => each.routes))];
+  const routes = routesOf(all);
   const excerpts = new Excerpts(survey, maxBytes);
   const omitted = new Set<string>();
   const show = (definition: Definition, why: string, focus?: number): void => {
@@ -87,6 +87,15 @@ export function contextOf(
     excerpts.text(),
   ];
   return { routes, excerpts: excerpts.list, text: parts.join("\n") };
+}
+
+/** The nearest routes that lead to the places. It reads no file. */
+export function routesTo(survey: Survey, places: readonly ContextPlace[]): Route[] {
+  return routesOf(places.map((place) => surroundingsOf(ProgramIndex.of(survey), place)));
+}
+
+function routesOf(all: readonly Surroundings[]): Route[] {
+  return [...new Set(all.flatMap(({ routes }) => routes))];
 }
 
 function surroundingsOf(program: ProgramIndex, place: ContextPlace): Surroundings {

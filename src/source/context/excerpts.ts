@@ -61,6 +61,11 @@ export class Excerpts {
     );
   }
 
+  /** The text of one line, without its number. */
+  lineAt({ file, line }: CodePlace): string {
+    return this.#linesOf(file)[line - 1]?.replace(/^\d+\t/, "") ?? "";
+  }
+
   has({ file, line }: CodePlace): boolean {
     return this.#shown.get(file)?.has(line) === true;
   }
