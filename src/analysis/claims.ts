@@ -37,7 +37,10 @@ export function withLead(reported: Finding, lead: Finding): Finding {
   return { ...reported, severity, ...(lead.trace && { trace: lead.trace }) };
 }
 
-/** A task for each distinct finding that needs a verdict. */
+/**
+ * A task for each distinct finding that needs a verdict. Known and dismissed findings need none but stay in their
+ * groups, so that a new baseline changes no prompt.
+ */
 export function claimItems(findings: readonly Finding[], traits: ListTraits<Finding>, survey: Survey): RankedItem[] {
   const places = distinct(findings, traits);
   const all = [...places.keys()].sort((a, b) => a.file.localeCompare(b.file, "en") || a.line - b.line);
@@ -47,28 +50,30 @@ export function claimItems(findings: readonly Finding[], traits: ListTraits<Find
     const together = [...group, ...[...outside].slice(0, MAX_OUTSIDE_NEIGHBOURS)];
     const candidates = together.length > 1 ? together : [];
     const fields = { group: () => group, candidates: () => candidates, neighbours: () => describe(candidates) };
-    return group.map((finding) => ({
+    const unjudged = group.filter((finding) => places.get(finding) !== undefined);
+    return unjudged.map((finding) => ({
       place: places.get(finding) as string,
       label: oneLine(traits.label(finding), ROW_WIDTH),
       brief: traits.brief(finding),
       basis: JSON.stringify([traits.basis(finding), candidates.map(({ fingerprint }) => fingerprint)]),
       rank: traits.rank(finding),
-      sharesOpening: group.length > 1,
+      sharesOpening: unjudged.length > 1,
       foreseen: finding.source === "static",
       load: () => withHiddenFields(finding, fields),
     }));
   });
 }
 
-/** Each flaw's gravest report, with its identity. A model's report stands before a lead. */
-function distinct(findings: readonly Finding[], traits: ListTraits<Finding>): Map<Finding, string> {
-  const places = new Map<Finding, string>();
-  for (const [place, twins] of groupBy(findings, (finding) => traits.identity(finding))) {
+/** Each flaw's gravest report, with its identity if it needs a verdict. A model's report stands before a lead. */
+function distinct(findings: readonly Finding[], traits: ListTraits<Finding>): Map<Finding, string | undefined> {
+  const places = new Map<Finding, string | undefined>();
+  const keyOf = (finding: Finding): string => traits.identity(finding) ?? `${finding.fingerprint}:${finding.line}`;
+  for (const twins of groupBy(findings, keyOf).values()) {
     const gravestFirst = twins.sort((a, b) => traits.rank(a) - traits.rank(b));
     const lead = gravestFirst.find(({ source }) => source === "static");
     const reported = gravestFirst.find(({ source }) => source !== "static");
     const finding = reported && lead ? withLead(reported, lead) : (reported ?? lead);
-    if (place !== undefined && finding) places.set(finding, place);
+    if (finding) places.set(finding, traits.identity(finding));
   }
   return places;
 }

@@ -65,11 +65,12 @@ export class FindingList {
   /** Merges what verifiers called duplicates. Call it after all verdicts are in, so that none can refute a merged pair. */
   mergeDuplicates(tasks: readonly Task[]): void {
     for (const task of tasks.filter((each) => each.phase.written.output === "verdict" && succeeded(each))) {
-      const { duplicateOf } = task.ending?.output as Verdict;
+      const duplicateOf = valueAt(task.ending?.output, ["duplicateOf"]);
       if (duplicateOf === undefined) continue;
       const claim = task.item.load() as Finding & Partial<ClaimFields>;
       const original = claim.candidates?.find(({ fingerprint }) => fingerprint === duplicateOf);
-      if (original) this.merge(claim, original);
+      // A baseline would hide the pair, and with it a finding that is new.
+      if (original && this.tracker.isNew(original)) this.merge(claim, original);
     }
   }
 

@@ -47,14 +47,14 @@ test("unfinished sessions of format 1 go on with their own shards and map, and b
 
 test("a session keeps any layout, and cuts anew only the shards that no longer hold", async () => {
   const dir = folder();
-  const file = (path, bytes = 100) => ({ path, state: "text", bytes, lines: 1, risk: 0 });
+  const file = (path, bytes = 100) => ({ path, state: "text", bytes, lines: 1, risk: 0, imports: [] });
   const store = await Store.open(join(dir, "journal.sqlite3"), "write");
   onTestFinished(() => store.close());
   const shard = (...files) => ({ id: files[0], path: ".", files, bytes: 300, risk: 0 });
   store.put("shards", "layout", [shard("a", "d"), shard("b", "e"), shard("c", "f")]);
   const sitting = async (files, purpose?) =>
     (await KeptShards.open(store, purpose))
-      .shardsOf({ dir, files }, { maxBytes: 1000 })
+      .shardsOf({ dir, files, routes: [], functions: [], leads: [] }, { maxBytes: 1000 })
       .map(({ files }) => files.join());
 
   const all = [..."abcdef"].map((path) => file(path));

@@ -59,7 +59,7 @@ test("a finder reads what changed, a verifier sees the diff, and the rest is ski
   write({ ".git/info/attributes": "*.js filter=mark\n" });
   git("config", "filter.mark.clean", "touch filtered; cat");
   const report = await review();
-  expect(report.sent).toMatch(/app.js \(unchanged, uses src\/users.js\).*-export const safe = 1;.*export const added/s);
+  expect(report.sent).toMatch(/-export const safe = 1;.*app.js \(unchanged, uses src\/users.js\).*export const added/s);
   expect(report.prompts("verify")).toEqual([expect.stringContaining("-export const safe = 1;")]);
   expect(JSON.stringify(report.requests)).not.toContain("hunter2");
   expect(report.file("src/new one.js").state).toBe("done");

@@ -6,12 +6,14 @@ import { shardsOf, shardText } from "../../src/source/index.js";
 import { readContent } from "../../src/source/read.js";
 import { folder } from "../support/harness.js";
 
+const NO_PROGRAM = { routes: [], functions: [], leads: [] };
+
 function surveyOf(texts: Record<string, string>, risks = {}) {
   const dir = folder(texts);
   const files = Object.keys(texts)
     .sort()
-    .map((path) => ({ path, ...readContent(dir, path), risk: risks[path] ?? 0 }));
-  return { dir, files };
+    .map((path) => ({ path, ...readContent(dir, path), risk: risks[path] ?? 0, imports: [] }));
+  return { dir, files, ...NO_PROGRAM };
 }
 
 /** The files' text, rebuilt from what a model is shown. */
@@ -61,8 +63,9 @@ test("an edit changes no shard but the one that holds the file", () => {
     bytes: 200 + ((n * 37) % 500),
     lines: 5,
     risk: 0,
+    imports: [],
   })).sort((a, b) => (a.path < b.path ? -1 : 1));
-  const groups = (list) => shardsOf({ files: list }, { maxBytes: 6000 }).map((shard) => shard.files.join());
+  const groups = (list) => shardsOf({ files: list, ...NO_PROGRAM }, { maxBytes: 6000 }).map((shard) => shard.files.join());
   const before = groups(files);
   for (const edited of files.filter((_, index) => index % 20 === 0)) {
     const after = groups(files.map((file) => (file === edited ? { ...file, bytes: file.bytes + 3000 } : file)));

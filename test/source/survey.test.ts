@@ -160,8 +160,8 @@ test("files are ranked with reasons, mapped by centrality, and know their caller
   const seen = await survey(dir);
   const ranked = seen.files.filter((file) => file.language === "javascript").sort((a, b) => b.risk - a.risk);
   expect(ranked.map(({ path, riskReasons }) => [path, riskReasons])).toEqual([
-    ["run.js", ["handles routes", "process call at line 3"]],
-    ["app.js", ["declares routes", "near a process call in run.js"]],
+    ["run.js", ["command lead at line 3", "handles routes", "process call at line 3"]],
+    ["app.js", ["on the way to the command lead at run.js:3", "declares routes", "near a process call in run.js"]],
     ["log.js", ["reachable from a route in 1 import"]],
     ["idle.js", ["recently changed"]],
     ["run.test.js", ["process call at line 1", "near a process call in run.js"]],

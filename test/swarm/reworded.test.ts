@@ -21,7 +21,8 @@ test("a resume keeps the built-in wording that its run began with, and a new run
   release.wording = "The second wording.";
   const rest = await (await resumeRun(await supervisorFor(setup), first.session)).result;
   const requests = setup.simulator.requests.slice(first.requests.length);
-  expect([rest.complete, requests.map(phaseOf)]).toEqual([true, ["find", "verify", "summary"]]);
+  // The flaw is a lead too, so it was verified although its finder refused.
+  expect([rest.complete, requests.map(phaseOf)]).toEqual([true, ["find", "summary"]]);
   for (const { system } of requests) expect(system).toContain("The first wording.");
   expect((await setup.run("audit")).requests[0].system).toContain("The second wording.");
 });

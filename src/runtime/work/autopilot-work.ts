@@ -149,7 +149,7 @@ export class AutopilotWork implements Work {
       store.put(NAME, "begun", begun);
     }
     const lacking: readonly unknown[] = begun.hasCodeTools ? [] : CODE_TOOLS;
-    const tools = all.filter((tool) => !lacking.includes(tool));
+    const tools = all?.filter((tool) => !lacking.includes(tool));
 
     const onToolResult = (call: ToolCall, text: string): void => coverage.noteResult(call, text);
     const onEvent = ({ type }: TroupeEvent): void => void (type === "turn-done" && coverage.noteTurn());
