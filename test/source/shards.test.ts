@@ -65,7 +65,8 @@ test("an edit changes no shard but the one that holds the file", () => {
     risk: 0,
     imports: [],
   })).sort((a, b) => (a.path < b.path ? -1 : 1));
-  const groups = (list) => shardsOf({ files: list, ...NO_PROGRAM }, { maxBytes: 6000 }).map((shard) => shard.files.join());
+  const groups = (list) =>
+    shardsOf({ files: list, ...NO_PROGRAM }, { maxBytes: 6000 }).map((shard) => shard.files.join());
   const before = groups(files);
   for (const edited of files.filter((_, index) => index % 20 === 0)) {
     const after = groups(files.map((file) => (file === edited ? { ...file, bytes: file.bytes + 3000 } : file)));
