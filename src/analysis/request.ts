@@ -41,6 +41,7 @@ export const runRequestSchema = z.strictObject({
   ownFiles: globs.optional().describe("The paths, from dir, of the run's own report and baseline, which it skips."),
   budget: budgetSchema.optional().describe("Hard caps. Without usd: the plan's, else $5."),
   fresh: z.boolean().optional().describe("Reuse nothing from earlier runs."),
+  batch: z.boolean().optional().describe("Send fan-outs as batches, for half the price. By default, the setting."),
   baseline: z.array(z.string()).optional().describe("Fingerprints of known findings, which are left out."),
   refuted: z.array(z.string()).optional().describe("Fingerprints of findings that are left out if refuted again."),
   baselineFindings: z

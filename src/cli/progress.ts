@@ -1,5 +1,5 @@
 import type { Observable } from "rxjs";
-import { type PhaseState, RunProgress, settledOf } from "../analysis/report/run-progress.js";
+import { describeBatch, type PhaseState, RunProgress, settledOf } from "../analysis/report/run-progress.js";
 import { formatTasks } from "../analysis/report/sections/accounting.js";
 import { paint, type Screen } from "../analysis/report/terminal.js";
 import type { TroupeEvent } from "../bus/events.js";
@@ -12,6 +12,8 @@ const REDRAW_MS = 125;
 /** In a pipe, how often a long phase says how far it is. */
 const LINE_EVERY_MS = 10_000;
 const LONGEST_SILENCE_MS = 30_000;
+/** Shorter than the ten minutes after which some CI services end a silent job. */
+const LONGEST_SILENCE_IN_BATCH_MS = 300_000;
 const BAR_CELLS = 20;
 
 export interface Progress {
@@ -53,6 +55,9 @@ function newsReader(): (event: TroupeEvent) => string | undefined {
         return `${event.plan}: ${counted(event.files, "file")}, ${event.model}, session ${event.session}`;
       case "notice":
         return once(event.message, event.message);
+      case "batch":
+        if (event.state !== "waiting") return undefined;
+        return once("batch", 'A batch may take up to a day. You can close this: "troupe resume" collects the results.');
       case "gate-limit":
         return once("busy", "The service is at its limit, so fewer requests go at once.");
       case "task-done":
@@ -79,6 +84,7 @@ function plainProgress(events$: Observable<TroupeEvent>, stream: NodeJS.WriteStr
   const subscription = events$.subscribe((event) => {
     progress.apply(event);
     say(newsOf(event));
+    if (event.type === "batch" && event.state !== "submitting") say(describeBatch(event));
     if (event.type === "phase-start") say(`${event.phase}: started`);
     if (event.type === "phase-done" || (event.type === "task-done" && event.at - lastLineAt >= LINE_EVERY_MS)) {
       lastLineAt = event.at;
@@ -89,7 +95,7 @@ function plainProgress(events$: Observable<TroupeEvent>, stream: NodeJS.WriteStr
   // One long task or one slow reply would otherwise be silent until its end.
   const timer = setInterval(() => {
     const now = Date.now();
-    if (now - lastLineAt < LONGEST_SILENCE_MS) return;
+    if (now - lastLineAt < (progress.batches.size > 0 ? LONGEST_SILENCE_IN_BATCH_MS : LONGEST_SILENCE_MS)) return;
     lastLineAt = now;
     say(progress.startedAt === undefined ? "reading the source" : `working; ${spendOf(progress, now)}`);
   }, LINE_EVERY_MS).unref();
@@ -112,6 +118,8 @@ function liveProgress(events$: Observable<TroupeEvent>, stream: NodeJS.WriteStre
     const phases = live ? [...progress.phases.values()] : [];
     const nameWidth = Math.max(0, ...phases.map(({ id }) => id.length));
     const block = phases.map((phase) => phaseLine(phase, nameWidth, screen, now));
+    const batches = live ? [...progress.batches.values()] : [];
+    block.push(...batches.map((batch) => paint(screen, "muted", `  ${oneLine(describeBatch(batch))}`)));
     if (live && progress.startedAt === undefined) block.push(`${spinner(screen, now)} reading the source`);
     else if (block.length > 0) block.push(paint(screen, "muted", `  ${spendOf(progress, now)}`));
     // The cursor cannot go back over lines that wrapped or scrolled away, so neither may happen.

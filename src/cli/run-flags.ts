@@ -15,6 +15,7 @@ export interface RunFlags extends BudgetFlags, OutputOptions {
   cluster?: string;
   allow?: string[];
   audit?: boolean;
+  batch?: boolean;
   estimate?: boolean;
   fresh?: boolean;
   session?: string;
@@ -60,6 +61,12 @@ export function addClusterFlag(command: Command): Command {
   return command.option("--cluster <url>", "send the model requests through this Redis, to the workers there");
 }
 
+export function addBatchFlags(command: Command): Command {
+  return command
+    .option("--batch", "send fan-outs as batches: half the price, within a day for each turn")
+    .option("--no-batch", "send every request at once, whatever the plan and the settings say");
+}
+
 /** What every command that starts a run takes. */
 export function addRunFlags(command: Command): Command {
   addBudgetFlags(command, "a hard cap in dollars (default: the plan's, else 5)")
@@ -73,7 +80,7 @@ export function addRunFlags(command: Command): Command {
     .option("--context <file>", "a threat model for the built-in plans; may be repeated", collect)
     .option("--baseline <file>", "leave out the findings of this earlier JSON or SARIF report, and say which are fixed")
     .addOption(new Option("--fail-on <severity>", "exit with 1 for a finding at least this grave").choices(SEVERITIES));
-  return addOutputFlags(addClusterFlag(command));
+  return addOutputFlags(addClusterFlag(addBatchFlags(command)));
 }
 
 export function addCommentFlags(command: Command): Command {

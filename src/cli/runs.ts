@@ -6,7 +6,7 @@ import { EMPTY, merge, Subject } from "rxjs";
 import { forkPointOf } from "../analysis/base-commit.js";
 import { readBaseline } from "../analysis/baseline.js";
 import { pathsWithin, type RunRequestInput, withExcludeSetting } from "../analysis/request.js";
-import type { RunReport } from "../analysis/result.js";
+import type { RunRecord, RunReport } from "../analysis/result.js";
 import { readRun } from "../analysis/stored.js";
 import { keepStaticFindings } from "../analysis/tracking/project-findings.js";
 import type { TroupeEvent } from "../bus/events.js";
@@ -56,6 +56,7 @@ export async function runCommand(command: Command, own: RunRequestInput): Promis
     failOn,
     audit,
     vars,
+    batch: flags.batch,
     phases: flags.phase,
     budget: budgetOf(flags),
     ...known,
@@ -100,24 +101,41 @@ async function whereOf({ dir = ".", base }: RunRequestInput): Promise<{ dir: str
   return { dir, base: base && (await forkPointOf(await existingFolder(dir), base)) };
 }
 
-export async function resumeCommand(command: Command, id: string): Promise<void> {
-  const flags = command.optsWithGlobals<RunFlags>();
+/** A run goes on with the service that it began with, unless a flag names another. */
+async function earlierRun(command: Command, id: string): Promise<{ record: RunRecord; settings: Settings }> {
   const { settings: present, origins } = await settingsFor(command);
-  const output = await openOutput(flags);
   const { record } = await readRun(present.sessionsDir, id);
-  // The run goes on with the service that it began with, unless a flag names another.
-  const { provider, maxTurns } = command.optsWithGlobals<Partial<Settings>>();
-  const cluster = flags.cluster ?? (provider === undefined ? record.cluster : undefined);
-  const elsewhere = ![undefined, record.provider].includes(provider);
+  const elsewhere = ![undefined, record.provider].includes(command.optsWithGlobals<Partial<Settings>>().provider);
   const isFlag = (key: SettingKey): boolean => origins[key]?.startsWith("--") === true;
-  const settings = elsewhere ? present : resumeSettings(present, record, isFlag);
+  return { record, settings: elsewhere ? present : resumeSettings(present, record, isFlag) };
+}
+
+export async function cancelCommand(command: Command, id: string): Promise<void> {
+  const { record, settings } = await earlierRun(command, id);
+  const { cancelBatches } = await import("../runtime/runs/cancel.js");
+  await withSupervisor(settings, undefined, async (supervisor, runs) => {
+    runs.assertHasEndpoint(record, supervisor);
+    const cancellations = await cancelBatches(supervisor, record.id, interruption());
+    if (cancellations.length === 0) return note(`${record.id} has no batch to cancel.`);
+    for (const { message } of cancellations) note(message);
+    note(`"troupe resume ${record.id}" collects what has been answered.`);
+    if (cancellations.some(({ stopped }) => !stopped)) process.exitCode = EXIT.incomplete;
+  });
+}
+
+export async function resumeCommand(command: Command, id: string): Promise<void> {
+  const flags = command.optsWithGlobals<RunFlags & Partial<Settings>>();
+  const { provider, maxTurns, batch } = flags;
+  const { record, settings } = await earlierRun(command, id);
+  const output = await openOutput(flags);
+  const cluster = flags.cluster ?? (provider === undefined ? record.cluster : undefined);
   const needsNoKey = flags.estimate && cluster === undefined;
   await withSupervisor(
     needsNoKey ? await settingsForPricing(settings, note) : settings,
     cluster,
     async (supervisor, runs) => {
       const ownFiles = await pathsWithin(record.project, [flags.output]);
-      const anew = { ownFiles, budget: budgetOf(flags), maxTurns, allow: flags.allow ?? record.allow };
+      const anew = { ownFiles, budget: budgetOf(flags), maxTurns, batch, allow: flags.allow ?? record.allow };
       const options = { ...optionsFor(command), ...anew };
       if (flags.estimate) return output.estimate(await runs.estimateResume(supervisor, record.id, options));
       await follow(await runs.resumeRun(supervisor, record.id, options), supervisor, output);

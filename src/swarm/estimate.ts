@@ -23,6 +23,9 @@ import type { Forecast, Outlook, Pricing } from "./types.js";
 /** A run that takes longer than this is worth a word on how to speed it up. */
 const SLOW_MINUTES = 5;
 
+const BATCH_WAITS =
+  "The time leaves out the wait for batches, one for each turn of a fan-out: most end within an hour, and any may take a day. The cache works in them as it does live, which no vendor promises.";
+
 export interface EstimateOptions extends FactsOptions {
   settings: Settings;
   /** The run's. A cap on dollars or tokens lowers the default cap on a reply. */
@@ -35,13 +38,18 @@ export async function estimatePlan(options: EstimateOptions): Promise<Pricing & 
   const { plan, settings, account, experience } = options;
   const facts = await gatherFacts(options);
   const all = [...facts.values()];
-  const play = (guessesFor: (phase: Phase) => PhaseGuesses, pace: Settings = settings): Projections =>
+  const play = (
+    guessesFor: (phase: Phase) => PhaseGuesses,
+    pace: Settings = settings,
+    inBatches?: boolean,
+  ): Projections =>
     new Projections({
       facts,
       settingsOf: (service) => settingsOfService(pace, service),
       budgeted: account.capped,
       experience,
       guessesFor,
+      tierOf: (phase) => tierOf(phase, inBatches),
     });
   const sourceOf = ({ each }: Phase): Phase | undefined =>
     each?.root === "phase" ? facts.get(each.phase)?.phase : undefined;
@@ -67,9 +75,12 @@ export async function estimatePlan(options: EstimateOptions): Promise<Pricing & 
     if (minutes < outlook.expected.minutes / 2) options.notice(fasterWithAuto(minutes));
   }
   const enough = budgetThatFinishes(plan, high);
+  const usdOf = (inBatches: boolean): number => totalLoad(play(usual, settings, inBatches), all).usd;
   const open = plan.phases.filter(({ id }) => expected.of(id).tasks > 0);
+  const hasChoice = isPriced(all) && open.some(({ mayBatch }) => mayBatch);
   return {
     ...outlook,
+    batching: hasChoice ? { liveUsd: usdOf(false), batchUsd: usdOf(true) } : undefined,
     likely: likelyRange(outlook.expected, forecastOf(low, all, settings), forecastOf(high, all, settings)),
     enough: { usd: isPriced(all) ? enough.usd : null, tokens: enough.tokens },
     phases: all.map((each) => ({
@@ -82,8 +93,15 @@ export async function estimatePlan(options: EstimateOptions): Promise<Pricing & 
     assumptions: [
       ...open.map((phase) => describeGuesses(phase, expected.of(phase.id).guesses, experience.tallyOf(phase))),
       `A token is ${EXPECTED.bytesPerToken} bytes. A request takes ${EXPECTED.secondsPerRequest} seconds, and then writes ${formatCount(EXPECTED.tokensPerSecond)} tokens a second. None is retried.`,
+      ...(open.some(({ tier }) => tier === "batch") ? [BATCH_WAITS] : []),
     ],
   };
+}
+
+/** The phase's tier as the run has it, or else with batches on or off. */
+function tierOf({ tier, mayBatch }: Phase, inBatches: boolean | undefined): Phase["tier"] {
+  if (inBatches === undefined || !mayBatch) return tier;
+  return inBatches ? "batch" : undefined;
 }
 
 function fasterWithAuto(minutes: number): string {

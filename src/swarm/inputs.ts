@@ -83,6 +83,8 @@ export interface Setup {
   service?: string;
   model: string;
   tools: readonly string[];
+  /** Its requests go in batches, which changes no answer. */
+  batch?: boolean;
 }
 
 export interface Conversation {

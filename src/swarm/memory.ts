@@ -73,7 +73,8 @@ export class Memory {
   ) {}
 
   setupOf(phase: Phase): Setup {
-    return { service: phase.service, model: phase.model ?? this.options.model, tools: phase.shown };
+    const { service, model = this.options.model, shown: tools, tier } = phase;
+    return { service, model, tools, batch: tier === "batch" || undefined };
   }
 
   profileOf(phase: Phase): Promise<Profile> {
@@ -105,7 +106,7 @@ export class Memory {
     // A fork with no source of its own can only answer from the briefing, so it depends on all that the briefing saw.
     const own = fromRepo ? [value, item.basis] : item.basis;
     const ground = phase.briefs ? from?.id : (own ?? (await from?.view()));
-    const { reserve: _reserve, service: _service, skip_if: _skipIf, ...written } = phase.written;
+    const { reserve: _reserve, service: _service, skip_if: _skipIf, batch: _batch, ...written } = phase.written;
     // A release may reword a named output. A reused answer is validated again, so its name is enough.
     const shape = typeof written.output === "string" ? undefined : phase.output?.shape;
     const key = digest(JSON.stringify([identity, written, phase.tools, shape, keyed, ground]));

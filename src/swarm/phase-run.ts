@@ -207,7 +207,8 @@ export class PhaseRun {
     else if (stopsService) serviceHalts.set(service, serviceHalts.get(service) ?? error);
     else if (error.kind === "budget" || (faulted && ++this.#failuresInARow >= MAX_FAILURES_IN_A_ROW))
       this.#halt ??= error;
-    return { state: stopsRun || stopsService || error.kind === "budget" ? "pending" : "failed", usage, error };
+    const neverRan = stopsRun || stopsService || kind === "budget" || kind === "batch";
+    return { state: neverRan ? "pending" : "failed", usage, error };
   }
 
   #end(task: Task, ending: Ending): void {

@@ -42,6 +42,7 @@ const phaseSchema = z.strictObject({
     .describe(
       "one_shard: leave the phase out when all that is to be read fits one request. Its forks then fork its parent.",
     ),
+  batch: z.boolean().optional().describe("Whether its requests go in batches. By default, a fan-out follows --batch."),
   max_tokens: count.optional().describe("The cap on one reply."),
   max_turns: count.optional().describe("Model calls in one task."),
 });

@@ -28,6 +28,10 @@ export interface Phase {
   model?: string;
   /** It forks a phase on another service or model. Set by `placePhases`. */
   cold?: boolean;
+  /** Present where it is served for half the price. */
+  tier?: "batch" | "flex";
+  /** `--batch` would send it in batches. */
+  mayBatch?: boolean;
   /** The tools that its conversation is shown, and those of them that may run. */
   shown: readonly string[];
   tools: readonly string[];

@@ -3,7 +3,7 @@ import { DEFAULT_MAX_TURNS, type Settings } from "../config/settings.js";
 import type { ModelInfo } from "../contracts/provider.js";
 import { replyCap } from "../engine/context.js";
 import { type Amount, NOTHING } from "../supervisor/account.js";
-import { reservationFor } from "../supervisor/funding.js";
+import { atTier, reservationFor } from "../supervisor/funding.js";
 import type { Experience } from "./experience.js";
 import { addLoad, type Load, loadOf, minutesOf, NO_LOAD, UNCAPPED_REPLY_TOKENS } from "./forecast.js";
 import type { PhaseGuesses } from "./guesses.js";
@@ -42,6 +42,7 @@ export interface Scenario {
   budgeted: boolean;
   experience: Experience;
   guessesFor(phase: Phase): PhaseGuesses;
+  tierOf(phase: Phase): Phase["tier"];
 }
 
 export class Projections {
@@ -59,7 +60,9 @@ export class Projections {
     const { phase, profile } = facts;
     const { budgeted, experience } = this.scenario;
     const settings = this.scenario.settingsOf(phase.service);
-    const model = settings.promptCache ? profile.model : { ...profile.model, cache: undefined };
+    const listed = settings.promptCache ? profile.model : { ...profile.model, cache: undefined };
+    const tier = this.scenario.tierOf(phase);
+    const model = atTier(listed, tier);
     const maxTokens = phase.written.max_tokens ?? settings.maxTokens;
     const cap = replyCap(model, maxTokens, budgeted, settings.reasoningEffort) ?? UNCAPPED_REPLY_TOKENS;
     const guesses = this.#withinLimits(phase, cap);
@@ -85,7 +88,8 @@ export class Projections {
       const bound =
         context + Math.max(unseen, guesses.resultTokens) * (guesses.bytesPerToken - 1) + UNSEEN_MARGIN_TOKENS;
       const reservation = reservationFor(
-        model,
+        // A service may serve a flex request at its full price.
+        tier === "flex" ? listed : model,
         bound,
         replyCap(model, maxTokens, true, settings.reasoningEffort) ?? cap,
       );

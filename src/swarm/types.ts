@@ -96,6 +96,8 @@ export interface Estimate extends Outlook {
   enough: Pick<Forecast, "usd" | "tokens">;
   /** There if a run is being resumed. All else is then about the rest of it. */
   spent?: Pick<Forecast, "usd" | "tokens">;
+  /** The expected cost without batches and with them. There if the price is known and some phase could go in them. */
+  batching?: { liveUsd: number; batchUsd: number };
   /** There if the plan hands files to its tasks. The dearest first. */
   byFolder?: CostShare[];
   byRole?: CostShare[];
@@ -106,4 +108,5 @@ export interface Estimate extends Outlook {
 }
 
 /** The part of an estimate that depends on the kind of work. Its `enough` is for the work that is left. */
-export type Pricing = Outlook & Pick<Estimate, "likely" | "enough" | "byFolder" | "byRole" | "phases" | "assumptions">;
+export type Pricing = Outlook &
+  Pick<Estimate, "likely" | "enough" | "batching" | "byFolder" | "byRole" | "phases" | "assumptions">;

@@ -1,4 +1,5 @@
-import type { PhaseProgress, TroupeEvent } from "../../bus/events.js";
+import type { BatchProgress, BatchState, PhaseProgress, TroupeEvent } from "../../bus/events.js";
+import { counted, formatCount } from "../../contracts/format.js";
 import { addUsage, type Budget, chargedUsage, NO_USAGE, type Usage } from "../../contracts/usage.js";
 
 export interface PhaseState extends PhaseProgress {
@@ -15,9 +16,23 @@ export function settledOf({ done, reused, failed, pending }: PhaseProgress): num
   return done + reused + failed + pending;
 }
 
+const BATCH_STATES: Record<BatchState, string> = {
+  submitting: "is being submitted",
+  "in-doubt": "may not have arrived, and is being looked for at the vendor",
+  waiting: "is at the vendor",
+  ended: "has ended",
+};
+
+export function describeBatch({ handle, batch, state, requests, done }: BatchProgress): string {
+  const answered = state === "waiting" && done > 0 ? `, ${formatCount(done)} done` : "";
+  return `${handle ?? batch} (${counted(requests, "request")}${answered}) ${BATCH_STATES[state]}`;
+}
+
 /** Where a run stands, from its events. The terminal and the live page both show it. */
 export class RunProgress {
   readonly phases: Map<string, PhaseState> = new Map();
+  /** The batches that have not ended, by name. */
+  readonly batches: Map<string, BatchProgress> = new Map();
   /** Over all of the session's resumes. */
   usage: Usage = NO_USAGE;
   budget: Budget = {};
@@ -33,11 +48,16 @@ export class RunProgress {
         this.startedAt = event.at;
         this.budget = event.budget;
         this.#paid = 0;
+        this.batches.clear();
         for (const { id, tasks = 0 } of event.phases) this.phases.set(id, { ...NO_TASKS, id, tasks, stage: "waiting" });
         break;
       case "turn-done":
         this.usage = addUsage(this.usage, event.usage);
         this.#asked.add(event.agentId);
+        break;
+      case "batch":
+        if (event.state === "ended") this.batches.delete(event.batch);
+        else this.batches.set(event.batch, event);
         break;
       case "task-done":
         if (this.#asked.delete(event.task)) this.#paid += 1;
@@ -50,8 +70,9 @@ export class RunProgress {
     }
   }
 
-  /** At the pace so far. Nothing until that is known, or when only phases of unknown size are left. */
+  /** At the pace so far. Nothing until that is known, while a batch is out, or when only phases of unknown size are left. */
   leftMs(now: number): number | undefined {
+    if (this.batches.size > 0) return undefined;
     const open = [...this.phases.values()].filter(({ stage }) => stage !== "ended");
     const left = open.reduce((sum, phase) => sum + phase.tasks - settledOf(phase), 0);
     if (this.startedAt === undefined || this.#paid < PACE_TASKS || left <= 0) return undefined;

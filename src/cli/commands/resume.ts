@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { example } from "../flags.js";
 import { addOutputFlags } from "../output.js";
-import { addAllowFlag, addBudgetFlags, addClusterFlag } from "../run-flags.js";
+import { addAllowFlag, addBatchFlags, addBudgetFlags, addClusterFlag } from "../run-flags.js";
 
 export function addResume(program: Command): void {
   const command = program
@@ -12,7 +12,7 @@ export function addResume(program: Command): void {
     "--estimate",
     "price the rest of the run, and call no model",
   );
-  addOutputFlags(addClusterFlag(addAllowFlag(command))).action(async (id: string) => {
+  addOutputFlags(addClusterFlag(addAllowFlag(addBatchFlags(command)))).action(async (id: string) => {
     const { resumeCommand } = await import("../runs.js");
     await resumeCommand(command, id);
   });

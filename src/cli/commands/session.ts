@@ -38,6 +38,13 @@ export function addSession(program: Command): void {
     });
   example(show, "troupe session show last --tail");
 
+  const cancel = session.command("cancel").description("cancel a run's batches at the vendor");
+  cancel.argument("<id>", 'a session, or "last" for the newest run').action(async (id: string) => {
+    const { cancelCommand } = await import("../runs.js");
+    await cancelCommand(cancel, id);
+  });
+  example(cancel, "troupe session cancel last");
+
   const remove = session.command("rm").description("remove sessions for good; one that a run holds is refused");
   remove.argument("<id...>", 'sessions, or "last" for the newest run').action(async (ids: string[]) => {
     const [{ removeSessions }, dir] = await work(remove);

@@ -29,6 +29,7 @@ export interface PlanOptions
     | "read"
     | "budget"
     | "fresh"
+    | "batch"
     | "baseline"
     | "baselineFindings"
     | "failOn"

@@ -44,11 +44,10 @@ interface Child {
 }
 
 /** What a run's children take over from its request. */
-export function childRequest(
-  { dir, exclude, read, ownFiles, context, baseline, baselineFindings, dismissals, fresh }: RunRequest,
-  own: RunRequestInput,
-): RunRequestInput {
-  return { ...own, dir, exclude, read, ownFiles, context, baseline, baselineFindings, dismissals, fresh, audit: false };
+export function childRequest(parent: RunRequest, own: RunRequestInput): RunRequestInput {
+  const { dir, exclude, read, ownFiles, context, baseline, baselineFindings, dismissals, fresh, batch } = parent;
+  const findings = { context, baseline, baselineFindings, dismissals };
+  return { ...own, ...findings, dir, exclude, read, ownFiles, fresh, batch, audit: false };
 }
 
 /**

@@ -54,6 +54,8 @@ export interface RunOptions {
 export interface ResumeOptions extends RunOptions {
   budget?: Budget;
   maxTurns?: number;
+  /** For the requests that are not in a batch yet. */
+  batch?: boolean;
   ownFiles?: readonly string[];
 }
 
@@ -96,16 +98,21 @@ export async function estimateResume(
   return price(supervisor, await recordToResume(supervisor, id, options), options);
 }
 
+/** The provider's default endpoint was never meant to see the source or the key of a run that had its own. */
+export function assertHasEndpoint(record: RunRecord, { defaultLane: { settings, service } }: Supervisor): void {
+  if (record.endpointWithheld && record.provider === service.name && settings.baseUrl === undefined)
+    throw new TroupeError("config", `The base_url of ${record.id} may hold a key, and was not stored. Give it again.`);
+}
+
 async function recordToResume(supervisor: Supervisor, id: string, options: ResumeOptions): Promise<RunRecord> {
   const { settings, service } = supervisor.defaultLane;
   const { record } = await readRun(settings.sessionsDir, id);
-  // The provider's default endpoint was never meant to see this run's source.
-  if (record.endpointWithheld && record.provider === service.name && settings.baseUrl === undefined)
-    throw new TroupeError("config", `The base_url of ${record.id} may hold a key, and was not stored. Give it again.`);
+  assertHasEndpoint(record, supervisor);
   const budget = mergeBudgets(record.request.budget, options.budget);
   const maxTurns = record.request.kind === "autopilot" ? (options.maxTurns ?? record.request.maxTurns) : undefined;
   const ownFiles = [...new Set([...(record.request.ownFiles ?? []), ...(options.ownFiles ?? [])])];
-  const request = await checkRequest({ ...record.request, budget, maxTurns, ownFiles }, options.roots);
+  const batch = options.batch ?? record.request.batch;
+  const request = await checkRequest({ ...record.request, budget, maxTurns, ownFiles, batch }, options.roots);
   const model = settings.model ?? (record.provider === service.name ? record.model : service.defaultModel);
   return { ...record, request, model, endedAt: undefined };
 }
@@ -143,11 +150,12 @@ async function price(
   }
 }
 
-/** The settings `audit` and `maxTurns` are read once, here, so that a resume does as the start did. */
+/** The settings `audit`, `batch` and `maxTurns` are read once, here, so that a resume does as the start did. */
 async function newRequest(input: RunRequestInput, settings: Settings, { roots }: RunOptions): Promise<RunRequest> {
   const request = await checkRequest(withExcludeSetting(input, settings), roots);
   if (settings.context && !request.static)
     request.context ??= await readContextFiles([settings.context].flat(), request);
+  if (settings.batch) request.batch ??= true;
   if (request.kind === "autopilot") request.maxTurns ??= settings.maxTurns;
   return settings.audit && canBePrepared(request.kind) ? { ...request, audit: request.audit ?? true } : request;
 }
@@ -180,6 +188,7 @@ async function assemble(
   const models = await Promise.all(
     (work.models ? [{ model }, ...work.models] : []).map((choice) => supervisor.describe(choice)),
   );
+  await work.check?.(supervisor);
   const { budget, notices } = budgetFor(mergeBudgets(work.budget, request.budget), models, parentAccount);
   const changed = work.models && changedSetting(run, supervisor.settings);
   if (changed) notices.push(`${changed} is not what the run began with, so finished tasks may be bought again.`);

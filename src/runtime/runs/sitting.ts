@@ -6,6 +6,7 @@ import type { RunRecord, RunReport, RunState, TaskError } from "../../analysis/r
 import { loadRunReport, saveRunRecord, saveRunReport } from "../../analysis/stored.js";
 import { ignore } from "../../contracts/async.js";
 import { asTroupeError, TroupeError } from "../../contracts/errors.js";
+import { counted } from "../../contracts/format.js";
 import type { Session } from "../../store/session.js";
 import { spendOf } from "../../swarm/run.js";
 import type { Job } from "../job.js";
@@ -55,6 +56,7 @@ export class Sitting {
     for (const message of notices) this.#notice(message);
     const outcome = await this.#perform().catch((error: unknown) => this.#stoppedEarly(this.#stopOf(error)));
     if (outcome.stop?.kind === "budget") outcome.rest ??= await this.#priceRest();
+    this.#noteOpenBatches();
     const report = await this.#save(outcome).catch((error: unknown) =>
       this.#report({ ...outcome, stop: this.#stopOf(error) }),
     );
@@ -92,6 +94,14 @@ export class Sitting {
       },
       view: (name, content) => this.#files.write(name, this.#mask.text(content)),
     });
+  }
+
+  #noteOpenBatches(): void {
+    const { job, record } = this.options;
+    const open = job.scope.batches?.records.batches.length;
+    if (!open) return;
+    const state = `The results of ${counted(open, "batch", "batches")} are not collected, and count as lost attempts until they are.`;
+    this.#notice(`${state} A resume collects them, and "troupe session cancel ${record.id}" cancels what has not run.`);
   }
 
   /** For the command that continues the run. Nothing if that cannot be priced, as when the run is out of time. */

@@ -17,11 +17,13 @@ import type { ToolCall } from "../../contracts/message.js";
 import { isReadable, type Survey } from "../../source/index.js";
 import type { Session } from "../../store/session.js";
 import type { Account } from "../../supervisor/account.js";
+import type { SharedResources } from "../../supervisor/scope.js";
 import { CODE_TOOLS } from "../../tools/names.js";
 import { type ChildOptions, ChildRuns, childRequest, type RunEntry } from "../runs/child-runs.js";
 import { autopilotPolicy, equipAutopilot, extensionNames } from "./autopilot-tools.js";
 import { soloPhase } from "./solo-phase.js";
 import { lookAtFor, NOTHING_TO_PAY } from "./static-work.js";
+import { assertHasHalfPrice } from "./tiers.js";
 import type { RunContext, Work, WorkContext } from "./work.js";
 
 const AUTOPILOT_TURNS = 200;
@@ -60,6 +62,10 @@ export class AutopilotWork implements Work {
   ) {
     this.job = { skills: "all", policy: autopilotPolicy(allow, settings) };
     this.#maxTurns = request.maxTurns ?? AUTOPILOT_TURNS;
+  }
+
+  async check({ defaultLane }: SharedResources): Promise<void> {
+    if (this.request.batch) assertHasHalfPrice(defaultLane, "Autopilot's scans");
   }
 
   async estimate(context: WorkContext): Promise<Pricing> {

@@ -78,6 +78,7 @@ export function executeAsAgents(agents: TaskAgents): ExecuteTask {
       key: id,
       onToolResult,
       final: !task.briefs,
+      batch: setup.batch,
     });
     const { settled } = (await agent.wake()).conversation;
     const conversation = task.briefs ? { messages: settled.messages(), tokens: reportedTokens(settled) } : undefined;

@@ -22,6 +22,7 @@ import { messageOf, TroupeError } from "../../contracts/errors.js";
 import type { ModelInfo } from "../../contracts/provider.js";
 import { APPLICATION_ROLES, type Role, rolesOf } from "../../contracts/role.js";
 import { isReadable } from "../../source/index.js";
+import type { SharedResources } from "../../supervisor/scope.js";
 import { coverageOf } from "../../swarm/coverage.js";
 import { estimatePlan } from "../../swarm/estimate.js";
 import { Experience } from "../../swarm/experience.js";
@@ -32,10 +33,12 @@ import { ReuseStore } from "../../swarm/reuse.js";
 import { Swarm, type SwarmResult } from "../../swarm/run.js";
 import { withoutSkipped } from "../../swarm/skipping.js";
 import type { TaskError } from "../../swarm/types.js";
+import { assertFallbacksExist } from "./fallback.js";
 import { withSharedOpenings } from "./openings.js";
 import { planExecutor } from "./plan-executor.js";
 import { defaultToolsOf } from "./profiles.js";
 import { lookAtFor, NOTHING_TO_PAY } from "./static-work.js";
+import { withTiers } from "./tiers.js";
 import type { RunContext, Work, WorkContext } from "./work.js";
 
 const NOTHING_AUDITED: TaskError = {
@@ -93,6 +96,11 @@ class PlanWork implements Work {
     this.#repoNames = new Set(
       parts.flatMap((part) => (typeof part !== "string" && part.root === "repo" ? part.name : [])),
     );
+  }
+
+  async check(shared: SharedResources): Promise<void> {
+    assertFallbacksExist(shared.settings);
+    await withTiers(this.#read(new Map()), this.request.batch, shared);
   }
 
   async estimate(context: WorkContext): Promise<Pricing> {
@@ -264,9 +272,10 @@ class PlanWork implements Work {
     const method = this.#repoNames.has("triage") ? await triageMethod(store, purpose) : "";
     const read = this.#read(corpus.digests, snapshot, findings, await defaultToolsOf(store));
     const needed = withMethod(withoutSkipped(read, corpus), method);
-    const plan = await placePhases(withContext(needed, context), describe, notice);
+    const placed = await placePhases(withContext(needed, context), describe, notice);
+    const plan = await withTiers(placed, this.request.batch, shared);
     const system = shared.settings.systemPrompt ?? plan.written.system ?? ANALYST_SYSTEM_PROMPT;
-    const prepared = withNotes(withSharedOpenings(planExecutor(job, system, signal)), preparation?.notes);
+    const prepared = withNotes(withSharedOpenings(planExecutor(job, system, signal, notice)), preparation?.notes);
     const executor = withNotes(prepared, reasons, { advise: true });
     const { fresh, failOn } = this.request;
     const mustAskAgain = (dropped: unknown): boolean => droppedAtOrAbove(dropped, failOn).length > 0;

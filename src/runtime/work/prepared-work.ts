@@ -34,6 +34,7 @@ export function preparedWork(work: Work, request: RunRequest, entry: RunEntry): 
     models,
     budget,
     job,
+    check: async (shared) => work.check?.(shared),
     estimate: (context) => estimateBoth(work, request, entry, context),
     perform: (context) => new PreparedRun(work, request, entry, context).perform(),
   };
@@ -150,6 +151,10 @@ async function estimateBoth(work: Work, request: RunRequest, entry: RunEntry, co
       tokens: first.enough.tokens + second.enough.tokens,
     },
     expected: both(expected, second.expected),
+    batching: second.batching && {
+      liveUsd: second.batching.liveUsd + (expected.usd ?? 0),
+      batchUsd: second.batching.batchUsd + (expected.usd ?? 0),
+    },
     ceiling: both(ceiling, second.ceiling),
     reusedTasks: reusedTasks + second.reusedTasks,
     reuseSavedUsd: totalUsd([reuseSavedUsd, second.reuseSavedUsd]),

@@ -4,6 +4,7 @@ import type { Finding, Pricing } from "../../analysis/result.js";
 import type { ModelChoice } from "../../config/services.js";
 import type { Budget } from "../../contracts/usage.js";
 import type { Secret } from "../../source/index.js";
+import type { SharedResources } from "../../supervisor/scope.js";
 import type { Job, JobOptions } from "../job.js";
 
 /** What work is given, whether it is performed or only priced. */
@@ -46,6 +47,8 @@ export interface Work {
   /** Its own caps, which the request's override. */
   budget?: Budget;
   job?: Partial<JobOptions>;
+  /** Throws if the services cannot do what is asked. It is called before there is a session. */
+  check?(shared: SharedResources): Promise<void>;
   /** A throw makes the run incomplete. */
   perform(context: RunContext): Promise<Outcome>;
   estimate(context: WorkContext): Promise<Pricing>;

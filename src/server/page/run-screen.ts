@@ -1,4 +1,5 @@
 import { standing } from "../../analysis/report/finding-parts.js";
+import { describeBatch } from "../../analysis/report/run-progress.js";
 import { findingView } from "../../analysis/report/views/blocks.js";
 import { type Html, html } from "../../analysis/report/views/html.js";
 import { badge, meter, tile } from "../../analysis/report/views/parts.js";
@@ -137,6 +138,7 @@ export class RunScreen {
         `${formatDuration(Math.max(0, now - (this.watch.progress.startedAt ?? Date.parse(startedAt))))} so far`,
       !running && endedAt && formatDuration(Date.parse(endedAt) - Date.parse(startedAt)),
       leftMs !== undefined && `about ${formatDuration(leftMs)} left`,
+      ...(running ? [...this.watch.progress.batches.values()].map(describeBatch) : []),
     ];
     return html`<h1>${kind}: ${projectName(project)} ${badge(state)}</h1><p class="tone-muted">${facts.filter(Boolean).join(" · ")}</p>`;
   }

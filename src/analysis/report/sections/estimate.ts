@@ -22,7 +22,7 @@ function timeOf({ minutes }: Forecast): string {
 }
 
 function summarySection(estimate: Estimate): Section {
-  const { expected, likely, enough, spent } = estimate;
+  const { expected, likely, enough, spent, batching } = estimate;
   const range = (show: (forecast: Forecast) => string): string => `${show(likely.low)} to ${show(likely.high)}`;
   const dollars = ({ usd }: Pick<Forecast, "usd">): string => formatUsd(usd);
   const tokens = (amount: Pick<Forecast, "tokens">): string => formatTokens(amount.tokens);
@@ -34,6 +34,8 @@ function summarySection(estimate: Estimate): Section {
       timeOf(expected),
     ],
     ["Likely", expected.usd === null ? "unknown" : range(dollars), range(tokens), range(timeOf)],
+    ...(batching ? [["With --batch", formatUsd(batching.batchUsd), "", ""]] : []),
+    ...(batching ? [["With --no-batch", formatUsd(batching.liveUsd), "", ""]] : []),
     ...(spent ? [["Spent so far", dollars(spent), tokens(spent), ""]] : []),
     ["Budget to finish", dollars(enough), tokens(enough), ""],
   ];
