@@ -2,10 +2,12 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
+import { settingsSchema } from "../../src/config/settings.js";
 import { textOf } from "../../src/contracts/message.js";
 import { jsonSchemaOf } from "../../src/contracts/tool.js";
 import { tool } from "../../src/index.js";
-import { collect, folder, start } from "../support/harness.js";
+import { checkLive } from "../../src/runtime/doctor/live.js";
+import { collect, folder, simulate, start } from "../support/harness.js";
 import { callsIn, dialSimulator, SERVICES } from "./support.js";
 
 const CALLS = ["a", 'é"\n🙂'].map((key) => ({ name: "lookup", args: { key } }));
@@ -122,6 +124,14 @@ describe.each(SERVICES)("over %s", (_name, service) => {
     await ask();
     expect(simulator.requests[0].body).not.toHaveProperty("temperature");
     expect(simulator.requests[0].headers["x-team"]).toBe("red");
+  });
+
+  test("doctor --live passes every check", async () => {
+    const respond = ({ tools, turn, toolResults }) =>
+      tools.length > 0 && turn === 1 ? { toolCalls: [{ name: tools[0] }] } : (toolResults[0]?.text ?? '{"sum": 5}');
+    const { options } = await simulate({ ...service, respond });
+    const checks = await collect(checkLive(settingsSchema.parse(options), undefined));
+    expect(checks.filter(({ state }) => state !== "ok")).toEqual([]);
   });
 
   test("an answer's schema goes in the service's own format, in a form that it takes", async () => {

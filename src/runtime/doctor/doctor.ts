@@ -2,6 +2,7 @@
 import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { settingsOfService } from "../../config/services.js";
 import type { Settings } from "../../config/settings.js";
 import { asTroupeError, messageOf } from "../../contracts/errors.js";
 import type { Service } from "../../contracts/provider.js";
@@ -9,6 +10,7 @@ import { oneLine } from "../../contracts/text.js";
 import { OwnFiles } from "../../guard/own-files.js";
 import { openSandbox } from "../../guard/sandbox.js";
 import { runProcess } from "../../process/start.js";
+import { assertOwnCredential } from "../../providers/discovery.js";
 import { isNamed } from "../../providers/presets.js";
 import { findProvider, NO_PROVIDER_ADVICE } from "../../providers/service.js";
 import { serviceFor } from "../start.js";
@@ -16,23 +18,30 @@ import type { Check } from "./check.js";
 
 const OLDEST_NODE = "20.18.1";
 const PROGRAM_TIMEOUT_MS = 10_000;
+const NO_CALL: Check = { name: "reply", state: "skip", detail: "No call is made until the failures above are mended." };
 
-/** Gives each check as it ends. Only `live` makes a model call. */
+/** Gives each check as it ends, for the default service and each named one. Only `live` makes a model call. */
 export async function* diagnose(
   settings: Settings,
   { live, signal }: { live?: boolean; signal?: AbortSignal } = {},
 ): AsyncGenerator<Check> {
   yield checkNode(process.versions.node);
-  let usable = true;
-  for await (const check of checkService(settings)) {
-    usable &&= check.state !== "fail";
-    yield check;
+  const services = [undefined, ...Object.keys(settings.services)];
+  const unusable = new Set<string | undefined>();
+  for (const service of services) {
+    for await (const check of checkService(settingsOfService(settings, service), service !== undefined)) {
+      if (check.state === "fail") unusable.add(service);
+      yield { ...check, service };
+    }
   }
   yield await checkRipgrep();
   yield await checkSandbox(settings);
   if (!live) return;
-  if (usable) yield* (await import("./live.js")).checkLive(settings, signal);
-  else yield { name: "reply", state: "skip", detail: "No call is made until the failures above are mended." };
+  const { checkLive } = await import("./live.js");
+  for (const service of services) {
+    const checks = unusable.has(service) ? [NO_CALL] : checkLive(settingsOfService(settings, service), signal);
+    for await (const check of checks) yield { ...check, service };
+  }
 }
 
 export function checkNode(version: string): Check {
@@ -41,13 +50,14 @@ export function checkNode(version: string): Check {
   return { name: "node", state: "fail", detail: `${version} is too old. Install Node ${OLDEST_NODE} or later.` };
 }
 
-export async function* checkService(settings: Settings): AsyncGenerator<Check> {
+export async function* checkService(settings: Settings, isNamedService: boolean = false): AsyncGenerator<Check> {
   let service: Service | undefined;
   try {
     if (!(await findProvider(settings))) {
       yield { name: "credential", state: "fail", detail: `None was found. ${NO_PROVIDER_ADVICE}` };
       return;
     }
+    if (isNamedService) assertOwnCredential(settings);
     service = await serviceFor(settings);
     await service.endpoint?.();
     const listing = await service.listModels?.().catch(asTroupeError);

@@ -26,7 +26,8 @@ export async function* checkLive(settings: Settings, signal: AbortSignal | undef
   let job: Job | undefined;
   try {
     job = await openJob(supervisor, { workdir: ".", policy: { allow: ["get_password"] } });
-    for (const [name, check] of Object.entries({ reply: checkReply, tools: checkTools, cache: checkCache })) {
+    const checks = { reply: checkReply, tools: checkTools, schema: checkSchema, cache: checkCache };
+    for (const [name, check] of Object.entries(checks)) {
       const finding = await check(job, signal).catch((error: unknown): Finding => {
         signal?.throwIfAborted();
         return { state: "fail", detail: messageOf(error) };
@@ -74,6 +75,12 @@ async function checkTools(job: Job, signal?: AbortSignal): Promise<Finding> {
     return { state: "ok", detail: `The model makes ${codec} calls and reads their results.` };
   const problem = called ? "called the tool but did not give its result" : "did not call the tool";
   return { state: "fail", detail: `The model ${problem}.${answer.failure} ${cure}.` };
+}
+
+async function checkSchema(job: Job, signal?: AbortSignal): Promise<Finding> {
+  const schema = z.object({ sum: z.number() });
+  await job.spawn({ system: SYSTEM }).send("What is 2 + 3?", { schema, signal, final: true });
+  return { state: "ok", detail: "The model's answer fits a schema." };
 }
 
 async function checkCache(job: Job, signal?: AbortSignal): Promise<Finding> {
