@@ -9,7 +9,7 @@ inputs:
   openai-api-key:
     description: The key for OpenAI's models.
   model:
-    description: The model. Without it, the checkout's troupe.yaml may choose one.
+    description: The model. Without it, the base commit's troupe.yaml may choose one.
   budget:
     description: A hard cap in dollars.
     default: "5"

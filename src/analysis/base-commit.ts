@@ -1,7 +1,9 @@
 // Reads files as a review's base commit has them. A change cannot edit those, so every rule is taken from there.
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { MAX_TEXT_FILE_BYTES, readTextFile } from "../config/text-file.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
+import { isInside } from "../contracts/paths.js";
 import { oneLine } from "../contracts/text.js";
 import { git } from "../process/git.js";
 
@@ -43,6 +45,19 @@ export async function readProjectFile(
   if (content && content.length > MAX_TEXT_FILE_BYTES)
     throw new TroupeError("config", `Cannot read ${path} in the base commit: it is larger than 1 MiB.`);
   return content && new TextDecoder().decode(content);
+}
+
+/** Tells whether the change adds, edits or removes the file or folder at an absolute path, or what it links to. */
+export async function touchedSince(dir: string, base: string): Promise<(path: string) => boolean> {
+  const top = (await gitBytes(dir, ["rev-parse", "--show-toplevel"])).toString().replace(/\n$/, "");
+  const lists = await Promise.all([
+    gitList(top, ["diff", "--name-only", "--no-renames", "-z", base, "--"]),
+    gitList(top, ["ls-files", "--others", "--exclude-standard", "-z"]),
+  ]);
+  const changed = lists.flat().map((name) => join(top, name));
+  // A link or a submodule above the path is listed in place of what it holds.
+  const overlaps = (path: string): boolean => changed.some((file) => isInside(path, file) || isInside(file, path));
+  return (path) => overlaps(path) || (existsSync(path) && overlaps(realpathSync(path)));
 }
 
 /** Every file of the repository at a commit, by its path from `dir`. Those outside `dir` begin with `../`. */

@@ -3,7 +3,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { EMPTY, merge, Subject } from "rxjs";
-import { forkPointOf } from "../analysis/base-commit.js";
+import { forkPointOf, readProjectFile, touchedSince } from "../analysis/base-commit.js";
 import { readBaseline } from "../analysis/baseline.js";
 import { pathsWithin, type RunRequestInput, withExcludeSetting } from "../analysis/request.js";
 import type { RunRecord, RunReport } from "../analysis/result.js";
@@ -12,6 +12,7 @@ import { keepStaticFindings } from "../analysis/tracking/project-findings.js";
 import type { TroupeEvent } from "../bus/events.js";
 import { existingFolder } from "../config/folder.js";
 import type { SettingKey } from "../config/keys.js";
+import { PROJECT_FILE } from "../config/load.js";
 import type { Settings } from "../config/settings.js";
 import { resumeSettings } from "../config/task-settings.js";
 import { ignore } from "../contracts/async.js";
@@ -40,12 +41,13 @@ const notices$ = new Subject<TroupeEvent>();
 export async function runCommand(command: Command, own: RunRequestInput): Promise<void> {
   const flags = command.optsWithGlobals<RunFlags>();
   const comment = flags.estimate ? undefined : await commenterFor(command);
-  const { settings: loaded } = await settingsFor(command);
+  const where = await whereOf(own);
+  const { settings: loaded } = await settingsFor(command, await settingsAtBase(where));
   const settings = { ...loaded, context: flags.context ?? loaded.context };
   const output = await openOutput(flags);
   const { include, exclude, read, fresh, failOn, audit, session, var: vars } = flags;
   const dir = own.dir ?? ".";
-  const known = flags.baseline === undefined ? undefined : await readBaseline(flags.baseline, await whereOf(own));
+  const known = flags.baseline === undefined ? undefined : await readBaseline(flags.baseline, where);
   const ownFiles = await pathsWithin(dir, [flags.output, flags.baseline]);
   const request = {
     include,
@@ -99,6 +101,12 @@ export async function runCommand(command: Command, own: RunRequestInput): Promis
 /** The folder of a request, and for a review its base commit. */
 async function whereOf({ dir = ".", base }: RunRequestInput): Promise<{ dir: string; base?: string }> {
   return { dir, base: base && (await forkPointOf(await existingFolder(dir), base)) };
+}
+
+/** The base commit's text of the settings file, if the change under review touches that file. */
+async function settingsAtBase({ dir, base }: { dir: string; base?: string }): Promise<string | undefined> {
+  if (!base || !(await touchedSince(dir, base))(resolve(PROJECT_FILE))) return undefined;
+  return (await readProjectFile({ dir: process.cwd(), base }, PROJECT_FILE)) ?? "";
 }
 
 /** A run goes on with the service that it began with, unless a flag names another. */

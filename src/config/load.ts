@@ -9,7 +9,7 @@ import { mostSlots } from "./slots.js";
 import { readTextFile } from "./text-file.js";
 import { isTrusted } from "./trust.js";
 
-const PROJECT_FILE = "troupe.yaml";
+export const PROJECT_FILE = "troupe.yaml";
 
 /** What an untrusted repository may choose, and the limits that it may lower. */
 const HARMLESS: readonly SettingKey[] = ["model", "reasoningEffort"];
@@ -42,10 +42,13 @@ export interface SettingSources {
   /** Read in place of `troupe.yaml`, and trusted. */
   config?: string;
   cwd?: string;
+  /** Read in place of a `troupe.yaml` that is not trusted: its text before the change under review. */
+  textAtBase?: string;
 }
 
 /** Flag, then the project's file, then the user's, then the environment, then the default. */
-export async function loadSettings({ flags, flagNames, config, cwd = "." }: SettingSources): Promise<LoadedSettings> {
+export async function loadSettings(sources: SettingSources): Promise<LoadedSettings> {
+  const { flags, flagNames } = sources;
   const loaded: LoadedSettings = { settings: settingsSchema.parse({}), origins: {}, warnings: [] };
   const warn = (warning: string): void => void loaded.warnings.push(warning);
   const set = (key: SettingKey, value: unknown, origin: string): void => {
@@ -62,10 +65,7 @@ export async function loadSettings({ flags, flagNames, config, cwd = "." }: Sett
   for (const { key, read, origin } of await entriesAt(join(troupeHome(), "config.yaml"), warn))
     set(key, read(), origin);
 
-  const project = config
-    ? await namedEntries(resolve(cwd, config), warn)
-    : await entriesAt(resolve(cwd, PROJECT_FILE), warn);
-  const trusted = Boolean(config) || project.length === 0 || (await isTrusted(cwd, PROJECT_FILE));
+  const { project, trusted } = await projectEntries(sources, warn);
   const ignored = trusted ? [] : project.filter((entry) => !harmless(entry, loaded.settings));
   for (const entry of project) if (!ignored.includes(entry)) set(entry.key, entry.read(), entry.origin);
   if (ignored.length > 0) {
@@ -84,6 +84,20 @@ export async function loadSettings({ flags, flagNames, config, cwd = "." }: Sett
 export async function settingsIn(file: string): Promise<Partial<Settings>> {
   const entries = await namedEntries(resolve(file), (warning) => process.emitWarning(warning));
   return Object.fromEntries(entries.map(({ key, read }) => [key, read()]));
+}
+
+async function projectEntries(
+  { config, cwd = ".", textAtBase }: SettingSources,
+  warn: (warning: string) => void,
+): Promise<{ project: Entry[]; trusted: boolean }> {
+  if (config) return { project: await namedEntries(resolve(cwd, config), warn), trusted: true };
+  const file = resolve(cwd, PROJECT_FILE);
+  if (textAtBase !== undefined && !(await isTrusted(cwd, PROJECT_FILE))) {
+    warn(`${PROJECT_FILE} is part of the change under review, so it applies as the base commit has it.`);
+    return { project: entriesIn(textAtBase, file, warn), trusted: false };
+  }
+  const project = await entriesAt(file, warn);
+  return { project, trusted: project.length === 0 || (await isTrusted(cwd, PROJECT_FILE)) };
 }
 
 async function entriesAt(file: string, warn: (warning: string) => void): Promise<Entry[]> {

@@ -34,6 +34,8 @@ export interface JobOptions extends GuardOptions {
   hideSecrets?: boolean;
   /** Where skills come from. Without it there are none. */
   skills?: SkillSources;
+  /** For a review: a repository's skill at a path that the change touches is left out. */
+  touched?: (path: string) => boolean;
 }
 
 /** The agents that work in one folder, under one budget, one set of rules and at most one session. */
@@ -51,7 +53,7 @@ export async function openJob(supervisor: Supervisor, options: JobOptions): Prom
   const { budget, parentAccount, onAsk, hideSecrets = false } = options;
   const { settings } = supervisor;
   const workdir = await existingFolder(options.workdir);
-  const skills = await findSkills(workdir, options.skills);
+  const skills = await findSkills(workdir, options.skills, options.touched);
   /** In order of opening. They are closed in reverse. */
   const closers: (() => unknown)[] = [];
   const close = (): Promise<void> => closeAll(closers.splice(0).reverse());

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { ignore } from "../contracts/async.js";
-import { areNamed, type Catalog, discoverSkills, type SkillSources, upwardFrom } from "./discover.js";
+import { areNamed, type Catalog, discoverSkills, type SkillSources, type Touched, upwardFrom } from "./discover.js";
 import { refreshOwnCore } from "./install/core.js";
 import { VENV } from "./launch.js";
 import type { Skill } from "./skill.js";
@@ -9,8 +9,8 @@ import { toolWarnings } from "./tool-names.js";
 import { distrust, looksTrusted, powersOf } from "./trust.js";
 
 /** The skills for a folder, with all the warnings that can be given without running their code. */
-export async function openCatalog(workdir: string, sources: SkillSources): Promise<Catalog> {
-  const { skills, warnings } = await discoverSkills(workdir, sources);
+export async function openCatalog(workdir: string, sources: SkillSources, touched?: Touched): Promise<Catalog> {
+  const { skills, warnings } = await discoverSkills(workdir, sources, touched);
   for (const skill of skills) warnings.push(...(await warningsFor(skill)));
   // A view that cannot be written is no reason to stop.
   if (!areNamed(sources)) for (const folder of upwardFrom(workdir)) await refreshOwnCore(folder).catch(ignore);

@@ -24,6 +24,9 @@ export function areNamed(sources: SkillSources): sources is readonly string[] {
   return Array.isArray(sources);
 }
 
+/** Whether the change under review touches a path. */
+export type Touched = (path: string) => boolean;
+
 export interface Catalog {
   skills: Skill[];
   warnings: string[];
@@ -35,9 +38,9 @@ interface Root {
   repository?: string;
 }
 
-/** The first skill of each name. A broken one becomes a warning. */
-export async function discoverSkills(workdir: string, sources: SkillSources): Promise<Catalog> {
-  const found = await Promise.all(rootsOf(workdir, sources).map(readRoot));
+/** The first skill of each name. A broken one becomes a warning, and so does a repository's that is `touched`. */
+export async function discoverSkills(workdir: string, sources: SkillSources, touched?: Touched): Promise<Catalog> {
+  const found = await Promise.all(rootsOf(workdir, sources).map((root) => readRoot(root, touched)));
   const skills = new Map<string, Skill>();
   for (const skill of found.flatMap((root) => root.skills)) if (!skills.has(skill.name)) skills.set(skill.name, skill);
   const chosen = [...skills.values()];
@@ -76,7 +79,7 @@ function rootsOf(workdir: string, sources: SkillSources): Root[] {
   return [...project, ...folders.map(workspaceOf), ...user, { path: packagePath("skills"), scope: "built-in" }];
 }
 
-async function readRoot({ path, scope, repository }: Root): Promise<Catalog> {
+async function readRoot({ path, scope, repository }: Root, touched?: Touched): Promise<Catalog> {
   if (scope === "given") {
     if (!(await stat(path).catch(() => undefined))) throw new TroupeError("config", `${path} does not exist.`);
     const skill = await readEntry(path);
@@ -94,6 +97,8 @@ async function readRoot({ path, scope, repository }: Root): Promise<Catalog> {
       // A skill's folder becomes readable, so a repository's link must not make one of any folder with a manifest.
       if (repository && skill?.dir && !hasPage(skill) && !isInside(repository, skill.dir))
         throw new Error(`${entry} leads out of the repository, to a folder with no SKILL.md.`);
+      if (repository && skill && touched?.(entry))
+        throw new Error(`${entry} is part of the change under review, so it applies once that is merged.`);
       if (skill) catalog.skills.push({ ...skill, scope, entry, repository });
     } catch (error) {
       catalog.warnings.push(`Skipped a skill: ${messageOf(error)}`);

@@ -99,6 +99,8 @@ export interface Observation {
   /** JSON text. */
   args: string;
   digest: string;
+  /** The files whose lines a search gave. */
+  quoted?: readonly string[];
 }
 
 export interface TaskRequest {

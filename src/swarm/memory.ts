@@ -142,7 +142,9 @@ export class Memory {
     try {
       // A fork with no files of its own answers from what its briefing read.
       const calls = [...observations, ...(task.phase.each ? [] : (from?.observations ?? []))];
-      const named = snapshot.surveyedIn([text, ...calls.map(({ args }) => args)].join("\n"));
+      const named = snapshot.surveyedIn(
+        [text, ...calls.flatMap(({ args, quoted = [] }) => [args, ...quoted])].join("\n"),
+      );
       snapshot.assertUnchanged([...files, ...named], checkedAtMs);
     } catch (error) {
       this.options.session?.put(DISCARDED_KIND, task.id, true);

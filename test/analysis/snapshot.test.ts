@@ -39,10 +39,13 @@ test("a file that is stashed under its finder fails that task by name, and nothi
   expect(setup.simulator.requests.slice(asked).map(phaseOf)).toContain("find");
 });
 
-test("a file that changes after a tool has shown it fails the task that read it, and no other", async () => {
+test.each([
+  { name: "read_file", args: { path: "./c.js" } },
+  { name: "grep", args: { pattern: "three" } },
+])("a file that changes after $name has shown it fails the task that saw it, and no other", async (call) => {
   const setup = await sharing({ "a.js": "one", "b.js": "two", "c.js": "three" }, ({ prompt, turn, messages }) => {
     if (!messages[0].text.startsWith("a.js")) return prompt;
-    if (turn === 1) return { toolCalls: [{ name: "read_file", args: { path: "./c.js" } }] };
+    if (turn === 1) return { toolCalls: [call] };
     writeFileSync(join(setup.dir, "c.js"), "four");
     return "Read.";
   });

@@ -28,7 +28,7 @@ test("every alert ends in a state, and is written back under its own rule", asyn
   const [dir, home] = [folder(files), folder()];
   const results = [
     alert("sql", "file:///home/runner/work/shop/src/users.js", 3, { partialFingerprints: { own: "1" } }),
-    alert("sql", "src/users.js"),
+    alert("sql", "src/users.js", "3"),
     alert("noise", { uri: "users.js", uriBaseId: "SRC" }),
     alert("unsure", "test/a%20b.js", 1),
     alert("sql", "src/gone.js"),

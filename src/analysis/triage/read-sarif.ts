@@ -18,7 +18,7 @@ function optional<Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.ZodOpt
 }
 
 const string = optional(z.string().transform((text) => shortened(text, MAX_TEXT_LENGTH)));
-const position = optional(z.number().int().positive());
+const position = optional(z.coerce.number().int().positive());
 const index = optional(z.number().int().nonnegative());
 const text = optional(
   z.object({ text: string, markdown: string, id: string, arguments: optional(z.array(z.string())) }),

@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Observable } from "rxjs";
-import { readProjectFile } from "../../analysis/base-commit.js";
+import { readProjectFile, touchedSince } from "../../analysis/base-commit.js";
 import {
   canBePrepared,
   checkRequest,
@@ -195,7 +195,8 @@ async function assemble(
   const projectRules =
     request.base === undefined ? undefined : { text: await readProjectFile(request, PROJECT_RULES_FILE) };
   const policy = { namedHostsOnly: true, projectRules };
-  const where = { workdir: request.dir, session: id, hideSecrets: true, policy };
+  const touched = request.base === undefined ? undefined : await touchedSince(request.dir, request.base);
+  const where = { workdir: request.dir, session: id, hideSecrets: true, policy, touched };
   const given = { budget, parentAccount, onAsk, ...(skills && { skills }) };
   const job = await openJob(supervisor, { ...where, ...work.job, ...given });
   return { work, job, notices: [...notices, ...job.skills.warnings] };

@@ -1,4 +1,5 @@
 import { TroupeError } from "../../contracts/errors.js";
+import type { Touched } from "../../skills/discover.js";
 import type { FoundSkills, SkillSources, Skills } from "./skills.js";
 
 function refuse(): never {
@@ -18,7 +19,11 @@ const NO_SKILLS: Skills = {
 };
 
 /** The code behind skills loads only for a job that has them on. */
-export async function findSkills(workdir: string, sources: SkillSources | undefined): Promise<FoundSkills> {
+export async function findSkills(
+  workdir: string,
+  sources: SkillSources | undefined,
+  touched?: Touched,
+): Promise<FoundSkills> {
   if (sources === undefined) return { readable: [], open: async () => NO_SKILLS };
-  return (await import("./job-skills.js")).findJobSkills(workdir, sources);
+  return (await import("./job-skills.js")).findJobSkills(workdir, sources, touched);
 }

@@ -5,7 +5,7 @@ import { bodyOf, type Prompt, withText, writtenTextOf } from "../../contracts/co
 import { asTroupeError, TroupeError } from "../../contracts/errors.js";
 import { isTool, type Tool } from "../../contracts/tool.js";
 import { openCatalog } from "../../skills/catalog.js";
-import { areNamed, type Catalog, skillNamed } from "../../skills/discover.js";
+import { areNamed, type Catalog, skillNamed, type Touched } from "../../skills/discover.js";
 import { injectedTools } from "../../skills/inject.js";
 import type { Exec } from "../../skills/launch.js";
 import { loadSkillTool } from "../../skills/load-tool.js";
@@ -28,9 +28,9 @@ import type { Equipment, FoundSkills, RouteOptions, SkillSources, Skills } from 
 const LISTING_KIND = "skills";
 const LISTING_KEY = "offered";
 
-export async function findJobSkills(workdir: string, given: SkillSources): Promise<FoundSkills> {
+export async function findJobSkills(workdir: string, given: SkillSources, touched?: Touched): Promise<FoundSkills> {
   const sources = areNamed(given) ? given.map((path) => resolve(workdir, path)) : given;
-  const catalog = await openCatalog(workdir, sources);
+  const catalog = await openCatalog(workdir, sources, touched);
   return {
     readable: catalog.skills.map(extentOf),
     async open(scope, own): Promise<Skills> {

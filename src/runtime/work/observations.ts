@@ -19,7 +19,7 @@ export function withObservations(execute: ExecuteTask, agents: TaskAgents): Exec
       task.onToolResult?.(call, text);
       // A spilled result is a copy of one that has been noted whole.
       if (!allowed.includes(name) || (session && args.includes(session.dir))) return;
-      observations.push({ name, args, digest: digestOf(text, agents.job) });
+      observations.push({ name, args, digest: digestOf(text, agents.job), quoted: quotedFiles(text) });
       session?.store.put(OBSERVATIONS_KIND, task.id, observations);
     };
     return { ...(await execute({ ...task, onToolResult })), observations };
@@ -39,6 +39,11 @@ export function observer(agents: TaskAgents, signal: AbortSignal): Executor["obs
     observed.set(id, seen);
     return seen;
   };
+}
+
+/** A search gives each match as `path:line:text`. */
+function quotedFiles(text: string): string[] {
+  return [...new Set(text.match(/^.+?(?=:\d+:)/gm))];
 }
 
 function digestOf(text: string, job: Job): string {

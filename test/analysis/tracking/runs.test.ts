@@ -95,11 +95,12 @@ test("a change cannot excuse itself by a dismissal, a baseline or a document of 
 });
 
 test("from the command line: a failed comment keeps the report, which can be posted, dismissed and compared", async () => {
-  const cwd = folder({ ...SHOP, "src/users.js": "export const safe = 1;\n" });
+  const cwd = folder({ ...SHOP, "src/users.js": "export const safe = 1;\n", "troupe.yaml": "max_tokens: 7000\n" });
   const { git } = repositoryIn(cwd);
   writeFileSync(join(cwd, "src/users.js"), SHOP["src/users.js"]);
   const github = await startGitHub([{ filename: "src/users.js", patch: git("diff").replace(/^.*?(?=@@)/s, "") }]);
   onTestFinished(github.close);
+  writeFileSync(join(cwd, "troupe.yaml"), "max_tokens: 6000\n");
   const [simulator, home] = [await simulate(analyst()), folder()];
   const command = (...args) => troupe(args, { cwd, home, env: github.env });
 
@@ -110,6 +111,7 @@ test("from the command line: a failed comment keeps the report, which can be pos
     code: 3,
     stderr: expect.stringMatching(`is closed.*\\n.*report ${session} --comment`),
   });
+  expect(simulator.requests[0].body.max_tokens, "the base commit's setting").toBe(7000);
   const log = readFileSync(join(home, ".troupe/sessions", session, "runtime.log"), "utf8");
   expect(JSON.stringify([simulator.requests, failed, log])).not.toContain(TOKEN);
 
