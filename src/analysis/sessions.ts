@@ -1,6 +1,8 @@
 import { rm } from "node:fs/promises";
+import { ignore } from "../contracts/async.js";
 import { TroupeError } from "../contracts/errors.js";
 import { holdSession, sessionDir } from "../store/session.js";
+import { BatchRecords } from "../supervisor/batches/records.js";
 import type { RunRecord, RunReport, RunState } from "./result.js";
 import { readRun } from "./stored.js";
 
@@ -31,12 +33,14 @@ export async function storedReport(sessionsDir: string, idOrLast: string): Promi
   throw new TroupeError("config", `The run ${record.id} has no report yet: ${why}.`);
 }
 
-/** Refuses a session that a run holds. A damaged one can be removed. */
-export async function removeSession(sessionsDir: string, id: string): Promise<void> {
+/** Refuses a session that a run holds. A damaged one can be removed. Gives the ids of its uncollected batches. */
+export async function removeSession(sessionsDir: string, id: string): Promise<string[]> {
   const held = await holdSession(sessionsDir, id).catch((error: unknown) => {
     if (error instanceof TroupeError && error.kind === "storage") return undefined;
     throw error;
   });
+  const records = held && (await BatchRecords.open(held.store).catch(ignore));
   await held?.store.close();
   await rm(sessionDir(sessionsDir, id), { recursive: true });
+  return records?.batches.map(({ handle, name }) => handle ?? name) ?? [];
 }

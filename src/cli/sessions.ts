@@ -95,7 +95,8 @@ export async function printSession(sessionsDir: string, idOrLast: string, option
 export async function removeSessions(sessionsDir: string, names: string[]): Promise<void> {
   const ids = await Promise.all(names.map((name) => resolveSession(sessionsDir, name)));
   for (const id of new Set(ids)) {
-    await removeSession(sessionsDir, id);
+    const batches = await removeSession(sessionsDir, id);
     note(`Removed ${id}.`);
+    if (batches.length > 0) note(`Its batches may still run, and be billed, at the vendor: ${batches.join(", ")}.`);
   }
 }

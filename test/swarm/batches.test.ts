@@ -15,7 +15,7 @@ import { folder, simulate } from "../support/harness.js";
 import { analyst, EACH_FILE, FLAW, LARGE_SHOP, numbered, phaseOf, planOf, statesOf } from "./support.js";
 
 /** Batches are gathered and polled in seconds. The deadline of a call is kept on its thread, by the real clock. */
-const HASTE = 25;
+const HASTE = 50;
 const origin = Date.now();
 const hastyClock = {
   ...systemClock,
@@ -43,7 +43,7 @@ async function vendor(files, script, more = {}) {
 const pathOf = ({ prompt }) => prompt.split("\n")[0];
 
 describe.each(["anthropic", "responses"])("in the batches of %s", (format) => {
-  test("an audit finds the same, its fan-outs cost half, and the estimate gives both prices", async () => {
+  test("only an audit's fan-outs wait, its spend is the bill, and the estimate gives both prices", async () => {
     const { simulator, supervisor, dir, run } = await vendor(LARGE_SHOP, { format, respond: analyst() });
     const audit = { kind: "audit", dir, fresh: true };
     const { batching, expected } = await estimateRun(supervisor, { ...audit, batch: true });
