@@ -1,16 +1,13 @@
 // `npm run bench:findings -- [OPTIONS] [-- FLAGS FOR TROUPE]`: recall, precision and dollars against the labels of
 // RealVuln (github.com/kolega-ai/Real-Vuln-Benchmark, MIT), beside the results that it stores of other scanners.
 // docs/benchmarks.md has the options. The applications are flawed on purpose: they are read, and never run.
-import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { spawnSync } from "node:child_process";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { REALVULN_OPTIONS, realVuln } from "./findings/realvuln.mjs";
 import { findingsOf, score } from "./findings/score.mjs";
 
-const BENCHMARK = { url: "https://github.com/kolega-ai/Real-Vuln-Benchmark", commit: "cf263ea" };
-/** The rules were written with these in view. RealVuln's other applications are the test set. */
-const WORKING_SET = "vampi,vulpy,pygoat,vulnerable-flask-app,vfapi,dvpwa";
 const PEERS = {
   SonarQube: "sonarqube",
   Semgrep: "semgrep",
@@ -24,40 +21,15 @@ const CLI = resolve(import.meta.dirname, "../dist/cli.js");
 const { values: options, positionals: troupeFlags } = parseArgs({
   allowPositionals: true,
   options: {
-    apps: { type: "string", default: WORKING_SET },
+    ...REALVULN_OPTIONS,
     audit: { type: "boolean" },
     reports: { type: "string" },
-    checkouts: { type: "string", default: join(tmpdir(), "troupe-findings") },
-    realvuln: { type: "string" },
     save: { type: "string" },
     details: { type: "boolean" },
   },
 });
 
-const git = (...args) => execFileSync("git", args, { encoding: "utf8", maxBuffer: 2 ** 28, stdio: "pipe" });
-
-/** The folder `OWNER+NAME` among the checkouts, cloned if it is not there. */
-function cloned(url, ...flags) {
-  const dir = resolve(options.checkouts, url.split("/").slice(-2).join("+"));
-  if (!existsSync(dir)) git("clone", "--quiet", "--no-checkout", ...flags, url, dir);
-  return dir;
-}
-
-function checkedOut({ repo_url: url, commit_sha: commit }) {
-  const dir = cloned(url);
-  if (git("-C", dir, "rev-parse", "HEAD").trim() !== commit || git("-C", dir, "ls-files") === "")
-    git("-C", dir, "checkout", "--quiet", commit);
-  return dir;
-}
-
-/** Files are read straight from git, so that nothing of the other applications is checked out. */
-function stored(path) {
-  const dir = options.realvuln ?? cloned(BENCHMARK.url, "--filter=blob:none");
-  const { status, stdout } = spawnSync("git", ["-C", dir, "show", `${BENCHMARK.commit}:${path}`], {
-    maxBuffer: 2 ** 28,
-  });
-  return status === 0 ? JSON.parse(stdout) : undefined;
-}
+const { checkedOut, stored, truthOf } = realVuln(options);
 
 function troupeReport(app, truth) {
   if (options.reports) return JSON.parse(readFileSync(join(options.reports, `${app}.json`), "utf8"));
@@ -105,8 +77,7 @@ function print(name, cells, remark = "") {
 }
 
 const apps = options.apps.split(",").map((app) => {
-  const truth = stored(`ground-truth/realvuln-${app}/ground-truth.json`);
-  if (!truth) throw new Error(`RealVuln at ${BENCHMARK.commit} has no labels for "${app}".`);
+  const truth = truthOf(app);
   const report = troupeReport(app, truth);
   if (report.complete === false) console.error(`${app} is incomplete: ${report.incomplete.message}`);
   const result = { ...score(findingsOf(report), truth.findings), usd: report.usage?.costUsd };
