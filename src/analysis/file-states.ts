@@ -83,6 +83,7 @@ export function unreadCode(files: readonly FileReport[], change: Change | undefi
   return {
     kind: "storage",
     message: `Nobody read ${counted(unread.length, "changed file")}: ${namesOf(unread)}. ${cure}`,
+    needsNewRun: true,
   };
 }
 

@@ -2,6 +2,7 @@ import { access, constants, lstat, stat, writeFile } from "node:fs/promises";
 import { dirname, extname } from "node:path";
 import { type Command, Option } from "commander";
 import { FORMATS, type Format } from "../analysis/report/formats.js";
+import { causeAndCure } from "../analysis/report/incomplete.js";
 import { PLAIN, type Screen } from "../analysis/report/terminal.js";
 import type { Estimate, RunReport } from "../analysis/result.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
@@ -74,7 +75,7 @@ export async function openOutput(options: OutputOptions, fileFlag: string = "--o
       await write(renderReport(report, format, screen), cure);
       const inSight = format === "text" && !file && process.stdout.isTTY && process.stderr.isTTY;
       if (report.incomplete && !inSight) {
-        note(`Incomplete. ${report.incomplete.message}\nTo go on: ${report.incomplete.resume}`);
+        note(`Incomplete. ${causeAndCure(report.incomplete, "\n")}`);
       }
     },
     async estimate(estimate) {

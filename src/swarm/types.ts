@@ -20,6 +20,8 @@ export interface FileReport {
 export interface TaskError {
   kind: ErrorKind;
   message: string;
+  /** A resume would stop for the same cause. The message says what to start again with. */
+  needsNewRun?: true;
 }
 
 /** One entry in a fan-out's output. A file or shard is named there, without its text. */

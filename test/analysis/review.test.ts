@@ -206,6 +206,7 @@ test("changed code that nobody can read makes the review incomplete, in every fo
     expect(report.incomplete.message).toContain(`${path} (${reason})`);
   }
   for (const format of FORMATS) expect(renderReport(report, format), format).toContain("padded.js");
+  for (const format of FORMATS) expect(renderReport(report, format), format).not.toContain("To go on");
   expect((await review({ exclude: Object.keys(reasons) })).complete).toBe(true);
 });
 

@@ -1,5 +1,6 @@
 import type { ReportedFinding, RunReport, Severity } from "../result.js";
 import { standing, traitsOf } from "./finding-parts.js";
+import { causeAndCure } from "./incomplete.js";
 import { ruleIdOf } from "./sarif.js";
 import { visible, visibleLine } from "./visible.js";
 
@@ -40,7 +41,7 @@ export function codeQualityOf({ findings, incomplete, files }: RunReport): objec
   const warning = {
     type: "issue",
     check_name: "incomplete-run",
-    description: visibleLine(`The run is incomplete. ${incomplete.message} To go on: ${incomplete.resume}`),
+    description: visibleLine(`The run is incomplete. ${causeAndCure(incomplete)}`),
     categories: ["Security"],
     fingerprint: "troupe-incomplete-run",
     severity: "major",

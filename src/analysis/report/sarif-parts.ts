@@ -1,10 +1,12 @@
 // The pieces of SARIF 2.1.0 that Troupe's own findings and a triage's alerts share.
+
 import { groupBy } from "../../contracts/data.js";
 import { shortened } from "../../contracts/text.js";
 import type { Finding, KnownFinding, ReportedFinding, RunReport, Severity } from "../result.js";
 import { isDismissed } from "../tracking/dismissals.js";
 import { knownOf } from "../tracking/known.js";
 import { dismissalWords, verdictWords } from "./finding-parts.js";
+import { causeAndCure } from "./incomplete.js";
 import { visible } from "./visible.js";
 
 /** GitLab drops a result whose message is longer. */
@@ -88,7 +90,7 @@ export function suppressionOf(justification: string): object {
 }
 
 function notificationsOf({ incomplete, notices, files }: RunReport): object[] {
-  const cause = incomplete && `The run is incomplete. ${incomplete.message} To go on: ${incomplete.resume}`;
+  const cause = incomplete && `The run is incomplete. ${causeAndCure(incomplete)}`;
   const unread = files.filter(({ state }) => state === "failed" || state === "pending");
   return [
     ...(cause ? [{ level: "error", message: message(cause) }] : []),

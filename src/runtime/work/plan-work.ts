@@ -44,6 +44,7 @@ import type { RunContext, Work, WorkContext } from "./work.js";
 const NOTHING_AUDITED: TaskError = {
   kind: "storage",
   message: "Nothing was audited: no file could be read. Check the folder, --include, --exclude and --read.",
+  needsNewRun: true,
 };
 /** How long a run that was interrupted may take to price its rest. */
 const HURRIED_PRICING_MS = 1000;

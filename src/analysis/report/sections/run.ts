@@ -36,7 +36,9 @@ export function verdictOf(report: RunReport): Block[] {
     ...notices.map((notice) => prose(notice, "warn")),
   ];
   if (failOn?.reached) blocks.push(prose(`There are findings at or above "${failOn.severity}".`, "bad"));
-  if (incomplete) blocks.push(prose(`${incomplete.message}\nTo go on:`), { kind: "code", text: incomplete.resume });
+  if (incomplete?.needsNewRun) blocks.push(prose(incomplete.message));
+  else if (incomplete)
+    blocks.push(prose(`${incomplete.message}\nTo go on:`), { kind: "code", text: incomplete.resume });
   return blocks;
 }
 
