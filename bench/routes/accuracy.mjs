@@ -7,6 +7,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { APPLICATIONS } from "./applications.mjs";
+import { printedRoutes } from "./printers.mjs";
 
 const CLI = resolve(import.meta.dirname, "../../dist/cli.js");
 const { values, positionals } = parseArgs({ options: { list: { type: "boolean" } }, allowPositionals: true });
@@ -25,12 +26,12 @@ function staticRoutes(dir) {
 
 const percent = (part, whole) => `${((100 * part) / whole).toFixed(1)}%`;
 const rows = {};
-for (const { repository, commit, framework, truth } of APPLICATIONS) {
+for (const { repository, commit, framework, unseen = false, truth } of APPLICATIONS) {
   if (names.length > 0 && !names.some((name) => repository.includes(name))) continue;
   const dir = resolve(checkouts, repository.replace("/", "+"));
   const head = execFileSync("git", ["-C", dir, "rev-parse", "HEAD"], { encoding: "utf8" }).trim();
   if (head !== commit) throw new Error(`Check out ${commit} of ${repository} in ${dir}.`);
-  const expected = new Set(truth(dir));
+  const expected = new Set(truth ? truth(dir) : printedRoutes(framework, dir));
   const routes = staticRoutes(dir).filter((route) => route.framework === framework);
   const named = (marked) =>
     new Set(
@@ -40,6 +41,7 @@ for (const { repository, commit, framework, truth } of APPLICATIONS) {
   const missed = [...expected].filter((route) => !found.has(route));
   const wrong = [...found].filter((route) => !expected.has(route));
   rows[repository] = {
+    unseen,
     routes: expected.size,
     recall: percent(expected.size - missed.length, expected.size),
     precision: percent(found.size - wrong.length, found.size),

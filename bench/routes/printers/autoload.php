@@ -8,7 +8,9 @@ function autoload(callable $isNeeded): void
         foreach ($folders as $prefix => $folder) {
             $file = rtrim(((array) $folder)[0], '/') . '/' . strtr(substr($class, strlen($prefix)), '\\', '/') . '.php';
             if (str_starts_with($class, $prefix) && is_file($file) && $isNeeded($class)) {
-                return require $file;
+                // Debian's PHP is older than typed constants.
+                $source = preg_replace('/const \w+ (\w+ =)/', 'const $1', file_get_contents($file), count: $typed);
+                return $typed ? eval("?>$source") : require $file;
             }
         }
         $cut = strrpos($class, '\\');
@@ -19,7 +21,7 @@ function autoload(callable $isNeeded): void
         $declaration = match (true) {
             str_ends_with($name, 'Interface') => "interface $name {}",
             str_ends_with($name, 'Trait') => "trait $name {}",
-            default => "class $name { function __invoke() {} function __call(\$name, \$args) {} static function __callStatic(\$name, \$args) {} }",
+            default => "/** @Annotation */ class $name { function __construct(...\$args) {} function __invoke() {} function __call(\$name, \$args) {} static function __callStatic(\$name, \$args) { return true; } }",
         };
         eval("namespace $space; $declaration");
     });

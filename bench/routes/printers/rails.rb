@@ -15,6 +15,12 @@ module StandIn
   def to_str = "stand-in"
 end
 
+# What Doorkeeper would declare is not in the application's source.
+ActionDispatch::Routing::Mapper.class_eval do
+  def use_doorkeeper(**) = nil
+  def use_doorkeeper_openid_connect(**) = nil
+end
+
 ENGINES = Dir["*/lib/**/engine.rb"].each { |file| require File.expand_path(file) }
 
 class Application < Rails::Application
@@ -26,15 +32,20 @@ end
 
 # Of a model, Devise needs only the modules that it names.
 Dir["app/models/*.rb"].each do |file|
-  modules = File.read(file)[/^\s*devise\s+((?::\w+,?\s*)+)/, 1] or next
+  modules = File.read(file)[/^\s*devise\s+(:(?:.*,\n)*.*)/, 1] or next
   model = Object.const_set(File.basename(file, ".rb").camelize, Class.new)
   model.define_singleton_method(:devise) {}
-  model.define_singleton_method(:devise_modules) { modules.scan(/\w+/).map(&:to_sym) }
+  model.define_singleton_method(:unlock_strategy_enabled?) { |_| true }
+  model.define_singleton_method(:devise_modules) { modules.scan(/:(\w+able)/).flatten.map(&:to_sym) }
 end
 if defined?(Devise)
+  # OmniAuth's routes depend on the providers that are configured when the application boots.
+  ActionDispatch::Routing::Mapper.class_eval { def devise_omniauth_callback(*) = nil }
   Devise.secret_key = "unused"
   Devise.define_singleton_method(:configure_warden!) {}
 end
+own_name = File.read("config/routes.rb")[/^(\w+)::Application\.routes/, 1]
+Object.const_set(own_name, Module.new).const_set(:Application, Application) if own_name
 Object.define_singleton_method(:const_missing) { |name| Object.const_set(name, Class.new.extend(StandIn)) }
 load "config/initializers/inflections.rb" if File.exist?("config/initializers/inflections.rb")
 

@@ -27,7 +27,7 @@ class Absent extends Config\Loader\Loader
 }
 
 $locator = new Config\FileLocator(getcwd());
-$usesComments = !str_contains(shell_exec('grep -rhm1 Attribute.Route src') ?? '', 'Route');
+$usesComments = shell_exec('grep -rlF "@Route(" src') !== null;
 $classes = new Symfony\Bundle\FrameworkBundle\Routing\AnnotatedRouteControllerLoader(
     $usesComments ? new Doctrine\Common\Annotations\AnnotationReader() : null,
 );
@@ -39,7 +39,12 @@ $directories = new class ($locator, $classes) extends Routing\Loader\AnnotationD
 };
 $loader = new Config\Loader\DelegatingLoader(new Config\Loader\LoaderResolver([
     new Absent(),
-    new Routing\Loader\YamlFileLoader($locator),
+    new class ($locator) extends Routing\Loader\YamlFileLoader {
+        public function supports($resource, $type = null)
+        {
+            return !str_starts_with($resource, '@') && parent::supports($resource, $type);
+        }
+    },
     new Routing\Loader\PhpFileLoader($locator),
     $directories,
     new Routing\Loader\AnnotationFileLoader($locator, $classes),

@@ -7,34 +7,50 @@ using Microsoft.CodeAnalysis.CSharp.Syntax;
 // `Outline FOLDER [PATTERN…]`: serves the controllers of an application whose packages are not installed. The compiler
 // keeps only their names, bases, public methods and routing attributes, and ASP.NET Core routes the result.
 var routing = new Regex(@"^(Route|Http(Get|Post|Put|Patch|Delete|Head|Options)|AcceptVerbs|ActionName|Area|NonAction|NonController|ApiController)$");
-var classes = Directory.EnumerateFiles(args[0], "*.cs", SearchOption.AllDirectories)
+var nodes = Directory.EnumerateFiles(args[0], "*.cs", SearchOption.AllDirectories)
     .SelectMany(file => CSharpSyntaxTree.ParseText(File.ReadAllText(file)).GetRoot().DescendantNodes())
+    .ToList();
+var constants = nodes.OfType<VariableDeclaratorSyntax>()
+    .Where(field => field.Parent.Parent.Parent is ClassDeclarationSyntax && field.Initializer?.Value is LiteralExpressionSyntax)
+    .ToLookup(field => $"{((ClassDeclarationSyntax)field.Parent.Parent.Parent).Identifier}.{field.Identifier}", field => field.Initializer.Value);
+var classes = nodes
     .OfType<ClassDeclarationSyntax>()
-    .Where(type => type.Identifier.Text.Contains("Controller") && type.BaseList is not null)
+    .Where(type => type.Identifier.Text.Contains("Controller") && (type.BaseList is not null || Modifiers(type).Contains("partial")))
     .ToList();
 
 string NamespaceOf(SyntaxNode node) => node.Ancestors().OfType<BaseNamespaceDeclarationSyntax>().First().Name.ToString();
+// A constant of a package that is not installed gives a path that no reader of the source can find.
+SyntaxNode WithConstants(AttributeSyntax attribute) => attribute.ReplaceNodes(
+    attribute.DescendantNodes().OfType<MemberAccessExpressionSyntax>(),
+    (name, _) => constants[name.ToString()].FirstOrDefault() ?? SyntaxFactory.ParseExpression("\"from-a-package\""));
 string Attributes(MemberDeclarationSyntax member) => string.Concat(member.AttributeLists
     .SelectMany(list => list.Attributes)
     .Where(attribute => routing.IsMatch(attribute.Name.ToString()))
-    .Select(attribute => $"[{Regex.Replace(attribute.ToString(), @",?\s*Name = [^,]*?(?=,|\)$)", "")}]"));
+    .Select(attribute => $"[{Regex.Replace(WithConstants(attribute).ToString(), @",?\s*Name = [^,]*?(?=,|\)$)", "")}]"));
 string Modifiers(MemberDeclarationSyntax member) =>
     string.Join(" ", member.Modifiers.Select(word => word.Text).Intersect(["public", "static", "abstract", "partial"]));
 
-var overloads = 0;
-string Method(MethodDeclarationSyntax method) =>
-    $"{Attributes(method)} {Modifiers(method).Replace("abstract", "")} void {method.Identifier}(Overload{overloads++} _) {{}}";
+// Each list of parameters becomes one empty type, so that overloads stay apart and overrides still fit.
+var overloads = new List<string>();
+string Method(MethodDeclarationSyntax method, bool hasKnownBase)
+{
+    var parameters = string.Join(",", method.ParameterList.Parameters.Select(parameter => parameter.Type.ToString().Replace("?", "")));
+    if (!overloads.Contains(parameters)) overloads.Add(parameters);
+    var isOpen = method.Modifiers.Any(SyntaxKind.VirtualKeyword) || method.Modifiers.Any(SyntaxKind.AbstractKeyword);
+    var kind = hasKnownBase && method.Modifiers.Any(SyntaxKind.OverrideKeyword) ? "override" : isOpen ? "virtual" : "";
+    return $"{Attributes(method)} {Modifiers(method).Replace("abstract", "")} {kind} void {method.Identifier}(Overload{overloads.IndexOf(parameters)} _) {{}}";
+}
 string Class(ClassDeclarationSyntax type)
 {
-    var parent = Regex.Replace(type.BaseList.Types[0].Type.ToString(), "<.*", "", RegexOptions.Singleline);
+    var parent = Regex.Replace(type.BaseList?.Types[0].Type.ToString() ?? "", "<.*", "", RegexOptions.Singleline);
     var known = classes.FirstOrDefault(other => other.Identifier.Text == parent);
-    var full = known is not null ? $"global::{NamespaceOf(known)}.{parent}" : parent.StartsWith("Controller") ? parent : "object";
-    var methods = type.Members.OfType<MethodDeclarationSyntax>().Where(method => !Regex.IsMatch(method.Identifier.Text, "^(Dispose|OnAction.*)$"));
-    return $"namespace {NamespaceOf(type)} {{ {Attributes(type)} {Modifiers(type)} class {type.Identifier} : {full} {{ {string.Concat(methods.Select(Method))} }} }}\n";
+    var bases = known is not null ? $": global::{NamespaceOf(known)}.{parent}" : parent.StartsWith("Controller") ? $": {parent}" : "";
+    var methods = type.Members.OfType<MethodDeclarationSyntax>().Where(method => method.Modifiers.Any(SyntaxKind.PublicKeyword) && !Regex.IsMatch(method.Identifier.Text, "^(Dispose|OnAction.*)$"));
+    return $"namespace {NamespaceOf(type)} {{ {Attributes(type)} {Modifiers(type)} class {type.Identifier} {bases} {{ {string.Concat(methods.Select(method => Method(method, known is not null)))} }} }}\n";
 }
 
 var source = "using Microsoft.AspNetCore.Mvc;\n" + string.Concat(classes.Select(Class));
-source += string.Concat(Enumerable.Range(0, overloads).Select(index => $"public class Overload{index} {{}}"));
+source += string.Concat(Enumerable.Range(0, overloads.Count).Select(index => $"public class Overload{index} {{}}"));
 var libraries = ((string)AppContext.GetData("TRUSTED_PLATFORM_ASSEMBLIES")).Split(Path.PathSeparator);
 var compilation = CSharpCompilation.Create(
     "Controllers",
@@ -47,7 +63,14 @@ if (!result.Success) throw new Exception(string.Join("\n", result.Diagnostics.Wh
 
 var builder = WebApplication.CreateBuilder();
 builder.Services.AddControllers().AddApplicationPart(Assembly.Load(image.ToArray()));
+builder.Services.AddRouting(options =>
+{
+    foreach (Match constraint in Regex.Matches(source, @"\{\w+:(\w+)")) options.ConstraintMap.TryAdd(constraint.Groups[1].Value, typeof(OwnConstraint));
+});
 var app = builder.Build();
 app.MapControllers();
 foreach (var pattern in args.Skip(1)) app.MapControllerRoute(pattern, pattern);
 app.Run();
+
+/// <summary>Stands for each constraint that the application defines itself.</summary>
+class OwnConstraint : IParameterPolicy { }
