@@ -8,6 +8,12 @@ import { echo } from "./echo.js";
 import { express } from "./express.js";
 import { fastapi } from "./fastapi.js";
 import { fastify } from "./fastify.js";
+import { fiber } from "./fiber.js";
+import { gorilla } from "./gorilla.js";
+import { graphql } from "./graphql.js";
+import { jaxRs } from "./jax-rs.js";
+import { servlets } from "./servlets.js";
+import { trpc } from "./trpc.js";
 import { flask } from "./flask.js";
 import { gin } from "./gin.js";
 import { hono } from "./hono.js";
@@ -24,6 +30,8 @@ export const FRAMEWORKS: readonly Framework[] = [
   hono,
   nest,
   next,
+  trpc,
+  graphql,
   flask,
   fastapi,
   django,
@@ -34,5 +42,9 @@ export const FRAMEWORKS: readonly Framework[] = [
   gin,
   echo,
   chi,
+  fiber,
+  gorilla,
   spring,
+  servlets,
+  jaxRs,
 ];

@@ -22,10 +22,10 @@ const ONLY_SOUNDS_LIKE_ONE = words(
   `csrf|xsrf|forgery|antiforgery|authenticity|cors|cross origin|throttl\\w*|rate ?limit\\w*|limiter|optional|guest|headers?|helmet|access log\\w*|content security|passport (initialize|session)|redirect if authenticated|security requirements?`,
 );
 const CHECKS = words(
-  `auth|authn|authz|o?auth2?|authenticat\\w+|authori[sz]\\w+|logged|login|signed|sign ?in|jwt|bearer|permissions?|permitted|roles?|admins?|staff|superuser|moderator|owner(ship)?|guards?|secured?|protect(ed)?|acl|rbac|can|granted|deny all|fallback policy|abilit(y|ies)|api ?key|passes test|current (\\w+ )?user|has (any )?(authority|scope)|(requires?|required|verify|check|ensure|validate|with|must) (\\w+ )*(user|token|key|session|access|scopes?|member|signature)|(user|token|key|session|access) (required|check)|verified`,
+  `auth|authed|authn|authz|o?auth2?|authenticat\\w+|authori[sz]\\w+|logged|login|signed|sign ?in|jwt|bearer|permissions?|permitted|roles?|admins?|staff|superuser|moderator|owner(ship)?|guards?|secured?|protect(ed)?|acl|rbac|can|granted|deny all|fallback policy|abilit(y|ies)|api ?key|passes test|current (\\w+ )?user|has (any )?(authority|scope)|(requires?|required|verify|check|ensure|validate|with|must) (\\w+ )*(user|token|key|session|access|scopes?|member|signature)|(user|token|key|session|access) (required|check)|verified`,
 );
 const PASSES = words(
-  `json|urlencoded|body|parser|multer|upload|static|compress\\w*|gzip|cookies?|session|flash|log|logger|logging|morgan|trac(e|ing)|metrics?|request ?id|real ip|recover(y|er)?|timeout|errors?|exceptions?|db|database|conn(ection)?|engine|redis|repo(sitory)?|service|client|settings|config|cache\\w*|transaction\\w*|atomic|valid\\w*|schema|serializ\\w+|pagina\\w+|params|locale|i18n|language|time ?zone|bindings|^(set|find|load|build|prepare|get)|^(web|api)$|https|ssl`,
+  `json|urlencoded|body|parser|multer|upload|static|compress\\w*|gzip|cookies?|session|flash|log|logger|logging|morgan|trac(e|ing)|metrics?|request ?id|real ip|recover(y|er)?|timeout|errors?|exceptions?|db|database|conn(ection)?|engine|redis|repo(sitory)?|service|client|settings|config|cache\\w*|transaction\\w*|atomic|valid\\w*|schema|serializ\\w+|pagina\\w+|params|locale|i18n|language|time ?zone|bindings|^(set|find|load|build|prepare|get)|^(web|api|public procedure)$|timing|https|ssl`,
 );
 /** What code mentions when it turns a caller away. */
 const REFUSAL = /^40[13]$|unauthori[sz]ed|forbidden|permission_?denied|access_?denied|not_?authenticated/i;
@@ -72,9 +72,10 @@ export function mayCheck(guard: string): boolean {
 }
 
 function refusesIn(code: Expr): boolean {
-  const mentions = (part: Expr): boolean => typeof part === "string" && /^(40[13]|unauthorized|forbidden)$/.test(part);
+  const mentions = (part: Expr): boolean => typeof part === "string" && /^(40[13]|unauthorized|forbidden)$/i.test(part);
   return nodesIn(code).some((node) => {
     if (node.kind === "call") return [...node.args, ...(node.named ?? []).map(([, value]) => value)].some(mentions);
+    if (node.kind === "record") return node.fields.some(([key, value]) => key === "code" && mentions(value));
     if (node.kind === "set") return mentions(node.value);
     return (node.kind === "name" || node.kind === "member") && REFUSAL.test(lastName(node));
   });

@@ -24,7 +24,7 @@ const kept = (guards: string[], skips: Placed["skips"]): string[] =>
 const live = <T extends Stamp>(entries: readonly T[]): T[] => entries.filter(({ trial }) => !isDropped(trial));
 
 export function joinPath(prefix: string, path: string, joins: Framework["joins"] = "tidy"): string {
-  if (joins === "plain" || !prefix) return prefix + path;
+  if (joins === "plain" || !prefix || path.startsWith("#")) return prefix + path;
   if (path === "" || (path === "/" && joins === "tidy")) return prefix;
   return `${prefix.replace(/\/$/, "")}/${path.replace(/^\//, "")}`;
 }

@@ -1,0 +1,75 @@
+import { textOf } from "../evaluate/read.js";
+import type { Call, Declaration, Framework, FrameworkCall, Item, Method, Router, Thing } from "../evaluate/values.js";
+import { application, chained, forVerbs, group, labels, methodsOf, use } from "../routes/declare.js";
+import { builder } from "../routes/scripts.js";
+import { handle } from "./net-http.js";
+
+/** The methods to which a subrouter is limited. */
+const limits = new WeakMap<Router, string[]>();
+
+/** A `Route`, whose path, methods and handler are given in any order. */
+function newRoute(parent: Router, outer: FrameworkCall): Thing {
+  let path = "";
+  let methods = limits.get(parent);
+  let declared: Declaration | undefined;
+  const update = (): void => {
+    if (declared) Object.assign(declared, { path, methods: methods ?? ["ANY"] });
+  };
+  const addPath = ({ args }: Call): void => {
+    path = path.replace(/\/$/, "") + textOf(args[0]);
+    update();
+  };
+  const setHandler = (call: Call): void => {
+    const count = parent.routes.length;
+    handle({ ...call, framework: outer.framework }, parent, "any", path, call.args[0]);
+    declared = parent.routes[count];
+    update();
+  };
+  return builder({
+    Path: addPath,
+    PathPrefix: addPath,
+    Handler: setHandler,
+    HandlerFunc: setHandler,
+    Methods: ({ args }) => {
+      methods = methodsOf(...args).map((verb) => verb.replace(/^\w+$/, (word) => word.toUpperCase()));
+      update();
+    },
+    Subrouter: () => {
+      const inner = group(outer, parent, path);
+      if (methods) limits.set(inner, methods);
+      return inner;
+    },
+  });
+}
+
+/** Calls a method of a route. */
+function on(made: Thing, name: string, call: Call, args: Item[]): Thing {
+  const method = call.program.member(made, name);
+  if (method) call.program.invoke(method.value, { ...call, args });
+  return made;
+}
+
+const withHandler: Method = (self, call) => {
+  const made = on(newRoute(self, call), "Path", call, call.args);
+  return on(made, "Handler", call, call.args.slice(1));
+};
+
+export const gorilla: Framework = {
+  name: "gorilla/mux",
+  language: "go",
+  packages: ["github.com/gorilla/mux"],
+  joins: "trailing",
+  functions: { NewRouter: (call) => application(call) },
+  types: { Router: "router" },
+  aliases: ["ServeHTTP"],
+  methods: {
+    ...forVerbs(
+      ["NewRoute", "Path", "PathPrefix", "Methods", "Name", "Host", "Schemes", "Headers", "Queries", "MatcherFunc"],
+      (name) => (self, call) => on(newRoute(self, call), name, call, call.args),
+    ),
+    ...chained("StrictSlash", "SkipClean", "UseEncodedPath"),
+    Handle: withHandler,
+    HandleFunc: withHandler,
+    Use: (self, call) => use(call, self, labels(...call.args), { always: true }),
+  },
+};
