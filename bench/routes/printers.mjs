@@ -50,23 +50,20 @@ function dotnetProgram(project, name) {
 
 let outline;
 
-function nextjs(dir) {
+/** A copy of a folder with its npm packages, and these. */
+function installed(dir, ...packages) {
   const copy = copyOf(dir);
-  run(
-    copy,
-    "npm",
-    "install",
-    "--no-audit",
-    "--no-fund",
-    "next@15",
-    "react",
-    "react-dom",
-    "typescript@5",
-    "@types/react",
-    "@types/node",
-  );
-  return run(copy, "node", join(PRINTERS, "next.cjs"));
+  run(copy, "npm", "install", "--no-audit", "--no-fund", ...packages);
+  return copy;
 }
+
+const NEXT_PACKAGES = ["next@15", "react", "react-dom", "typescript@5", "@types/react", "@types/node"];
+
+const goTest = (name) => (dir) =>
+  run(copyOf(dir, join(PRINTERS, name)), "go", "test", "-mod=mod", "-vet=off", "-v", ".");
+
+const maven = (name, main) => (dir) =>
+  run(copyOf(dir, join(PRINTERS, name)), "mvn", "-q", "-B", "compile", "exec:java", `-Dexec.mainClass=${main}`);
 
 const script =
   (program, name, ...fixed) =>
@@ -89,17 +86,14 @@ const BY_FRAMEWORK = {
     outline ??= dotnetProgram(copyOf(join(PRINTERS, "aspnet")), "Outline");
     return run(scratch, "dotnet", outline, dir, ...patterns);
   },
-  nextjs,
-  spring: (dir) =>
-    run(
-      copyOf(dir, join(PRINTERS, "spring")),
-      "mvn",
-      "--quiet",
-      "--batch-mode",
-      "compile",
-      "exec:java",
-      "-Dexec.mainClass=bank.Printer",
-    ),
+  nextjs: (dir) => run(installed(dir, ...NEXT_PACKAGES), "node", join(PRINTERS, "next.cjs")),
+  trpc: (dir) => run(installed(dir), "node", join(PRINTERS, "trpc.mjs")),
+  graphql: (dir) => run(installed(dir), "node", join(PRINTERS, "graphql.mjs")),
+  fiber: goTest("fiber"),
+  gorilla: goTest("gorilla"),
+  spring: maven("spring", "bank.Printer"),
+  servlets: maven("servlets", "post.Printer"),
+  "jax-rs": maven("jax-rs", "zoo.Printer"),
 };
 
 export const FRAMEWORKS = Object.keys(BY_FRAMEWORK);

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { linked } from "./link.js";
 
@@ -94,4 +95,53 @@ test("a dependency is a guard by its name or by refusing callers", async () => {
 
 test("where no check was seen at all, no route is called open or guarded", async () => {
   expect(await accessOf(fastapi("get_db"))).toEqual(["GET /get_db unknown"]);
+});
+
+const fixtures = new Map();
+
+test.each([
+  ["rails", "GET /posts open"],
+  ["rails", "DELETE /posts/:id guarded require_login"],
+  ["rails", "GET /posts/:id/preview unknown"],
+  ["sinatra", "GET /entries/:day guarded require_login!"],
+  ["sinatra", "GET /entries open"],
+  ["laravel", "GET /photos open"],
+  ["laravel", "DELETE /photos/{photo} guarded auth can:remove,photo"],
+  ["laravel", "GET /account/{user} guarded auth verified"],
+  ["laravel", "POST /account/help open"],
+  ["symfony", "GET /library/books open"],
+  ["symfony", 'DELETE /library/books/{id} guarded IsGranted("ROLE_USER") IsGranted("ROLE_LIBRARIAN")'],
+  ["aspnetcore", "ANY /Home/Index/{id?} guarded FallbackPolicy"],
+  ["aspnetcore", "GET /api/Vans open"],
+  ["aspnetcore", "GET /api/Vans/count guarded Authorize"],
+  ["aspnetcore", 'GET /v1/parcels/{id:int} guarded RequireAuthorization("courier")'],
+  ["aspnetcore", "PUT /v1/parcels/{id}/label open"],
+  ["trpc", "GET /rpc/recipes.list open"],
+  ["trpc", "POST /rpc/recipes.notes.add guarded protectedProcedure"],
+  ["graphql", "POST /garden#Mutation.water guarded requireLogin"],
+  ["fiber", "DELETE /api/tickets/:id guarded requireLogin"],
+  ["fiber", "POST /harbour/berths open"],
+  ["gorilla", "PUT /store/works/{id} guarded requireStaff"],
+  ["gorilla", "POST /loans guarded requireStaff"],
+  ["gorilla", "ANY /hours open"],
+  ["servlets", "DELETE /office/sorting guarded auth-constraint(clerk)"],
+  ["servlets", "GET /letters open"],
+  ["jax-rs", "GET /zoo/animals open"],
+  ["jax-rs", 'DELETE /zoo/animals/{id} guarded RolesAllowed("keeper")'],
+])("%s: %s", async (name, expected) => {
+  if (!fixtures.has(name)) fixtures.set(name, await accessOf(join(import.meta.dirname, "fixtures", name)));
+  expect(fixtures.get(name)).toContain(expected);
+});
+
+test("Laravel's bootstrap/app.php gives prefixes and middleware", async () => {
+  const routes = (path) => `<?php use Illuminate\\Support\\Facades\\Route; Route::get('${path}', fn () => 1);`;
+  expect(
+    await accessOf({
+      "bootstrap/app.php": `<?php return Application::configure()
+        ->withRouting(web: __DIR__.'/../routes/web.php', api: __DIR__.'/../routes/api.php', apiPrefix: 'v2')
+        ->withMiddleware(function ($middleware) { $middleware->api(append: ['auth:sanctum']); })->create();`,
+      "routes/web.php": routes("home"),
+      "routes/api.php": routes("me"),
+    }),
+  ).toEqual(["GET /v2/me guarded auth:sanctum", "GET /home open"]);
 });

@@ -27,6 +27,7 @@ const PICKS = [
   "s = Dev if env else Prod",
   "s = getattr(config, env)",
 ];
+const rails = (routes) => ({ "config/routes.rb": `Rails.application.routes.draw do\n  ${routes}\nend` });
 const PAGE = "export default function Page() {}";
 
 test.each([
@@ -100,8 +101,45 @@ test.each([
     },
     ["GET /a"],
   ],
+  [
+    "a Laravel routes file whose name is formatted",
+    {
+      "app/Providers/RouteServiceProvider.php": `<?php use Illuminate\\Support\\Facades\\Route;
+        class RouteServiceProvider extends ServiceProvider { function boot(Builder $schema) {
+          $schema->defaultStringLength(191);
+          Route::prefix('v1')->group(base_path(sprintf('routes/%s.php', 'shop'))); } }`,
+      "routes/shop.php": "<?php Route::get('a', fn () => 1);",
+    },
+    ["GET /v1/a"],
+  ],
+  [
+    "GraphQL resolvers from a package, beside a client's cache",
+    {
+      "server.js": `import { createYoga } from "graphql-yoga"; import { more } from "plugin";
+        createYoga({ resolvers: { Query: { a() {}, ...more } } });
+        const typePolicies = { Query: { fields: { a: { merge: true } } } };`,
+    },
+    ["POST /graphql#Query.a", "POST /graphql#Query.<?more>"],
+  ],
+  ["a Rails root with two methods", rails('root to: "site#index", via: [:get, :post]'), ["GET /", "POST /"]],
+  [
+    "Devise's settings, and a module under a condition",
+    {
+      ...rails("devise_for :users"),
+      "app/models/user.rb": "class User\n  devise :database_authenticatable, *(:lockable if strict?)\nend",
+      "config/initializers/devise.rb": "Devise.setup { |config| config.sign_out_via = :get }",
+    },
+    [
+      "GET /users/sign_in",
+      "POST /users/sign_in",
+      "GET /users/sign_out",
+      "GET /users/unlock/new",
+      "GET /users/unlock",
+      "POST /users/unlock",
+    ],
+  ],
 ])("%s", async (_, files, expected) => {
-  expect((await linked(files)).table).toEqual(expected);
+  expect((await linked(files)).table.toSorted()).toEqual(expected.toSorted());
 });
 
 test.each([

@@ -171,6 +171,8 @@ export function memberNamed(program: Program, of: Value, name: string): Value | 
   return classes.length ? anyEntry(classes) : undefined;
 }
 
+const sprintf = ({ args }: Call): Value => percent(textOf(args[0]), args.slice(1));
+
 const FUNCTIONS: Record<string, (call: Call) => Value> = {
   "<entries>": (call) => (is(first(call), "unknown") ? UNKNOWN : pairs(first(call))),
   "Object.entries": (call) => pairs(first(call)),
@@ -201,7 +203,8 @@ const FUNCTIONS: Record<string, (call: Call) => Value> = {
   import: (call) => call.program.import(textOf(call.args[0]), call.file),
   "importlib.import_module": (call) => call.program.import(textOf(call.args[0]), call.file),
   getattr: (call) => memberNamed(call.program, first(call), textOf(call.args[1])) ?? call.args[2]?.value ?? UNKNOWN,
-  "fmt.Sprintf": ({ args }) => percent(textOf(args[0]), args.slice(1)),
+  "fmt.Sprintf": sprintf,
+  sprintf,
   "strings.TrimSuffix": onText(STRING.removesuffix as Builtin<string>),
   "strings.TrimRight": onText(stripping("right")),
   "strings.Trim": onText(stripping("both")),

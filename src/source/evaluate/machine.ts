@@ -42,6 +42,7 @@ export class Machine implements Evaluator {
   readonly #trials = new Trials();
   /** By file, and for Go's packages by folder. */
   readonly #modules = new Map<string, () => Value>();
+  readonly #scopes = new Map<string, Thing>();
   /** The scope round every JavaScript file. */
   readonly #globals = thing();
   readonly #bodies: LeafBodies;
@@ -189,6 +190,11 @@ export class Machine implements Evaluator {
     return this.module(path);
   }
 
+  scopeOf(path: string): Thing {
+    this.module(path);
+    return this.#scopes.get(path) ?? thing();
+  }
+
   /** A package goes by the name that it declares, which need not be its folder's. */
   #fileScopeInFolder(file: string, shared: Thing): Thing {
     const scope = thing({}, shared);
@@ -204,6 +210,7 @@ export class Machine implements Evaluator {
   }
 
   #runFile(path: string, scope: Thing): void {
+    this.#scopes.set(path, scope);
     this.#bounded(path, () =>
       this.#trials.within(undefined, () => this.value(this.#bodies.code(path), frameIn(scope, path))),
     );

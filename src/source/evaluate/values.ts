@@ -216,6 +216,8 @@ export interface Program {
   code(path: string): Expr;
   /** What a file exports. */
   module(path: string): Value;
+  /** The names at a file's top level, exported or not. */
+  scopeOf(path: string): Thing;
   import(specifier: string, from: string): Value;
   /** The parsed files, tests apart, whose code holds this name or string. */
   mentioning(word: string): string[];

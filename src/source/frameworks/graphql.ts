@@ -2,10 +2,19 @@ import { posix } from "node:path";
 import { entriesOf, is, item, marked, option, textOf, UNKNOWN } from "../evaluate/read.js";
 import type { Class, Framework, FrameworkCall, Program, Router, Site, Value } from "../evaluate/values.js";
 import { foldersAbove } from "../imports/tree.js";
-import { type Annotation, annotationsOf, application, labels, methodsIn, mount, route, router } from "../routes/declare.js";
+import {
+  type Annotation,
+  annotationsOf,
+  application,
+  labels,
+  methodsIn,
+  mount,
+  route,
+  router,
+} from "../routes/declare.js";
 import { argumentsAt, topOf } from "../routes/scripts.js";
 import { callsIn, nodesIn } from "../routes/written.js";
-import { describe, isKind } from "../syntax/ir.js";
+import { describe, type Expr, isKind } from "../syntax/ir.js";
 
 const OPERATIONS = ["Query", "Mutation", "Subscription"];
 /** Decorators that describe a field, and stand guard over nothing. */
@@ -38,20 +47,33 @@ function middleware(call: FrameworkCall): Router {
 const scriptsWith = ({ program }: Site, words: readonly string[]): string[] =>
   [...new Set(words.flatMap((word) => program.mentioning(word)))].filter((file) => /\.[cm]?[jt]sx?$/.test(file));
 
+/** The fields of one root type. Those that come from something unknown are one route with a mark. */
+function declareFields(site: Site, type: string, fields: Expr): void {
+  const { program, file } = site;
+  const read = (expr: Expr): Value => program.evaluate(expr, topOf(site, file));
+  const spread = isKind(fields, "record") ? fields.fields.flatMap(([key, of]) => (key === null ? [of] : [])) : [fields];
+  const unread = spread.filter((expr) => is(read(expr), "unknown"));
+  const entries = [
+    ...entriesOf(read(fields)),
+    ...unread.map((expr) => [marked(describe(expr)), item(UNKNOWN, expr)] as const),
+  ];
+  for (const [name, field] of entries) {
+    const handler = option(field, "subscribe") ?? option(field, "resolve") ?? field;
+    const { value } = handler;
+    // A client's cache has records of the same shape, which hold no resolver.
+    if (is(value, "thing")) continue;
+    const line = is(value, "closure") && value.file === file ? value.expr.line : site.line;
+    route({ ...site, line }, schemaOf(site, file), { methods: "post", path: `#${type}.${name}`, handler });
+  }
+}
+
 /** Records such as `{ Query: { book() {} } }`. */
 function declareResolverMaps(site: Site, file: string): void {
   for (const node of nodesIn(site.program.code(file))) {
     if (node.kind !== "record") continue;
-    for (const [type, fields] of node.fields) {
-      if (typeof type !== "string" || !OPERATIONS.includes(type)) continue;
-      const resolvers = site.program.evaluate(fields, topOf(site, file));
-      for (const [name, field] of is(resolvers, "thing") ? entriesOf(resolvers) : []) {
-        const handler = option(field, "subscribe") ?? option(field, "resolve") ?? field;
-        const { value } = handler;
-        const line = is(value, "closure") && value.file === file ? value.expr.line : (node.line ?? 1);
-        route({ ...site, file, line }, schemaOf(site, file), { methods: "post", path: `#${type}.${name}`, handler });
-      }
-    }
+    for (const [type, fields] of node.fields)
+      if (typeof type === "string" && OPERATIONS.includes(type))
+        declareFields({ ...site, file, line: node.line ?? 1 }, type, fields);
   }
 }
 
@@ -70,7 +92,9 @@ function declareResolverClass(site: Site, resolver: Class, global: string[]): vo
     const annotations = annotationsOf(site, method);
     const operation = annotations.find(({ name }) => OPERATIONS.includes(name));
     if (!operation) continue;
-    const given = operation.args.map((arg) => (typeof arg.value === "string" ? arg : option(arg, "name"))).find(Boolean);
+    const given = operation.args
+      .map((arg) => (typeof arg.value === "string" ? arg : option(arg, "name")))
+      .find(Boolean);
     route({ ...site, file: resolver.file, line: operation.line }, schemaOf(site, resolver.file), {
       methods: "post",
       path: `#${operation.name}.${textOf(given) || method.expr.name}`,

@@ -27,7 +27,8 @@ function guardsOf(outer: readonly Annotation[], own: readonly Annotation[]): str
   return [...kept, ...own].flatMap(({ name, label }) => (GUARD.test(name) ? label : []));
 }
 
-const ownersOf = (site: Site, resource: Class): Class[] => lineage(site, resource).filter((owner) => is(owner, "class"));
+const ownersOf = (site: Site, resource: Class): Class[] =>
+  lineage(site, resource).filter((owner) => is(owner, "class"));
 
 /** `within` holds the resources whose locators led here. */
 function declareResource(site: Site, app: Router, resource: Class, base: string, within: readonly Class[]): void {
@@ -38,7 +39,10 @@ function declareResource(site: Site, app: Router, resource: Class, base: string,
     annotationsOf(site, method).some(({ name }) => name === "Path" || VERB.test(name));
   for (const [level, methods] of levels.entries())
     for (const method of methods.filter(isMapped)) {
-      const overrides = levels.slice(0, level).flat().filter(({ expr }) => expr.name === method.expr.name);
+      const overrides = levels
+        .slice(0, level)
+        .flat()
+        .filter(({ expr }) => expr.name === method.expr.name);
       if (overrides.some(isMapped)) continue;
       const annotations = [...overrides, method].flatMap((version) => annotationsOf(site, version));
       const path = joinPath(base, pathIn(annotations) ?? "");
@@ -50,7 +54,9 @@ function declareResource(site: Site, app: Router, resource: Class, base: string,
       }
       route({ ...site, file: method.file, line: method.expr.line }, app, {
         methods: verbs.length ? verbs : "any",
-        path: verbs.length ? path.replace(/(.)\/$/, "$1") : joinPath(path, marked(describe(method.expr.returns ?? null))),
+        path: verbs.length
+          ? path.replace(/(.)\/$/, "$1")
+          : joinPath(path, marked(describe(method.expr.returns ?? null))),
         handler: `${resource.expr.name}.${method.expr.name}`,
         handledBy: overrides[0] ?? method,
         guards: guardsOf(outer, annotations),
@@ -73,9 +79,13 @@ export const jaxRs: Framework = {
       return path === undefined ? [] : [{ root: moduleOf(subject.file), path }];
     });
     const mapped = descriptors.flatMap(({ root, servlets }) =>
-      servlets.flatMap(({ className, patterns }) => (JAX_RS_SERVLET.test(className) ? patterns.map((path) => ({ root, path })) : [])),
+      servlets.flatMap(({ className, patterns }) =>
+        JAX_RS_SERVLET.test(className) ? patterns.map((path) => ({ root, path })) : [],
+      ),
     );
-    const isDropwizard = program.paths.some((path) => /(pom\.xml|\.gradle(\.kts)?)$/.test(path) && /dropwizard-core/.test(program.text(path) ?? ""));
+    const isDropwizard = program.paths.some(
+      (path) => /(pom\.xml|\.gradle(\.kts)?)$/.test(path) && /dropwizard-core/.test(program.text(path) ?? ""),
+    );
 
     /** A resource in a library's module is served by the applications of the others. */
     const baseOf = (file: string): string => {

@@ -28,7 +28,8 @@ const fits = (patterns: readonly string[], path: string): boolean =>
 
 /** Only the constraints with the closest pattern apply. */
 function constraintGuards(constraints: readonly SecurityConstraint[], method: string, path: string): string[] {
-  const best = ({ patterns }: SecurityConstraint): number => Math.max(0, ...patterns.map((own) => closeness(own, path)));
+  const best = ({ patterns }: SecurityConstraint): number =>
+    Math.max(0, ...patterns.map((own) => closeness(own, path)));
   const closest = Math.max(1, ...constraints.map(best));
   const applying = constraints.filter((own) => best(own) === closest && !own.omitted.includes(method));
   // A constraint that names no role lets anybody through, whatever the others say.
@@ -47,7 +48,10 @@ function patternsOf(site: Site, subject: Class, annotation: string): string[] {
 const simpleName = (className: string): string => className.replace(/.*\./, "");
 
 /** Makes applications whose routes have the filters and constraints of the module that holds a file. */
-export function webApplications(site: Site, descriptors: readonly WebXml[]): (file: string, servlet?: string) => Router {
+export function webApplications(
+  site: Site,
+  descriptors: readonly WebXml[],
+): (file: string, servlet?: string) => Router {
   const annotated = javaClassesWith(site, "WebFilter").map((filter) => ({
     root: moduleOf(filter.file).replace(/.*\.java$/, ""),
     name: filter.expr.name,
@@ -57,12 +61,18 @@ export function webApplications(site: Site, descriptors: readonly WebXml[]): (fi
     const own = descriptors.filter(({ root }) => file.startsWith(root));
     const app = application(site);
     app.guardsAt = (method, path) => [
-      ...constraintGuards(own.flatMap(({ constraints }) => constraints), method, path),
+      ...constraintGuards(
+        own.flatMap(({ constraints }) => constraints),
+        method,
+        path,
+      ),
       ...own
         .flatMap(({ filters }) => filters)
         .filter(({ patterns, servlets }) => fits(patterns, path) || servlets.includes(servlet))
         .map(({ className }) => simpleName(className)),
-      ...annotated.filter(({ root, patterns }) => file.startsWith(root) && fits(patterns, path)).map(({ name }) => name),
+      ...annotated
+        .filter(({ root, patterns }) => file.startsWith(root) && fits(patterns, path))
+        .map(({ name }) => name),
     ];
     return app;
   };

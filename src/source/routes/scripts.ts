@@ -42,9 +42,8 @@ export function argumentsAt({ program }: Site, call: CallExpr, within: Surroundi
 }
 
 /** The top level of a file, once it has run. */
-export function topOf({ program }: Site, file: string): Surroundings {
-  const module = program.module(file);
-  return { file, scope: is(module, "thing") ? module : thing() };
+export function topOf({ program }: Pick<Site, "program">, file: string): Surroundings {
+  return { file, scope: program.scopeOf(file) };
 }
 
 /** The file nearest to `from` whose path ends as this one does. Its start is often computed, and then marked. */

@@ -7,7 +7,7 @@ import { type Annotation, annotationsOf, lineage, methodsIn, route } from "../..
 const HTTP_VERB = /^Http(Get|Post|Put|Patch|Delete|Head|Options)$/;
 const GUARD = /Authori[sz]|Anonymous|Permission|Require|AntiForgery|Filter$|ApiKey|Admin|Role|Auth$/i;
 /** Public methods that the framework calls itself. */
-const NOT_AN_ACTION = /^(constructor|Dispose|On(Action|Result)Execut\w+)$/;
+const NOT_AN_ACTION = /^(Dispose|On(Action|Result)Execut\w+)$/;
 
 /** A pattern of `MapControllerRoute`, with the values that it gives to names which it lacks. */
 export interface ConventionalRoute {

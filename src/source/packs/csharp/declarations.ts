@@ -133,9 +133,10 @@ function methodOf(node: Node, lower: Lowering): Member {
   const own = textOf(node, "name") ?? "";
   lower.symbol(own, "function", node);
   const modifiers = modifiersOf(node);
-  const hidden = !modifiers.includes("public") || modifiers.includes("static") || undefined;
+  const isConstructor = node.type === "constructor_declaration";
+  const hidden = isConstructor || !modifiers.includes("public") || modifiers.includes("static") || undefined;
   const value = { ...functionOf(node, lower), self: "this", hidden };
-  return { name: node.type === "constructor_declaration" ? "constructor" : own, value };
+  return { name: isConstructor ? "constructor" : own, value };
 }
 
 function membersOf(node: Node, lower: Lowering): Member[] {

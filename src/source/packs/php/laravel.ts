@@ -4,7 +4,7 @@ import type { Call, Class, Framework, FrameworkCall, Item, Program, Site, Value 
 import { application, lineage, route } from "../../routes/declare.js";
 import { argumentsAt, builder, fileEndingAs, runBlock, topOf } from "../../routes/scripts.js";
 import { NOT_MOUNTED } from "../../routes/table.js";
-import { calleeName, callsIn } from "../../routes/written.js";
+import { calleeName, callsIn, lastName } from "../../routes/written.js";
 import { describe, isKind } from "../../syntax/ir.js";
 import { controllerMiddleware, instanceWith, MiddlewareGroups } from "./laravel-middleware.js";
 import { type LaravelRoute, LaravelRouter } from "./laravel-router.js";
@@ -34,6 +34,13 @@ const classesIn = (site: Site, files: readonly string[]): Class[] => {
 const phpFiles = ({ program }: Site, ...words: string[]): string[] =>
   [...new Set(words.flatMap((word) => program.mentioning(word)))].filter((file) => file.endsWith(".php"));
 
+/** Laravel fills a method's parameters by their types. */
+function runInjected(site: Site, method: Item | undefined, router: LaravelRouter): void {
+  const parameters = is(method?.value, "closure") ? method.value.expr.parameters : [];
+  const args = parameters.map(({ type }) => (/(Router|Registrar)$/.test(lastName(type)) ? router.facade : UNKNOWN));
+  runBlock(site, method, args);
+}
+
 /** Boots each service provider that may declare routes. */
 function readProviders(site: Site, router: LaravelRouter): void {
   const load = (call: Call): void => router.group(call, {}, call.args[0]);
@@ -43,8 +50,8 @@ function readProviders(site: Site, router: LaravelRouter): void {
     if (!lineage(site, provider).some((base) => nameOf(base)?.endsWith("ServiceProvider"))) continue;
     const instance = instanceWith(provider, inherited);
     const before = router.routes.length;
-    runBlock(site, site.program.member(instance, "boot"), [router.facade]);
-    if (router.routes.length === before) runBlock(site, site.program.member(instance, "map"), [router.facade]);
+    runInjected(site, site.program.member(instance, "boot"), router);
+    if (router.routes.length === before) runInjected(site, site.program.member(instance, "map"), router);
   }
 }
 

@@ -1,6 +1,8 @@
-import { itemsOf, marked, NULL, option, textOf } from "../../evaluate/read.js";
+import { item, itemsOf, marked, NULL, option, textOf } from "../../evaluate/read.js";
 import type { Call, Item } from "../../evaluate/values.js";
-import { calleeName, callsIn, nodesIn } from "../../routes/written.js";
+import { topOf } from "../../routes/scripts.js";
+import { calleeName, callsIn, lastName, nodesIn } from "../../routes/written.js";
+import { describe, type Expr, isKind } from "../../syntax/ir.js";
 import type { RailsRoute } from "./rails-mapper.js";
 import { type RailsScope, railsPath } from "./rails-scope.js";
 
@@ -34,6 +36,30 @@ const MODULES: Record<string, [controller: string, routes: string[]]> = {
 };
 const WITHOUT_ROUTES = /^(remember|validat|track|timeout|encrypt)able$/;
 
+/** The modules that an argument of `devise` may name, such as `*(:confirmable if strict)`. */
+function modulesIn(arg: Expr): string[] {
+  if (typeof arg === "string") return [arg];
+  const parts = nodesIn(arg).flatMap((node): unknown[] => Object.values(node).flat());
+  const named = parts.filter((part) => typeof part === "string").filter((part) => /^[a-z_]+able$/.test(part));
+  return named.length > 0 || !isKind(arg, "spread") ? named : [describe(arg.of)];
+}
+
+/** The methods that sign a user out: those of `devise_for`, or else those of the initializer. */
+function signOutVerbs(call: Call, options: ReadonlyMap<string, Item>): string[] {
+  const { program } = call;
+  const [configured] = program
+    .mentioning("sign_out_via")
+    .filter((file) => file.includes("config/initializers/"))
+    .flatMap((file) =>
+      nodesIn(program.code(file)).flatMap((node) =>
+        node.kind === "set" && lastName(node.target) === "sign_out_via"
+          ? item(program.evaluate(node.value, topOf(call, file)))
+          : [],
+      ),
+    );
+  return itemsOf(options.get("sign_out_via") ?? configured ?? item("delete")).map(textOf);
+}
+
 /** The routes of `devise_for :users`, which depend on the modules that the model names. */
 export function deviseRoutes(
   call: Call,
@@ -50,10 +76,7 @@ export function deviseRoutes(
     .filter(isModel)
     .flatMap((file) => callsIn(program.code(file)));
   const written = declared.filter((found) => calleeName(found) === "devise").flatMap(({ args }) => args);
-  const modules = [
-    ...written,
-    ...nodesIn(written).flatMap((node) => (node.kind === "fallback" ? node.options : [])),
-  ].filter((arg) => typeof arg === "string");
+  const modules = written.flatMap(modulesIn);
   const base = railsPath(
     scope.path,
     options.has("path") && options.get("path")?.value !== NULL ? textOf(options.get("path")) : name,
@@ -72,7 +95,7 @@ export function deviseRoutes(
       const path = railsPath(base, ...segments.split("/").map(segment));
       return {
         ...common,
-        verbs: [verb],
+        verbs: segments === "sign_out" ? signOutVerbs(call, options) : [verb],
         path,
         action,
         controller: textOf(option(options.get("controllers"), controller)) || `devise/${controller}`,

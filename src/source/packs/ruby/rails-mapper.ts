@@ -272,7 +272,7 @@ export class RailsMapper {
     const { plain, options } = partsOf(call);
     if (plain[0]) options.set("to", plain[0]);
     const scope = this.#scope.level === "resources" ? this.#at("collection") : this.#scope;
-    this.#declare(call, scope, ["get"], railsPath(scope.path), options);
+    this.#declare(call, scope, texts(options.get("via") ?? item("get")), railsPath(scope.path), options);
   }
 
   #match(call: Call, fixed?: string[]): void {

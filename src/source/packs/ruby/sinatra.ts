@@ -44,7 +44,8 @@ class SinatraProject {
         const pattern = call.args.length > 1 ? textOf(call.args[0]) : undefined;
         const isComputed = pattern?.includes("<?");
         use(at(call), target, [isComputed ? marked(name) : name], {
-          path: isComputed ? undefined : pattern,
+          // `/notes/*` does not match `/notes`.
+          path: isComputed ? undefined : pattern?.replace(/(?<=.)\/\*$/, "/:splat*"),
           exact: true,
           always: true,
         });
