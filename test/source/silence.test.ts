@@ -121,6 +121,16 @@ test.each([
     },
     ["POST /graphql#Query.a", "POST /graphql#Query.<?more>"],
   ],
+  [
+    "an ASP.NET Core template with an action parameter",
+    {
+      "Program.cs": "var app = WebApplication.CreateBuilder(args).Build(); app.MapControllers();",
+      "Shop.csproj": '<Project Sdk="Microsoft.NET.Sdk.Web" />',
+      "MeController.cs": `using Microsoft.AspNetCore.Mvc;
+        [Route("me/{action=Index}")] public class MeController : Controller { [HttpGet] public void Keys() {} }`,
+    },
+    ["GET /me/Keys"],
+  ],
   ["a Rails root with two methods", rails('root to: "site#index", via: [:get, :post]'), ["GET /", "POST /"]],
   [
     "Devise's settings, and a module under a condition",

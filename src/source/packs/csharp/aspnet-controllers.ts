@@ -110,10 +110,14 @@ function declareController(site: Site, parts: readonly Class[], conventions: Con
         action: given("ActionName") || (method.expr.name ?? "").replace(/Async$/, ""),
         area: given("Area"),
       };
+      const tokenOf = (key: string): string => tokens[key.toLowerCase() as keyof typeof tokens];
+      // A parameter with one of these names matches only the action's own value.
       const filled = (template: string): string =>
-        template.replace(/\[(controller|action|area)\]/gi, (whole, key: string) =>
-          conventions.rewritesTokens ? marked(whole) : tokens[key.toLowerCase() as keyof typeof tokens],
-        );
+        template
+          .replace(/\[(controller|action|area)\]/gi, (whole, key: string) =>
+            conventions.rewritesTokens ? marked(whole) : tokenOf(key),
+          )
+          .replace(/\{(controller|action|area)\b[^}]*\}/gi, (whole, key: string) => tokenOf(key) || whole);
       for (const { template, verbs } of selectorsOf(routing)) {
         const declare = (target: Router, path: string): void =>
           route({ ...site, file: method.file, line: method.expr.line }, target, {
