@@ -26,7 +26,7 @@ function staticRoutes(dir) {
 
 const percent = (part, whole) => `${((100 * part) / whole).toFixed(1)}%`;
 const rows = {};
-for (const { repository, commit, framework, unseen = false, truth } of APPLICATIONS) {
+for (const { repository, commit, framework, unseen = false, first = "", truth } of APPLICATIONS) {
   if (names.length > 0 && !names.some((name) => repository.includes(name))) continue;
   const dir = resolve(checkouts, repository.replace("/", "+"));
   const head = execFileSync("git", ["-C", dir, "rev-parse", "HEAD"], { encoding: "utf8" }).trim();
@@ -46,6 +46,7 @@ for (const { repository, commit, framework, unseen = false, truth } of APPLICATI
     recall: percent(expected.size - missed.length, expected.size),
     precision: percent(found.size - wrong.length, found.size),
     marked: named(true).size,
+    first,
   };
   for (const [label, listed] of Object.entries(values.list ? { missed, wrong, marked: named(true) } : {}))
     for (const route of listed) console.log(`${repository} ${label}: ${route}`);

@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 
 const PRINTERS = join(import.meta.dirname, "printers");
 const scratch = mkdtempSync(join(tmpdir(), "troupe-routes-"));
@@ -18,7 +19,7 @@ const QUIET = {
 function run(cwd, program, ...args) {
   const options = { cwd, env: { ...process.env, ...QUIET }, encoding: "utf8", maxBuffer: 2 ** 28 };
   try {
-    return execFileSync(program, args, options).split("\n");
+    return stripVTControlCharacters(execFileSync(program, args, options)).split("\n");
   } catch (error) {
     throw new Error(`${program} failed in ${cwd}:\n${error.stdout ?? error.message}`);
   }

@@ -79,6 +79,7 @@ test.each([
 
 const fastapi = (...dependencies) => ({
   "app.py": `from fastapi import *\napp = FastAPI()\ndef get_db(): pass\ndef get_session(): pass\ndef gizmo(): elsewhere()
+def error_pages():\n  if other: render(403)
 def load_order(id):\n  if other: raise HTTPException(status_code=403)
 ${dependencies.map((name) => `@app.get("/${name}")\ndef f(x = Depends(${name})): pass`).join("\n")}`,
 });
@@ -91,6 +92,10 @@ test("a dependency is a guard by its name or by refusing callers", async () => {
     "GET /gizmo unknown",
     "GET /load_order guarded load_order",
   ]);
+});
+
+test("an error handler is no check, though its code names a refusal", async () => {
+  expect(await accessOf(fastapi("error_pages"))).toEqual(["GET /error_pages unknown"]);
 });
 
 test("where no check was seen at all, no route is called open or guarded", async () => {
@@ -143,5 +148,5 @@ test("Laravel's bootstrap/app.php gives prefixes and middleware", async () => {
       "routes/web.php": routes("home"),
       "routes/api.php": routes("me"),
     }),
-  ).toEqual(["GET /v2/me guarded auth:sanctum", "GET /home open"]);
+  ).toEqual(["GET /home open", "GET /v2/me guarded auth:sanctum"]);
 });

@@ -204,7 +204,8 @@ const FUNCTIONS: Record<string, (call: Call) => Value> = {
   "importlib.import_module": (call) => call.program.import(textOf(call.args[0]), call.file),
   getattr: (call) => memberNamed(call.program, first(call), textOf(call.args[1])) ?? call.args[2]?.value ?? UNKNOWN,
   "fmt.Sprintf": sprintf,
-  sprintf,
+  // A global function of PHP is a package of its own name.
+  "sprintf.sprintf": sprintf,
   "strings.TrimSuffix": onText(STRING.removesuffix as Builtin<string>),
   "strings.TrimRight": onText(stripping("right")),
   "strings.Trim": onText(stripping("both")),

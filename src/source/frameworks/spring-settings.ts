@@ -99,7 +99,9 @@ const applicationModules = new WeakMap<Program, Set<string>>();
 
 /** Whether a file's module is an application of its own, and not a library of another. */
 export function startsItself(program: Program, file: string): boolean {
-  const known = applicationModules.get(program) ?? new Set(program.mentioning("SpringBootApplication").map(moduleOf));
+  const known =
+    applicationModules.get(program) ??
+    new Set(["SpringBootApplication", "ApplicationPath"].flatMap((word) => program.mentioning(word)).map(moduleOf));
   applicationModules.set(program, known);
   return known.has(moduleOf(file));
 }

@@ -27,6 +27,8 @@ const CHECKS = words(
 const PASSES = words(
   `json|urlencoded|body|parser|multer|upload|static|compress\\w*|gzip|cookies?|session|flash|log|logger|logging|morgan|trac(e|ing)|metrics?|request ?id|real ip|recover(y|er)?|timeout|errors?|exceptions?|db|database|conn(ection)?|engine|redis|repo(sitory)?|service|client|settings|config|cache\\w*|transaction\\w*|atomic|valid\\w*|schema|serializ\\w+|pagina\\w+|params|locale|i18n|language|time ?zone|bindings|^(set|find|load|build|prepare|get)|^(web|api|public procedure)$|timing|https|ssl`,
 );
+/** Its code names the refusals of others. */
+const REPORTS_REFUSALS = words("errors?|exceptions?|log|logger|logging|metrics?");
 /** What code mentions when it turns a caller away. */
 const REFUSAL = /^40[13]$|unauthori[sz]ed|forbidden|permission_?denied|access_?denied|not_?authenticated/i;
 const MENTIONS_REFUSAL = /"40[13]"|unauthori[sz]ed|forbidden|permission_?denied|access_?denied|not_?authenticated/i;
@@ -57,7 +59,9 @@ function roleOf(guard: string, method: string, refuses: (name: string) => boolea
   if (name.endsWith("or read only") && READS.includes(method)) return "passes";
   if (/optional=true|required=false|\(false\)/i.test(guard)) return "passes";
   if (ONLY_SOUNDS_LIKE_ONE.test(name) && !/^auth\b(?! optional)/.test(name)) return "passes";
-  if (CHECKS.test(name) || refuses(kindOf(guard).replace(/.*[.\\]/, ""))) return "checks";
+  if (CHECKS.test(name)) return "checks";
+  if (REPORTS_REFUSALS.test(name)) return "passes";
+  if (refuses(kindOf(guard).replace(/.*[.\\]/, ""))) return "checks";
   return PASSES.test(name) ? "passes" : "unclear";
 }
 
