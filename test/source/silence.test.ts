@@ -131,6 +131,7 @@ test.each([
     },
     ["GET /me/Keys"],
   ],
+  ["a Rails path option of nil", rails('get "repo", to: "repos#show", path: nil'), ["GET /repo"]],
   ["a Rails root with two methods", rails('root to: "site#index", via: [:get, :post]'), ["GET /", "POST /"]],
   [
     "Devise's settings, and a module under a condition",

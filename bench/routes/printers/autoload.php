@@ -10,7 +10,7 @@ function autoload(callable $isNeeded): void
             if (str_starts_with($class, $prefix) && is_file($file) && $isNeeded($class)) {
                 // Debian's PHP is older than typed constants.
                 $source = preg_replace('/const \w+ (\w+ =)/', 'const $1', file_get_contents($file), count: $typed);
-                return $typed ? eval("?>$source") : require $file;
+                return $typed ? eval(substr($source, strlen('<?php'))) : require $file;
             }
         }
         $cut = strrpos($class, '\\');

@@ -291,13 +291,9 @@ export class RailsMapper {
       const isSymbol = isKind(entry.expr, "fallback") && entry.expr.options.length === 1;
       const isCanonical =
         isSymbol && WITHOUT_SEGMENT.includes(name) && /^(member|collection|new)$/.test(scope.level ?? "");
-      const segment = options.has("path")
-        ? textOf(options.get("path"))
-        : isCanonical
-          ? ""
-          : isSymbol
-            ? this.#segment(name)
-            : name;
+      const given = options.get("path");
+      const byName = isCanonical ? "" : isSymbol ? this.#segment(name) : name;
+      const segment = given && given.value !== NULL ? textOf(given) : byName;
       const bare = name.replace(/^\/|\(\.:format\)$/g, "").replaceAll("-", "_");
       const implicit =
         /^\w+(\/\w+)+$/.test(bare) && !options.has("action")
