@@ -11,4 +11,5 @@ export type { Agent, ForkOptions, SendOptions } from "./runtime/library/handle.j
 export type { HistoryEntry } from "./runtime/library/history.js";
 export type { PlanOptions, PlanRun } from "./runtime/library/plan-api.js";
 export { createTroupe, type SpawnOptions, type Troupe, type TroupeOptions } from "./runtime/library/troupe.js";
+export type { Approval } from "./supervisor/approvals.js";
 export type { MapOptions, Outcome } from "./supervisor/map.js";

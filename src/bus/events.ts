@@ -7,6 +7,8 @@ export interface RunResult<Output = unknown> {
   /** The validated answer, where a schema was given. */
   output: Output;
   usage: Usage;
+  /** From an agent with `handoffs`: the id of the agent that gave the answer. */
+  answeredBy?: string;
   /** From an isolated agent: all that it has changed, as a git diff. Empty if that is nothing. */
   patch?: string;
 }
@@ -56,6 +58,7 @@ export type AgentEventBody =
       ruleId?: string;
     }
   | { type: "agent-restart"; reason: string; alone: boolean }
+  | { type: "handoff"; from: string; to: string }
   | { type: "agent-message"; to: string; text: string }
   | { type: "compaction"; beforeTokens: number; afterTokens: number }
   | ({ type: "run-done" } & RunResult)

@@ -17,6 +17,8 @@ export type ErrorKind =
   | "batch"
   | "crashed"
   | "mailbox-full"
+  /** A tool call waits in the session for a yes or a no. */
+  | "needs-approval"
   | "session-mismatch"
   | "storage";
 

@@ -4,7 +4,7 @@ export const STOP_REASONS = ["end", "tool-calls", "length", "refusal"] as const;
 
 export type StopReason = (typeof STOP_REASONS)[number];
 
-export const REASONING_EFFORTS = ["minimal", "low", "medium", "high", "xhigh"] as const;
+export const REASONING_EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh"] as const;
 
 export type ReasoningEffort = (typeof REASONING_EFFORTS)[number];
 
@@ -81,6 +81,8 @@ export interface Frame {
   system: string;
   tools: readonly ToolSpec[];
   reasoningEffort: ReasoningEffort;
+  /** After a hand-off, the id of the agent that has the conversation. */
+  speaker?: string;
   temperature: number;
   cacheKey: string;
 }

@@ -112,6 +112,8 @@ export interface ToolSecurity {
 export interface ToolOptions<Args> {
   /** Safe to repeat and to run beside other calls. It grants nothing. */
   readOnly?: boolean | ((args: Args) => boolean);
+  /** The call runs only once a person has said yes. */
+  needsApproval?: boolean | ((args: Args) => boolean);
   /** What the tool touches. Strict mode demands it. */
   security?: ToolSecurity;
   /** Replaces `tool_timeout_sec`; `Infinity` is no deadline. */
@@ -152,6 +154,7 @@ export function tool<Schema extends z.ZodType>(
     parameters,
     security,
     timeoutMs,
+    needsApproval: options.needsApproval as Tool["needsApproval"],
     parse(args: unknown): unknown {
       const parsed = schema.safeParse(args);
       if (!parsed.success) throw new Error(z.prettifyError(parsed.error));
@@ -160,6 +163,10 @@ export function tool<Schema extends z.ZodType>(
     isReadOnly: (args) => (typeof readOnly === "function" ? readOnly(args as z.output<Schema>) : readOnly),
     execute: (args, context) => execute(args as z.output<Schema>, context),
   };
+}
+
+export function needsApproval({ needsApproval: needs }: Tool, args: unknown): boolean {
+  return Boolean(typeof needs === "function" ? needs(args) : needs);
 }
 
 export function isTool(value: unknown): value is Tool {

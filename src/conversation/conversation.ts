@@ -4,11 +4,19 @@ import { totalTokens, type Usage } from "../contracts/usage.js";
 import { Step } from "./step.js";
 import { noteTokens } from "./token-counts.js";
 
+/** A hand-off that a model has asked for. */
+export interface Handoff {
+  to: string;
+  note?: string;
+}
+
 /** How far a run has come: all that is needed, beside the steps, to carry it on. */
 export interface RunProgress {
   key?: string;
   /** A hash of the prompt, to notice a key that is used for another. */
   promptHash?: string;
+  /** The same for its schema. Absent where any schema that the answer fits will do. */
+  schemaHash?: string;
   turns: number;
   repairs: number;
   usage: Usage;
@@ -16,6 +24,11 @@ export interface RunProgress {
   wasCutOff?: boolean;
   /** What a tool gave to `finish`. */
   answer?: string;
+  /** The hand-off that is to follow the turn's calls. */
+  handoff?: Handoff;
+  /** How many hand-offs were made, and how many of `turns` came before the last one. */
+  handoffs?: number;
+  turnsOfOthers?: number;
 }
 
 /** Where a conversation stands. */
@@ -133,8 +146,18 @@ export class Conversation {
 
   /** Starts the chain anew from these messages, such as a summary and the latest turns. */
   replaceHistory(messages: readonly Message[]): void {
-    this.#moveHead(Step.start(this.head.frame, messages));
+    this.restartAt(Step.start(this.head.frame, messages));
+  }
+
+  /** Carries the open run on from the end of another chain. */
+  restartAt(step: Step): void {
+    this.#moveHead(step);
     this.#state.forkPoint = undefined;
+    this.#save();
+  }
+
+  /** Stores what has changed in the open run's progress. */
+  saveProgress(): void {
     this.#save();
   }
 

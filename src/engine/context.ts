@@ -15,6 +15,7 @@ import { headAndTail } from "./result-size.js";
 
 /** Thinking comes out of the cap, so a higher effort needs more room. */
 const BUDGETED_REPLY_CAPS: Record<ReasoningEffort, number> = {
+  none: 16_384,
   minimal: 16_384,
   low: 16_384,
   medium: 16_384,

@@ -1,3 +1,4 @@
+import { digest } from "../contracts/hash.js";
 import { z } from "zod";
 import { bracketed } from "../contracts/brackets.js";
 import { joinBodies } from "../contracts/content.js";
@@ -19,6 +20,16 @@ export function cachedJsonSchema(schema: z.ZodType): JsonSchema {
   const json = jsonSchemas.get(schema) ?? jsonSchemaOf(schema);
   jsonSchemas.set(schema, json);
   return json;
+}
+
+const hashes = new WeakMap<z.ZodType, string>();
+
+/** Equal for schemas that ask the same of a model. Having none is a schema too. */
+export function schemaHashOf(schema: z.ZodType | undefined): string {
+  if (!schema) return "none";
+  const hash = hashes.get(schema) ?? digest(JSON.stringify(cachedJsonSchema(schema)));
+  hashes.set(schema, hash);
+  return hash;
 }
 
 /** The schema goes in the new message, where it leaves alone the prefix that branches share. */

@@ -1,6 +1,6 @@
 import type { Settings } from "../config/settings.js";
 import { messageOf } from "../contracts/errors.js";
-import type { Tool } from "../contracts/tool.js";
+import { needsApproval, type Tool } from "../contracts/tool.js";
 import { leavesMachine } from "./declared.js";
 import type { GuardedCall } from "./guard.js";
 import type { Judge, Verdict } from "./judge.js";
@@ -49,9 +49,11 @@ export class Permissions {
 
   /** The last word on a call, after asking the user where a rule says so. Nothing if no rule or default spoke. */
   async decide(call: GuardedCall, args: Args = call.args as Args): Promise<Verdict | undefined> {
-    const verdict = await this.#verdict(call, args).catch(
+    const ruled = await this.#verdict(call, args).catch(
       (error: unknown): Verdict => ({ effect: "deny", reason: messageOf(error) }),
     );
+    const toolAsks = (!ruled || ruled.effect === "allow") && args === call.args && needsApproval(call.tool, args);
+    const verdict: Verdict | undefined = toolAsks ? { effect: "ask", reason: `${call.tool.name} needs approval` } : ruled;
     if (verdict?.effect !== "ask") return verdict;
     const answer = await call.approve(verdict.reason, args === call.args ? undefined : args);
     const outcome = answer === undefined ? "there is nobody to ask" : `the user ${answer ? "approved" : "declined"}`;

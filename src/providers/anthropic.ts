@@ -1,4 +1,5 @@
 // Anthropic's Messages API.
+import { isLeast } from "./families.js";
 import type {
   Base64ImageSource,
   ContentBlockParam,
@@ -23,7 +24,7 @@ export const ANTHROPIC_VERSION = "2026-10-21";
 /** The API demands a cap even where the model's limit is unknown. */
 const FALLBACK_MAX_TOKENS = 8192;
 const SMALLEST_THINKING_BUDGET = 1024;
-const THINKING_BUDGETS = { minimal: 0, low: 1024, medium: 4096, high: 16_384, xhigh: 32_000 } as const;
+const THINKING_BUDGETS = { none: 0, minimal: 0, low: 1024, medium: 4096, high: 16_384, xhigh: 32_000 } as const;
 
 /** How a host of Claude takes a request that streams. The body's format is the same on all. */
 export interface ClaudeHost {
@@ -109,9 +110,11 @@ export function anthropicDriver(spec: DriverSpec, host: ClaudeHost = ANTHROPIC):
 /** Sampling settings are never sent: this version of the API refuses them on every model. */
 function thinkingOf({ model, reasoningEffort }: Frame, maxTokens: number): Partial<MessageCreateParams> {
   const version = claudeVersion(model);
+  const alwaysThinks = version >= 5.5 || model.includes("fable");
+  if (version >= 4.6 && reasoningEffort === "none" && !alwaysThinks) return { thinking: { type: "disabled" } };
   if (version >= 4.6) {
     const highest = version >= 4.7 ? "xhigh" : "high";
-    const effort = reasoningEffort === "minimal" ? "low" : reasoningEffort === "xhigh" ? highest : reasoningEffort;
+    const effort = isLeast(reasoningEffort) ? "low" : reasoningEffort === "xhigh" ? highest : reasoningEffort;
     // Newer models send their thinking empty unless a summary is asked for.
     return { thinking: { type: "adaptive", display: "summarized" }, output_config: { effort } };
   }

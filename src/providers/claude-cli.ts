@@ -1,4 +1,5 @@
 // The user's own `claude` program, run once for each request. It holds the login, and we hold the tools.
+import { isLeast } from "./families.js";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
@@ -73,7 +74,7 @@ async function* run(command: string, request: ProviderRequest, signal: AbortSign
   const args = [
     ...OUTPUT_FLAGS,
     ...CONFINING_FLAGS,
-    ...["--model", model, "--effort", reasoningEffort === "minimal" ? "low" : reasoningEffort],
+    ...["--model", model, "--effort", isLeast(reasoningEffort) ? "low" : reasoningEffort],
     ...["--system-prompt", (fits && system) || "Continue the conversation, following any instructions at its start."],
   ];
   // Its own variables, such as a token from `claude context-token`, are withheld from every other child.

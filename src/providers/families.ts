@@ -30,18 +30,25 @@ function isOSeries(model: string): boolean {
   return /^o\d/.test(familyName(model) ?? "");
 }
 
+/** Where a model cannot do with so little thinking, it gets the least that it takes. */
+export function isLeast(effort: ReasoningEffort): effort is "none" | "minimal" {
+  return effort === "none" || effort === "minimal";
+}
+
 /** The effort to ask of one of OpenAI's reasoning models, which take no temperature. Nothing for any other model. */
 export function openAiEffort(model: string, effort: ReasoningEffort): ReasoningEffort | undefined {
   const version = gptVersion(model);
   if (version < 5 ? !isOSeries(model) : model.includes("-chat")) return undefined;
-  if (effort === "minimal") return version === 5 ? effort : "low";
+  if (effort === "none" && version >= 5.1) return effort;
+  if (isLeast(effort)) return version === 5 ? "minimal" : "low";
   return effort === "xhigh" && version < 5.2 ? "high" : effort;
 }
 
 /** The effort to ask of a Gemini model that thinks. Nothing for any other model. */
 export function geminiEffort(model: string, effort: ReasoningEffort): ReasoningEffort | undefined {
   if (geminiVersion(model) < 2.5) return undefined;
-  return effort === "minimal" ? "low" : effort === "xhigh" ? "high" : effort;
+  if (effort === "none" && geminiVersion(model) < 3 && model.includes("flash")) return effort;
+  return isLeast(effort) ? "low" : effort === "xhigh" ? "high" : effort;
 }
 
 /** Older models refuse an explicit cache breakpoint. */

@@ -51,9 +51,9 @@ async function activateRepeatedly(run: ActiveRun, batched: BatchedTurns | undefi
   }
 }
 
-/** A tool's `finish` counts once its turn's results are in the conversation. */
+/** A tool's `finish`, or a hand-off, counts once its turn's results are in the conversation. */
 function isFinishedByTool({ progress, conversation }: ActiveRun): boolean {
-  return progress.answer !== undefined && conversation.head.message?.role !== "assistant";
+  return (progress.answer ?? progress.handoff) !== undefined && conversation.head.message?.role !== "assistant";
 }
 
 async function activate(
@@ -86,7 +86,7 @@ function activationOf(
     correction,
     turns: progress.turns,
     repairs: progress.repairs,
-    maxTurns: agent.maxTurns,
+    maxTurns: agent.maxTurns + (progress.turnsOfOthers ?? 0),
     hasSchema: checker !== undefined,
     compacts: options.compacts !== false,
     callTimeoutMs: timeoutMs(setup.lane.settings, "callTimeoutSec"),

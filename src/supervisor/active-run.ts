@@ -21,6 +21,8 @@ export interface ActiveRun extends RunControl {
   readonly conversation: Conversation;
   readonly progress: RunProgress;
   readonly options: RunOptions;
+  /** `request` as it was sent, before a schema was added. */
+  readonly prompt?: MessageBody;
   /** The message that the run answers. Absent where it only compacts. */
   readonly request?: MessageBody;
   /** Present where the answer has a schema. */

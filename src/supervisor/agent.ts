@@ -12,7 +12,7 @@ import type { Step } from "../conversation/step.js";
 import type { Account } from "./account.js";
 import type { RunControl } from "./active-run.js";
 import type { AgentRegistry } from "./agent-registry.js";
-import { type AgentOrigin, assertSameFrame, forkOrigin, setUpAgent } from "./agent-setup.js";
+import { type AgentOrigin, assertSameFrame, forkOrigin, setUpAgent, setupFor } from "./agent-setup.js";
 import { answerPrompt, compactConversation } from "./answer.js";
 import { newId } from "./ids.js";
 import { forkPointIn } from "./relatives.js";
@@ -31,7 +31,11 @@ import { currentCall } from "./tool-calls.js";
 
 export const MAILBOX_SIZE = 1024;
 /** The options that an agent is bound by for as long as it lives. */
-const TERMS = ["budget", "only", "readOnly", "system", "service", "model"] as const;
+const TERMS = [
+  ...["budget", "only", "readOnly", "system", "service", "model"],
+  ...["maxTurns", "maxTokens", "temperature", "reasoningEffort"],
+] as const;
+const NO_LIMITS: Rights = {};
 
 interface Lineage {
   parent?: Agent;
@@ -47,9 +51,7 @@ export class Agent implements AgentRef {
   readonly label: string | undefined;
   readonly parent: Agent | undefined;
   readonly account: Account;
-  readonly rights: Rights;
-  readonly maxTurns: number;
-  readonly maxTokens: number;
+  readonly original: Agent;
   readonly expectsAnotherTurn: BranchOptions["expectsAnotherTurn"];
   readonly depth: number;
   /** The service that it, or the agent that it was forked from, chose. */
@@ -58,6 +60,11 @@ export class Agent implements AgentRef {
   declare children?: Map<string, AgentRef>;
   readonly #registry: AgentRegistry<Agent>;
   readonly #scope: Scope;
+  readonly #rights: Rights;
+  /** What the forks between `original` and this agent have given up. It binds whoever takes the conversation over. */
+  readonly #forkRights: Rights;
+  readonly #maxTurns: number;
+  readonly #maxTokens: number;
   readonly #options: AgentOptions;
   readonly #lineage: Lineage;
   readonly #origin: AgentOrigin | (() => Promise<AgentOrigin>);
@@ -67,6 +74,8 @@ export class Agent implements AgentRef {
   #firstSettled: Step | undefined;
   #mailbox: AgentRun[] | undefined;
   #seenVersions: Map<string, string> | undefined;
+  /** The agent that its conversation has been passed to. */
+  #speaker: Agent | undefined;
   #stopped = false;
 
   constructor(
@@ -84,15 +93,21 @@ export class Agent implements AgentRef {
     this.account = options.budget
       ? registry.openAccount(this.id, this.id === options.id, options.budget, account)
       : account;
-    this.rights = narrow(parent?.rights ?? {}, options);
-    this.maxTurns = options.maxTurns ?? parent?.maxTurns ?? scope.shared.settings.maxTurns ?? DEFAULT_MAX_TURNS;
+    // A fork takes what is its parent's own, and a fresh child what its parent is acting with.
+    const forked = lineage.forked ? parent : undefined;
+    const { settings } = scope.shared;
+    this.original = forked?.original ?? this;
+    this.#rights = narrow(forked ? forked.#rights : (parent?.rights ?? NO_LIMITS), options);
+    this.#forkRights = forked ? narrow(forked.#forkRights, options) : NO_LIMITS;
+    this.#maxTurns =
+      options.maxTurns ?? (forked ? forked.#maxTurns : parent?.maxTurns) ?? settings.maxTurns ?? DEFAULT_MAX_TURNS;
+    this.#maxTokens = options.maxTokens ?? (forked ? forked.#maxTokens : parent?.maxTokens) ?? settings.maxTokens;
     this.expectsAnotherTurn = options.expectsAnotherTurn;
-    this.maxTokens = options.maxTokens ?? parent?.maxTokens ?? scope.shared.settings.maxTokens;
     this.depth = lineage.depth;
-    this.service = options.service ?? (lineage.forked ? parent?.service : undefined);
+    this.service = options.service ?? forked?.service;
     this.#registry = registry;
-    this.#scope = options.scope ?? parent?.scope ?? scope;
-    const inherited = parent && lineage.forked ? parent.#seenVersions : undefined;
+    this.#scope = options.scope ?? (forked ? forked.#scope : parent?.scope) ?? scope;
+    const inherited = forked && forked.#seenVersions;
     this.#seenVersions = options.seenVersions ?? (inherited && new Map(inherited));
     this.#options = options;
     this.#lineage = lineage;
@@ -107,7 +122,35 @@ export class Agent implements AgentRef {
   }
 
   get scope(): Scope {
-    return this.#scope;
+    // A fork with a tree of its own stays in it.
+    return this.#speaker && this.#scope === this.original.#scope ? this.#speaker.#scope : this.#scope;
+  }
+
+  get rights(): Rights {
+    if (!this.#speaker) return this.#rights;
+    const { only, readOnly } = this.#forkRights;
+    return narrow(this.#speaker.#rights, { only: only && [...only], readOnly });
+  }
+
+  get maxTurns(): number {
+    return (this.#speaker ?? this).#maxTurns;
+  }
+
+  get maxTokens(): number {
+    return (this.#speaker ?? this).#maxTokens;
+  }
+
+  get handoffs(): readonly AgentRef[] {
+    return this.#options.handoffs?.() ?? [];
+  }
+
+  get description(): string | undefined {
+    return this.#options.description;
+  }
+
+  /** It was spawned with an id, by which a session can name it in another process. */
+  get canTakeHandoffs(): boolean {
+    return this.original === this && this.#options.id !== undefined;
   }
 
   get seenVersions(): Map<string, string> {
@@ -140,6 +183,10 @@ export class Agent implements AgentRef {
     if (options.account && options.account !== this.#options.account) return false;
     if (options.scope && options.scope !== this.#scope) return false;
     return TERMS.every((term) => options[term] === undefined || isDeepStrictEqual(options[term], this.#options[term]));
+  }
+
+  actAs(speaker: AgentRef | undefined): void {
+    this.#speaker = speaker as Agent | undefined;
   }
 
   /** Loads the tools and, in a session, what is stored under this agent's id. */
@@ -225,14 +272,21 @@ export class Agent implements AgentRef {
     const { service, model } = this.#options;
     const origin = typeof this.#origin === "function" ? await this.#origin() : this.#origin;
     const chooses = this.#lineage.forked && (service ?? model) !== undefined;
-    const { setup, start } = chooses ? await forkOrigin(this.scope.shared, origin, { service, model }) : origin;
+    const { setup, start } = chooses ? await this.#coldOrigin(origin) : origin;
     const stored = this.#options.id === undefined ? undefined : await journal?.loadConversation(this.id, start);
-    if (stored) assertSameFrame(this.id, stored.head.frame, start.frame);
+    // The frame of one that has been passed on is checked when it runs.
+    if (stored && stored.head.frame.speaker === start.frame.speaker)
+      assertSameFrame(this.id, stored.head.frame, start.frame);
     const forkPoint = this.#lineage.forked ? start : undefined;
     const conversation = stored ?? new Conversation(this.id, { head: start, settled: start, forkPoint }, journal);
     this.#firstSettled = conversation.settled;
     this.#awake = { setup, conversation };
     return this.#awake;
+  }
+
+  async #coldOrigin({ setup, start }: AgentOrigin): Promise<AgentOrigin> {
+    const { service, model } = this.#options;
+    return forkOrigin(this.scope.shared, { setup: await setupFor(this, setup, start.frame), start }, { service, model });
   }
 
   #post(work: (run: RunControl) => Promise<RunResult>, options: SendOptions): AgentRun {

@@ -1,5 +1,6 @@
 // The two things that a message can ask of an agent: to answer a prompt, or to compact its conversation.
 
+import { handOver, speakerSetup } from "./handoffs.js";
 import type { RunResult } from "../bus/events.js";
 import { abortable } from "../contracts/async.js";
 import { bodyOf, type Prompt } from "../contracts/content.js";
@@ -7,12 +8,12 @@ import { asTroupeError, type ErrorKind } from "../contracts/errors.js";
 import { digest } from "../contracts/hash.js";
 import { type Message, textOf } from "../contracts/message.js";
 import { NO_USAGE } from "../contracts/usage.js";
-import { type RunProgress, said } from "../conversation/conversation.js";
+import { type RunProgress, said, writtenMessages } from "../conversation/conversation.js";
 import { AnswerChecker } from "../engine/answer-checker.js";
-import { withSchema } from "../engine/structured.js";
+import { schemaHashOf, withSchema } from "../engine/structured.js";
 import { activateUntilAnswered } from "./activation.js";
 import type { ActiveRun, RunControl } from "./active-run.js";
-import { assertTakes } from "./agent-setup.js";
+import { assertTakes, assertTakesAll, setupFor } from "./agent-setup.js";
 import { compact } from "./compaction.js";
 import { takeNotes } from "./relatives.js";
 import { findEarlierRun } from "./replay.js";
@@ -24,27 +25,37 @@ export async function answerPrompt(control: RunControl, given: Prompt, options: 
   const prompt = bodyOf(given);
   const { agent } = control;
   const { schema, lastResort, key } = options;
-  const { setup, conversation: main } = await announce(control, prompt.content);
-  assertTakes(setup, prompt);
+  const { setup: own, conversation: main } = await announce(control, prompt.content);
   const checker = schema && new AnswerChecker(schema, lastResort);
   const promptHash = key === undefined ? undefined : digest(prompt.content);
+  const schemaHash = options.exactSchema && agent.scope.journal ? schemaHashOf(schema) : undefined;
 
-  const earlier = key === undefined ? undefined : await findEarlierRun(agent, main, key, promptHash);
+  const earlier = key === undefined ? undefined : await findEarlierRun(agent, main, key, { promptHash, schemaHash });
   if (earlier?.kind === "finished") {
-    const { text, usage } = earlier.stored;
-    return { text, output: await checker?.outputOf(text, "session-mismatch"), usage };
+    const { text, usage, answeredBy } = earlier.stored;
+    return { text, output: await checker?.outputOf(text, "session-mismatch"), usage, ...(answeredBy && { answeredBy }) };
   }
 
   const conversation = earlier?.conversation ?? main;
-  const progress = earlier?.progress ?? newProgress(key, promptHash);
+  const progress = earlier?.progress ?? newProgress(key, promptHash, schemaHash);
   const request = schema ? withSchema(prompt, schema) : prompt;
-  const run = activeRun(control, { setup, conversation, progress, options, request, checker });
+  const { frame } = conversation.head;
+  const setup = frame.speaker === own.frame.speaker ? own : await setupFor(agent, own, frame);
+  assertTakes(setup, prompt);
+  let run = activeRun(control, { setup, conversation, progress, options, prompt, request, checker });
   if (!earlier) {
     conversation.beginRun(progress);
     conversation.append([...interruptionNote(run), ...takeNotes(agent), { role: "user", ...request }]);
   }
   try {
     await activateUntilAnswered(run);
+    while (progress.handoff) {
+      const next = await speakerSetup(agent, progress.handoff.to);
+      assertTakesAll(next, writtenMessages(conversation.head.messages()));
+      handOver(run, next, progress.handoff);
+      run = activeRun(control, { ...run, setup: next });
+      await activateUntilAnswered(run);
+    }
     const last = conversation.head.message;
     const text = progress.answer ?? (last?.role === "assistant" ? textOf(last) : "");
     const output = await checker?.outputOf(text, "invalid-output");
@@ -59,7 +70,8 @@ export async function answerPrompt(control: RunControl, given: Prompt, options: 
 
 /** Replaces the whole conversation by a summary of it. */
 export async function compactConversation(control: RunControl): Promise<RunResult> {
-  const { setup, conversation } = await announce(control, "");
+  const { setup: own, conversation } = await announce(control, "");
+  const setup = await setupFor(control.agent, own, conversation.head.frame);
   const run = activeRun(control, { setup, conversation, progress: newProgress(), options: {} });
   conversation.beginRun(run.progress);
   try {
@@ -87,8 +99,8 @@ async function announce({ agent, signal, emit }: RunControl, prompt: string): Pr
   return awake;
 }
 
-function newProgress(key?: string, promptHash?: string): RunProgress {
-  return { key, promptHash, turns: 0, repairs: 0, usage: NO_USAGE };
+function newProgress(key?: string, promptHash?: string, schemaHash?: string): RunProgress {
+  return { key, promptHash, schemaHash, turns: 0, repairs: 0, usage: NO_USAGE };
 }
 
 function activeRun(
@@ -97,6 +109,7 @@ function activeRun(
 ): ActiveRun {
   const { agent, agentId, runId, signal, emit, abort } = control;
   control.progress = parts.progress;
+  agent.actAs(parts.setup.speaker);
   return { agent, agentId, runId, signal, emit, abort, ...parts };
 }
 
@@ -106,13 +119,15 @@ function interruptionNote({ setup, conversation: { head, settled } }: ActiveRun)
   return unanswered && setup.lane.service.facts.codec !== "native" ? [said("(I was interrupted.)")] : [];
 }
 
-async function finish({ agent, conversation, progress }: ActiveRun, text: string, output: unknown): Promise<RunResult> {
-  const { key, promptHash, usage } = progress;
+async function finish(run: ActiveRun, text: string, output: unknown): Promise<RunResult> {
+  const { agent, setup, conversation } = run;
+  const { key, promptHash, schemaHash, usage } = run.progress;
+  const answeredBy = setup.speaker?.id ?? (setup.handoffs && agent.original.id);
   const { journal } = agent.scope;
   conversation.finishRun();
-  if (key !== undefined) journal?.saveRun(agent.id, key, { promptHash, text, usage });
+  if (key !== undefined) journal?.saveRun(agent.id, key, { promptHash, schemaHash, text, usage, answeredBy });
   await journal?.durable();
-  return { text, output, usage };
+  return answeredBy ? { text, output, usage, answeredBy } : { text, output, usage };
 }
 
 /** Leaves a failed run so that its key can be tried again from its last good step, and another prompt can follow. */
@@ -122,5 +137,5 @@ function rollBack({ conversation, progress }: ActiveRun, kind: ErrorKind): void 
   // Nothing was bought, and a prompt that the service will not take must not block the next one.
   // One that waits for money to try a larger cap is kept, or it would pay for the smaller one again.
   if (progress.turns === 0 && !(kind === "budget" && progress.wasCutOff)) conversation.dropRun();
-  if (badReply || kind === "max-turns") Object.assign(progress, { turns: 0, repairs: 0, answer: undefined });
+  if (badReply || kind === "max-turns") Object.assign(progress, { turns: 0, repairs: 0, answer: undefined, handoffs: 0, turnsOfOthers: 0 });
 }

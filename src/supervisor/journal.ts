@@ -1,3 +1,4 @@
+import { Approvals } from "./approvals.js";
 import { TroupeError } from "../contracts/errors.js";
 import { bodiesOf, callsOf, type Frame, type Message, type ToolResult } from "../contracts/message.js";
 import type { Usage } from "../contracts/usage.js";
@@ -27,6 +28,8 @@ interface AgentRecord {
 
 export interface StoredRun {
   promptHash: string | undefined;
+  schemaHash?: string;
+  answeredBy?: string;
   text: string;
   usage: Usage;
 }
@@ -41,6 +44,7 @@ export class Journal implements Ledger, ConversationStore {
   });
 
   readonly #files: StoredFiles;
+  readonly approvals: Approvals;
 
   private constructor(
     private readonly store: Store,
@@ -49,6 +53,7 @@ export class Journal implements Ledger, ConversationStore {
     private readonly lost: ReadonlyMap<string, readonly string[]>,
   ) {
     this.#files = new StoredFiles(store);
+    this.approvals = new Approvals(store, this.#files);
   }
 
   static async open(store: Store): Promise<Journal> {

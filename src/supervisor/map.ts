@@ -129,7 +129,7 @@ export function mapOver<Item, Output>(
       return {
         item,
         ok: true,
-        ...(await branch.send(message, { schema, key: name, signal: itemSignal, final: true })),
+        ...(await branch.send(message, { schema, key: name, signal: itemSignal, final: true, exactSchema: true })),
       };
     } catch (error) {
       return { item, ok: false, error: asTroupeError(error, "config") };

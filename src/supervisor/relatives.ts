@@ -58,7 +58,7 @@ async function spawnChild(
   signal: AbortSignal,
 ): Promise<ChildResult> {
   const { agent, setup, conversation } = run;
-  const { prompt, fork, system, tools = [...setup.tools.keys()], readOnly, budget, label } = request;
+  const { prompt, fork, system, tools = [...setup.sources.keys()], readOnly, budget, label } = request;
   if (agent.depth >= MAX_CHILD_DEPTH) throw new TroupeError("config", `Agents nest at most ${MAX_CHILD_DEPTH} deep.`);
   const sources = tools.map((name) => {
     const source = setup.sources.get(name);

@@ -8,25 +8,25 @@ export type EarlierRun =
   /** `conversation` is a branch of its own if later messages have overtaken the run. */
   | { kind: "unfinished"; conversation: Conversation; progress: RunProgress };
 
-/** What became of a message that the agent was sent before under this key. Throws if its prompt was another. */
+type MessageHashes = Pick<RunProgress, "promptHash" | "schemaHash">;
+
+/** What became of a message that the agent was sent before under this key. Throws if its prompt or schema was another. */
 export async function findEarlierRun(
   agent: AgentRef,
   main: Conversation,
   key: string,
-  promptHash: string | undefined,
+  { promptHash, schemaHash }: MessageHashes,
 ): Promise<EarlierRun | undefined> {
   const { journal } = agent.scope;
-  const assertSamePrompt = (earlier: Pick<RunProgress, "promptHash">): void => {
-    if (earlier.promptHash === promptHash) return;
-    throw new TroupeError(
-      "session-mismatch",
-      `The key "${key}" was used for another prompt. Use a new key or session.`,
-    );
+  const assertSameMessage = (earlier: MessageHashes): void => {
+    const otherSchema = earlier.schemaHash && schemaHash && earlier.schemaHash !== schemaHash;
+    const use = earlier.promptHash === promptHash ? otherSchema && "with another schema" : "for another prompt";
+    if (use) throw new TroupeError("session-mismatch", `The key "${key}" was used ${use}. Use a new key or session.`);
   };
 
   const stored = await journal?.loadRun(agent.id, key);
   if (stored) {
-    assertSamePrompt(stored);
+    assertSameMessage(stored);
     return { kind: "finished", stored };
   }
   const mayBeAside = main.hasAsides && !main.unfinishedRun(key);
@@ -34,6 +34,6 @@ export async function findEarlierRun(
   const conversation = aside ?? main;
   const progress = conversation.unfinishedRun(key);
   if (!progress) return undefined;
-  assertSamePrompt(progress);
+  assertSameMessage(progress);
   return { kind: "unfinished", conversation, progress };
 }

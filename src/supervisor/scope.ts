@@ -5,7 +5,7 @@ import type { ModelChoice } from "../config/services.js";
 import type { Settings } from "../config/settings.js";
 import type { Clock } from "../contracts/clock.js";
 import type { Prompt } from "../contracts/content.js";
-import type { Frame, Message, ToolCall } from "../contracts/message.js";
+import type { Frame, Message, ReasoningEffort, ToolCall } from "../contracts/message.js";
 import type { ModelInfo } from "../contracts/provider.js";
 import type { AskHandler, Tool, Workspace } from "../contracts/tool.js";
 import type { Budget } from "../contracts/usage.js";
@@ -101,6 +101,12 @@ export interface AgentOptions extends BranchOptions {
   frame?: Frame;
   /** Send `maxTokens` as it is, even if it is over a quarter of the window. */
   exactMaxTokens?: boolean;
+  temperature?: number;
+  reasoningEffort?: ReasoningEffort;
+  /** Those that its model may pass the conversation to. A function, so that two agents can name each other. */
+  handoffs?(): readonly AgentRef[];
+  /** Tells the models that may pass a conversation to this agent what it is for. */
+  description?: string;
 }
 
 export interface SendOptions<Output = unknown> {
@@ -110,6 +116,8 @@ export interface SendOptions<Output = unknown> {
   key?: string;
   /** Gets this run's events, the last of which is `run-done` or `error`. */
   onEvent?(event: TroupeEvent): void;
+  /** The key stands for this very schema. Otherwise a stored answer will do if it fits, as Troupe's own schemas change. */
+  exactSchema?: boolean;
 }
 
 /** What the runtime's own callers may add to a message. */
@@ -135,6 +143,12 @@ export interface AgentSetup {
   tools: ReadonlyMap<string, Tool>;
   sources: ReadonlyMap<string, Tool | PortableTool>;
   exactMaxTokens: boolean;
+  /** What a conversation with this setup begins with. */
+  frame: Frame;
+  /** Each has a tool in `tools` that is not in `sources`, since a child cannot pass on its parent's conversation. */
+  handoffs?: readonly AgentRef[];
+  /** After a hand-off, the agent whose setup this is. */
+  speaker?: AgentRef;
 }
 
 /** What an agent has once its tools and its stored conversation are loaded. */
@@ -164,7 +178,13 @@ export interface AgentRef {
   notes?: string[];
   /** The children that its tools started most lately. */
   children?: Map<string, AgentRef>;
+  /** The agent that was spawned, where this one is a fork of it, and otherwise this one. */
+  readonly original: AgentRef;
+  readonly handoffs: readonly AgentRef[];
+  readonly description: string | undefined;
   wake(): Promise<AwakeAgent>;
+  /** From now on it has that agent's rights, limits and folder, or with none its own. */
+  actAs(speaker: AgentRef | undefined): void;
   /** A child for a tool call, or for the runtime's own use: a fork from `step`, or a fresh agent. */
   child(options: AgentOptions, step?: Step): AgentRef;
   send(prompt: Prompt, options?: RunOptions): Promise<RunResult>;

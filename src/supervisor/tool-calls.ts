@@ -1,3 +1,5 @@
+import { handoffIn } from "./handoffs.js";
+import { decisionOrWait } from "./waiting.js";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
@@ -6,7 +8,7 @@ import { abortable, type Deferred, deferred, ignore } from "../contracts/async.j
 import { withText, writtenTextOf } from "../contracts/content.js";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
 import { callsOf, type MessageBody, type ToolCall, type ToolResult } from "../contracts/message.js";
-import { isTool, type ToolContext } from "../contracts/tool.js";
+import { isTool, needsApproval, type ToolContext } from "../contracts/tool.js";
 import { resultBody } from "../contracts/tool-result.js";
 import type { Step } from "../conversation/step.js";
 import { dispatch, type ValidCall } from "../engine/dispatch.js";
@@ -65,9 +67,10 @@ export class ToolCalls {
       emit,
       record,
       permit: async (call) => {
-        await this.#authorize(call);
+        await this.#authorize(call, reply);
         signal.throwIfAborted();
-        if (call.readOnly) return;
+        // What a person has approved runs once, even if it only reads.
+        if (call.readOnly && !needsApproval(call.tool, call.args)) return;
         mutating.add(call.index);
         // A tree of the agent's own loses what an interrupted call did to it, so there an edit can simply run again.
         if (agent.scope.keepChanges && WRITE_TOOLS.some((name) => name === call.tool.name)) return;
@@ -82,17 +85,20 @@ export class ToolCalls {
       },
     });
     signal.throwIfAborted();
+    if (setup.handoffs) progress.handoff = handoffIn(reply, results, setup);
     conversation.append([{ role: "tool", results }, ...takeNotes(agent)]);
-    return progress.answer === undefined ? "answered" : "finished";
+    return (progress.answer ?? progress.handoff) === undefined ? "answered" : "finished";
   }
 
-  async #authorize(call: ValidCall): Promise<void> {
+  async #authorize(call: ValidCall, reply: Step): Promise<void> {
     const { tool, readOnly } = call;
     const { agent } = this.run;
     if (agent.rights.only?.has(tool.name) === false) throw new Error(`Denied: this agent may not use ${tool.name}.`);
     if (agent.rights.readOnly && !readOnly)
       throw new Error(`Denied: this agent is read-only, and this ${tool.name} call is not.`);
-    await agent.scope.guard.authorize(guardedCall(this.run, call));
+    const guarded = guardedCall(this.run, call);
+    if (!agent.scope.onAsk && needsApproval(tool, call.args)) guarded.approve = () => decisionOrWait(this.run, reply, call);
+    await agent.scope.guard.authorize(guarded);
   }
 
   /** Changes that cannot be kept, as on a full disk, end the run. */

@@ -58,7 +58,7 @@ const request = z.looseObject({
   max_output_tokens: z.number().int().min(16).optional(),
   prompt_cache_options: z.strictObject({ mode: z.enum(["implicit", "explicit"]) }).optional(),
   prompt_cache_key: z.string().max(64).optional(),
-  reasoning: z.looseObject({ effort: z.enum(["low", "medium", "high", "xhigh"]) }).optional(),
+  reasoning: z.looseObject({ effort: z.enum(["none", "low", "medium", "high", "xhigh"]) }).optional(),
   text: z.strictObject({ format: answerFormat.extend({ type: z.literal("json_schema") }) }).optional(),
   include: z.array(z.string()).default([]),
   tools: z.array(z.looseObject({ type: z.literal("function"), name: portableName })).default([]),

@@ -37,13 +37,24 @@ export interface SendOptions<Output = undefined> {
   route?: boolean;
 }
 
+/** An event whose `output`, if it is `run-done`, has the type of the run's schema. */
+type EventOfRun<Output> =
+  | Exclude<TroupeEvent, { type: "run-done" }>
+  | (Extract<TroupeEvent, { type: "run-done" }> & RunResult<Output>);
+
 export interface Agent {
   readonly id: string;
   readonly events$: Observable<TroupeEvent>;
   /** Queues a message. Rejects with a `TroupeError`. */
   send<Output = undefined>(prompt: Content, options?: SendOptions<Output>): Promise<RunResult<Output>>;
   /** The same run as events, ending with one `run-done` or `error`. Leaving early cancels it. */
-  stream(prompt: Content, options?: SendOptions<unknown>): AsyncIterableIterator<TroupeEvent>;
+  stream<Output = unknown>(prompt: Content, options?: SendOptions<Output>): AsyncIterableIterator<EventOfRun<Output>>;
+  /** Says yes or no to one of this agent's calls that wait for approval, and carries its run on. */
+  answer<Output = undefined>(
+    approvalId: string,
+    approved: boolean,
+    options?: Pick<SendOptions<Output>, "schema" | "signal">,
+  ): Promise<RunResult<Output>>;
   /** A branch of the conversation as the last finished run left it. */
   fork(options?: ForkOptions): Agent;
   /** One fork for each item, in completion order. Leaving early cancels the rest. */
@@ -73,6 +84,7 @@ const sendSchema = runSchema.extend({
   skill: z.string().optional(),
   route: z.boolean().optional(),
 });
+const answerSchema = z.object({ approvalId: z.string(), approved: z.boolean(), options: runSchema });
 const ofItem = z.custom((given) => typeof given === "function", "Expected a function of the item");
 const mapSchema = z.object({
   items: z.custom(
@@ -97,6 +109,14 @@ export class AgentHandle implements Agent {
     this.#skills = skills;
   }
 
+  /** The agents behind the handles in `handoffs`. */
+  static targetsOf(handoffs: unknown): Actor[] {
+    return validated(z.array(z.unknown()), handoffs, "handoffs").map((handle) => {
+      if (handle instanceof AgentHandle && handle.#actor.canTakeHandoffs) return handle.#actor;
+      throw new TroupeError("config", 'Each of handoffs must be an agent that was spawned with an id, such as "billing".');
+    });
+  }
+
   get id(): string {
     return this.#actor.id;
   }
@@ -109,8 +129,21 @@ export class AgentHandle implements Agent {
     return this.#skills.send(this.#actor, checked(prompt), routing(options));
   }
 
-  stream(prompt: Content, options?: SendOptions<unknown>): AsyncIterableIterator<TroupeEvent> {
-    return this.#skills.stream(this.#actor, checked(prompt), routing(options));
+  stream<Output>(prompt: Content, options?: SendOptions<Output>): AsyncIterableIterator<EventOfRun<Output>> {
+    const events = this.#skills.stream(this.#actor, checked(prompt), routing(options));
+    return events as AsyncIterableIterator<EventOfRun<Output>>;
+  }
+
+  async answer<Output>(
+    approvalId: string,
+    approved: boolean,
+    options: Pick<SendOptions<Output>, "schema" | "signal"> = {},
+  ): Promise<RunResult<Output>> {
+    validated(answerSchema, { approvalId, approved, options }, "arguments for answer");
+    const { journal } = this.#actor.scope;
+    if (!journal) throw new TroupeError("config", "Calls wait for approval only in a session.");
+    const { prompt, key } = await journal.approvals.decide(approvalId, this.id, approved);
+    return this.#actor.send(prompt, { ...options, key, exactSchema: true });
   }
 
   fork(options?: ForkOptions): Agent {
@@ -141,7 +174,7 @@ export class AgentHandle implements Agent {
 /** A program's prompts often quote data, so their words choose an agent only when it asks for that. */
 function routing<Output>(options: SendOptions<Output> | undefined): RouteOptions<Output> {
   if (options) validated(sendSchema, options, "options for send");
-  return { ...options, route: options?.route === true };
+  return { ...options, route: options?.route === true, exactSchema: true };
 }
 
 function checked(prompt: Content): Prompt {

@@ -1,3 +1,6 @@
+import { REASONING_EFFORTS, type ReasoningEffort } from "../../contracts/message.js";
+import type { Approval } from "../../supervisor/approvals.js";
+import type { AgentOptions } from "../../supervisor/scope.js";
 import type { Observable } from "rxjs";
 import { z } from "zod";
 import type { TroupeEvent } from "../../bus/events.js";
@@ -13,7 +16,7 @@ import type { Estimate } from "../../swarm/types.js";
 import { openJob } from "../job.js";
 import type { SkillSources } from "../skills/skills.js";
 import { startSupervisor } from "../start.js";
-import type { ToolChoice } from "../tools.js";
+import type { BuiltInName, ToolChoice } from "../tools.js";
 import { type Diagnostics, diagnosticsOf } from "./diagnostics.js";
 import { type Agent, AgentHandle, type ForkOptions, identitySchema } from "./handle.js";
 import { type HistoryEntry, historySchema, messageFrom } from "./history.js";
@@ -37,11 +40,32 @@ export interface TroupeOptions extends Omit<SettingsInput, "provider" | "codec">
   skills?: boolean | string | readonly string[];
 }
 
-export interface SpawnOptions extends Omit<ForkOptions, "tools"> {
+/** A name that is written out must be a built-in's. A `string`, which only the running program knows, may be any. */
+type Spelled<Choice> = Choice extends string
+  ? string extends Choice
+    ? Choice
+    : Choice extends BuiltInName
+      ? Choice
+      : BuiltInName
+  : Choice;
+
+export interface SpawnOptions<Choice extends ToolChoice = ToolChoice> extends Omit<ForkOptions, "tools"> {
   system?: string;
   /** Without it the agent has none. */
-  tools?: readonly ToolChoice[];
+  tools?: readonly Spelled<Choice>[];
   history?: readonly HistoryEntry[];
+  /** The folder that its tools work in: the Troupe's own, or one inside it. */
+  workdir?: string;
+  /** The most model calls for one message. */
+  maxTurns?: number;
+  /** The cap on one reply. */
+  maxTokens?: number;
+  temperature?: number;
+  reasoningEffort?: ReasoningEffort;
+  /** Agents with ids, to whom its model may pass the conversation. A function may name ones that are spawned later. */
+  handoffs?: readonly Agent[] | (() => readonly Agent[]);
+  /** What it is for. The models that may pass a conversation to it read this. */
+  description?: string;
 }
 
 export interface Troupe extends AsyncDisposable {
@@ -52,7 +76,9 @@ export interface Troupe extends AsyncDisposable {
   readonly provider: ServiceFacts & { name: string; model: string };
   /** The skills that were found, and what was wrong or ignored. */
   readonly skills: { list: readonly SkillSummary[]; warnings: readonly string[] };
-  spawn(options?: SpawnOptions): Agent;
+  spawn<const Choice extends ToolChoice = ToolChoice>(options?: SpawnOptions<Choice>): Agent;
+  /** The session's tool calls that wait for `agent.answer`, oldest first. */
+  approvals(): Promise<Approval[]>;
   /** Prices a plan, and calls no model. */
   estimate(plan: PlanSource, options?: PlanOptions): Promise<Estimate>;
   /** Runs a plan in a session of its own, under this Troupe's budget as well as its own. */
@@ -81,7 +107,22 @@ const spawnSchema = identitySchema.extend({
   system: z.string().optional(),
   tools: z.array(z.custom<ToolChoice>()).optional(),
   history: historySchema.default([]),
+  workdir: z.string().min(1).optional(),
+  maxTurns: z.int().positive().optional(),
+  maxTokens: z.int().positive().optional(),
+  temperature: settingsSchema.shape.temperature,
+  reasoningEffort: z.enum(REASONING_EFFORTS).optional(),
+  handoffs: z.unknown().optional(),
+  description: z.string().optional(),
 });
+
+/** A list is checked at once, and what a function gives when the agent first works. */
+function targetsIn(handoffs: unknown): AgentOptions["handoffs"] {
+  if (handoffs === undefined) return undefined;
+  if (typeof handoffs === "function") return () => AgentHandle.targetsOf(handoffs());
+  const targets = AgentHandle.targetsOf(handoffs);
+  return () => targets;
+}
 
 /** The options laid over the settings file that they name. As in a file, an empty setting is unset. */
 async function withConfig({ config, ...options }: TroupeOptions): Promise<TroupeOptions> {
@@ -129,9 +170,11 @@ export async function createTroupe(given: TroupeOptions = {}): Promise<Troupe> {
       return job.scope.account.spent.usage;
     },
     spawn(spawnOptions = {}) {
-      const { history, ...rest } = validated(spawnSchema, spawnOptions, "options for spawn");
-      return new AgentHandle(job.spawn({ ...rest, ...equip(rest), history: history.map(messageFrom) }), job.skills);
+      const { history, handoffs, ...rest } = validated(spawnSchema, spawnOptions, "options for spawn");
+      const converted = { history: history.map(messageFrom), handoffs: targetsIn(handoffs) };
+      return new AgentHandle(job.spawn({ ...rest, ...equip(rest), ...converted }), job.skills);
     },
+    approvals: async () => (await job.scope.journal?.approvals.waiting()) ?? [],
     estimate: (plan, planOptions) => plans.estimate(plan, planOptions),
     run: (plan, planOptions) => plans.run(plan, planOptions),
     diagnostics: () => diagnosticsOf(supervisor, job),
