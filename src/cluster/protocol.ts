@@ -72,6 +72,7 @@ export const frameSchema: z.ZodType<Frame> = z.object({
   tools: z.array(z.object({ name, description: z.string(), parameters: z.record(z.string(), z.unknown()) })),
   reasoningEffort: z.enum(REASONING_EFFORTS),
   temperature: amount,
+  setsTemperature: z.boolean().optional(),
   cacheKey: z.string(),
 });
 

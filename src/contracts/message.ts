@@ -84,6 +84,8 @@ export interface Frame {
   /** After a hand-off, the id of the agent that has the conversation. */
   speaker?: string;
   temperature: number;
+  /** The agent was given its temperature, so even 0 is sent. */
+  setsTemperature?: boolean;
   cacheKey: string;
 }
 

@@ -1,9 +1,9 @@
-import { digest } from "../contracts/hash.js";
 import { z } from "zod";
 import { bracketed } from "../contracts/brackets.js";
 import { joinBodies } from "../contracts/content.js";
 import { isMapping, valueAt } from "../contracts/data.js";
 import { messageOf } from "../contracts/errors.js";
+import { digest } from "../contracts/hash.js";
 import type { JsonSchema, MessageBody } from "../contracts/message.js";
 import { jsonSchemaOf } from "../contracts/tool.js";
 

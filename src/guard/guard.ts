@@ -8,6 +8,8 @@ export interface GuardedCall extends EventSource {
   tools?: ReadonlyMap<string, Tool>;
   /** Already validated. */
   args: unknown;
+  /** Where its relative paths start, if not in the job's folder. */
+  cwd?: string;
   emit(event: AgentEventBody): void;
   /** Puts the call, or the same call with other arguments, to the user. Gives `undefined` if there is nobody to ask. */
   approve(reason?: string, args?: unknown): Promise<boolean | undefined>;

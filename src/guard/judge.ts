@@ -36,7 +36,14 @@ export class Judge {
     private readonly workdir: string,
     /** Whether a tool may run when no rule speaks of it. */
     private readonly isFree: (tool: string) => boolean,
+    /** Where a call's relative paths start. Those of the rules start in `workdir`. */
+    private readonly cwd: string = workdir,
   ) {}
+
+  /** The same rules, for calls that are made in another folder. */
+  within(cwd: string | undefined): Judge {
+    return cwd === undefined ? this : new Judge(this.rules, this.workdir, this.isFree, cwd);
+  }
 
   /** Deny beats ask beats allow, and a call is allowed only if all that it does is. Nothing if it is free to run. */
   async verdict(tool: string, given: Args, free: boolean = this.isFree(tool)): Promise<Verdict | undefined> {
@@ -124,7 +131,7 @@ export class Judge {
   async #fileView({ target, writes, computed }: ShellRedirect, moves: boolean): Promise<Act["views"][number]> {
     const path = await this.#path(target);
     const unsure = computed || target.split("/").includes("..") || (moves && !target.startsWith("/"));
-    const onlyStops = unsure || !isInside(this.workdir, path.whole ?? "/");
+    const onlyStops = unsure || !isInside(this.cwd, path.whole ?? "/");
     return { tool: writes ? "write_file" : "read_file", args: { path }, onlyStops };
   }
 
@@ -140,7 +147,7 @@ export class Judge {
   }
 
   async #path(given: string): Promise<Spellings> {
-    const absolute = resolve(this.workdir, given);
+    const absolute = resolve(this.cwd, given);
     // What cannot be resolved, such as a loop of links, cannot be opened either.
     return pathSubject(this.workdir, await realPath(absolute).catch(() => absolute), given);
   }

@@ -45,8 +45,8 @@ export class OwnFiles {
   }
 
   /** Whether writing to this path, as a tool or a shell would spell it, changes one of them. */
-  async includes(given: string): Promise<boolean> {
-    const absolute = resolve(this.workdir, given.replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, homedir));
+  async includes(given: string, cwd: string = this.workdir): Promise<boolean> {
+    const absolute = resolve(cwd, given.replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, homedir));
     // Case is ignored, as some file systems do.
     const paths = [absolute, await realPath(absolute).catch(() => absolute)].map((path) => path.toLowerCase());
     const inGit = (path: string): boolean =>

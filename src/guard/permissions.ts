@@ -1,6 +1,6 @@
 import type { Settings } from "../config/settings.js";
 import { messageOf } from "../contracts/errors.js";
-import { needsApproval, type Tool } from "../contracts/tool.js";
+import { needsApproval } from "../contracts/tool.js";
 import { leavesMachine } from "./declared.js";
 import type { GuardedCall } from "./guard.js";
 import type { Judge, Verdict } from "./judge.js";
@@ -53,7 +53,9 @@ export class Permissions {
       (error: unknown): Verdict => ({ effect: "deny", reason: messageOf(error) }),
     );
     const toolAsks = (!ruled || ruled.effect === "allow") && args === call.args && needsApproval(call.tool, args);
-    const verdict: Verdict | undefined = toolAsks ? { effect: "ask", reason: `${call.tool.name} needs approval` } : ruled;
+    const verdict: Verdict | undefined = toolAsks
+      ? { effect: "ask", reason: `${call.tool.name} needs approval` }
+      : ruled;
     if (verdict?.effect !== "ask") return verdict;
     const answer = await call.approve(verdict.reason, args === call.args ? undefined : args);
     const outcome = answer === undefined ? "there is nobody to ask" : `the user ${answer ? "approved" : "declined"}`;
@@ -88,7 +90,7 @@ export class Permissions {
     for (const warning of layers.warnings.splice(0)) call.emit(warning);
     if (layers.status.error) throw new Error(`nothing may run until the rules are mended. ${layers.status.error}`);
     const readOnly = tool.isReadOnly(args);
-    if (!readOnly) await this.#spareOwnFiles(tool, args);
+    if (!readOnly) await this.#spareOwnFiles(call, args);
     if (job.policy.namedHostsOnly && leavesMachine(tool)) {
       const named = await (await this.#current()).namesHost(tool.name, args, String(args.url));
       if (!named) throw new Error("this job may reach only hosts that an allow rule names");
@@ -96,7 +98,7 @@ export class Permissions {
     // A custom tool can bear a free one's name.
     const free = this.#isFree(tool.name) && (readOnly || !job.strict);
     if (layers.rules.length === 0 && free) return undefined;
-    return (await this.#current()).verdict(tool.name, args, free);
+    return (await this.#current()).within(call.cwd).verdict(tool.name, args, free);
   }
 
   async #reportMistakes({ tools, emit }: GuardedCall): Promise<void> {
@@ -109,7 +111,7 @@ export class Permissions {
     }
   }
 
-  async #spareOwnFiles(tool: Tool, { path, command }: Args): Promise<void> {
+  async #spareOwnFiles({ tool, cwd }: GuardedCall, { path, command }: Args): Promise<void> {
     const written = typeof path === "string" ? [path] : [];
     if (tool.name === "bash" && typeof command === "string" && command.includes(">")) {
       const { parseShell, withInnerLines } = await import("./shell.js");
@@ -119,7 +121,7 @@ export class Permissions {
       written.push(...writing.flatMap((redirect) => pathsOpenedBy(redirect, line)));
     }
     for (const file of new Set(written)) {
-      if (await this.ownFiles.includes(file))
+      if (await this.ownFiles.includes(file, cwd))
         throw new Error(`${file} belongs to Troupe or controls git, so only the user may change it`);
     }
   }

@@ -1,5 +1,5 @@
 // Anthropic's Messages API.
-import { isLeast } from "./families.js";
+
 import type {
   Base64ImageSource,
   ContentBlockParam,
@@ -15,7 +15,7 @@ import { strictSchema } from "./answer-format.js";
 import { anthropicDecoder, anthropicEventsOf } from "./anthropic-decoder.js";
 import { Concessions } from "./concessions.js";
 import { type Decoder, postForEvents, readWhole } from "./events.js";
-import { claudeVersion } from "./families.js";
+import { claudeVersion, isLeast } from "./families.js";
 import { argumentsOf, fieldsOf, wireJson } from "./json.js";
 import { CLAUDE_MARK, deployedName, markedPlaces } from "./request-parts.js";
 

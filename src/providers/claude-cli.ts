@@ -1,5 +1,5 @@
 // The user's own `claude` program, run once for each request. It holds the login, and we hold the tools.
-import { isLeast } from "./families.js";
+
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
@@ -14,6 +14,7 @@ import { BoundedOutput } from "../process/output.js";
 import { startProcess } from "../process/start.js";
 import { anthropicTokens } from "./anthropic-decoder.js";
 import { type Connection, DEFAULT_CLAUDE_MODEL, type ProviderContext } from "./connection.js";
+import { isLeast } from "./families.js";
 import { cutOff, serviceError } from "./faults.js";
 import { argumentsOf } from "./json.js";
 import { publishedFacts } from "./models.js";

@@ -8,8 +8,8 @@ export function deployedName({ deployments = {} }: Pick<DriverSpec, "deployments
 }
 
 /** Nothing unless the user chose one. A frame holds 0 where they did not, since task keys have always covered that. */
-export function temperatureOf(spec: DriverSpec, { temperature }: Frame): number | undefined {
-  return spec.temperatureIsSet || temperature !== 0 ? temperature : undefined;
+export function temperatureOf(spec: DriverSpec, { temperature, setsTemperature }: Frame): number | undefined {
+  return spec.temperatureIsSet || setsTemperature || temperature !== 0 ? temperature : undefined;
 }
 
 export function dataUrlOf({ mediaType, base64 }: EncodedFile): string {

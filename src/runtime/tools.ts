@@ -5,16 +5,24 @@ import { TroupeError } from "../contracts/errors.js";
 import { isModuleRef, portable } from "../contracts/module.js";
 import type { ModuleRef } from "../contracts/provider.js";
 import { isTool, type Tool } from "../contracts/tool.js";
+import type { LOAD_TOOL, SCRIPT_TOOL, TODO_TOOL } from "../skills/skill.js";
 import type { Scope, ToolLoader, ToolSource } from "../supervisor/scope.js";
 import { SPILL_FOLDER } from "../supervisor/tool-calls.js";
 import { AGENT_TOOLS } from "../tools/agents.js";
-import { BACKGROUND_TOOLS, CODE_TOOLS, MCP_TOOLS, TASK_TOOLS } from "../tools/names.js";
+import { BACKGROUND_TOOLS, type BUILT_IN_TOOLS, CODE_TOOLS, MCP_TOOLS, TASK_TOOLS } from "../tools/names.js";
 import { PORTABLE_TOOL_NAMES } from "../tools/portable.js";
 import type { JobProgram } from "./job-program.js";
 import { mcpLoaders } from "./mcp.js";
 
 /** A built-in's name, a tool that runs on the caller's thread, or a module whose tool runs on the worker. */
 export type ToolChoice = string | Tool | ModuleRef;
+
+/** What a job can have under a name. */
+export type BuiltInName =
+  | (typeof BUILT_IN_TOOLS | typeof CODE_TOOLS)[number]
+  | ("spawn_agent" | "send_message")
+  | (typeof LOAD_TOOL | typeof SCRIPT_TOOL | typeof TODO_TOOL)
+  | (typeof MCP_TOOLS | `${typeof MCP_TOOLS}__${string}`);
 
 /** The built-ins that belong to one job, by name. They keep state or change things, so they outlive any thread. */
 export type OwnTools = Map<string, Tool | ToolLoader>;

@@ -1,4 +1,3 @@
-import { speakerSetup, transferTool } from "./handoffs.js";
 import type { ModelChoice } from "../config/services.js";
 import type { Settings } from "../config/settings.js";
 import { filesOf } from "../contracts/content.js";
@@ -13,6 +12,7 @@ import { noteTokens } from "../conversation/token-counts.js";
 import { assertDeclared } from "../guard/declared.js";
 import { assertTakesFiles } from "../providers/file-limits.js";
 import { loadTool, type PortableTool } from "../tools/portable.js";
+import { speakerSetup, transferTool } from "./handoffs.js";
 import type { AgentOptions, AgentRef, AgentSetup, SharedResources } from "./scope.js";
 
 export const DEFAULT_SYSTEM_PROMPT = `You are a careful software engineer. Where you have tools, look before you answer, \

@@ -107,7 +107,7 @@ export class Agent implements AgentRef {
     this.service = options.service ?? forked?.service;
     this.#registry = registry;
     this.#scope = options.scope ?? (forked ? forked.#scope : parent?.scope) ?? scope;
-    const inherited = forked && forked.#seenVersions;
+    const inherited = forked ? forked.#seenVersions : undefined;
     this.#seenVersions = options.seenVersions ?? (inherited && new Map(inherited));
     this.#options = options;
     this.#lineage = lineage;
@@ -286,7 +286,11 @@ export class Agent implements AgentRef {
 
   async #coldOrigin({ setup, start }: AgentOrigin): Promise<AgentOrigin> {
     const { service, model } = this.#options;
-    return forkOrigin(this.scope.shared, { setup: await setupFor(this, setup, start.frame), start }, { service, model });
+    return forkOrigin(
+      this.scope.shared,
+      { setup: await setupFor(this, setup, start.frame), start },
+      { service, model },
+    );
   }
 
   #post(work: (run: RunControl) => Promise<RunResult>, options: SendOptions): AgentRun {

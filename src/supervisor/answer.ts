@@ -1,6 +1,5 @@
 // The two things that a message can ask of an agent: to answer a prompt, or to compact its conversation.
 
-import { handOver, speakerSetup } from "./handoffs.js";
 import type { RunResult } from "../bus/events.js";
 import { abortable } from "../contracts/async.js";
 import { bodyOf, type Prompt } from "../contracts/content.js";
@@ -15,6 +14,7 @@ import { activateUntilAnswered } from "./activation.js";
 import type { ActiveRun, RunControl } from "./active-run.js";
 import { assertTakes, assertTakesAll, setupFor } from "./agent-setup.js";
 import { compact } from "./compaction.js";
+import { handOver, speakerSetup } from "./handoffs.js";
 import { takeNotes } from "./relatives.js";
 import { findEarlierRun } from "./replay.js";
 import type { AwakeAgent, RunOptions } from "./scope.js";
@@ -33,7 +33,12 @@ export async function answerPrompt(control: RunControl, given: Prompt, options: 
   const earlier = key === undefined ? undefined : await findEarlierRun(agent, main, key, { promptHash, schemaHash });
   if (earlier?.kind === "finished") {
     const { text, usage, answeredBy } = earlier.stored;
-    return { text, output: await checker?.outputOf(text, "session-mismatch"), usage, ...(answeredBy && { answeredBy }) };
+    return {
+      text,
+      output: await checker?.outputOf(text, "session-mismatch"),
+      usage,
+      ...(answeredBy && { answeredBy }),
+    };
   }
 
   const conversation = earlier?.conversation ?? main;
@@ -137,5 +142,6 @@ function rollBack({ conversation, progress }: ActiveRun, kind: ErrorKind): void 
   // Nothing was bought, and a prompt that the service will not take must not block the next one.
   // One that waits for money to try a larger cap is kept, or it would pay for the smaller one again.
   if (progress.turns === 0 && !(kind === "budget" && progress.wasCutOff)) conversation.dropRun();
-  if (badReply || kind === "max-turns") Object.assign(progress, { turns: 0, repairs: 0, answer: undefined, handoffs: 0, turnsOfOthers: 0 });
+  if (badReply || kind === "max-turns")
+    Object.assign(progress, { turns: 0, repairs: 0, answer: undefined, handoffs: 0, turnsOfOthers: 0 });
 }

@@ -55,7 +55,10 @@ export class Approvals {
     const record = await this.store.get<ApprovalRecord>(APPROVAL_KIND, id);
     if (!record) throw new TroupeError("config", `This session has no approval ${JSON.stringify(id)}.`);
     if (record.agentId !== agentId)
-      throw new TroupeError("config", `${id} belongs to the agent "${record.agentId}". Spawn or fork one with that id.`);
+      throw new TroupeError(
+        "config",
+        `${id} belongs to the agent "${record.agentId}". Spawn or fork one with that id.`,
+      );
     if (record.approved === !approved)
       throw new TroupeError("config", `${id} has already been ${approved ? "declined" : "approved"}.`);
     this.store.put(APPROVAL_KIND, id, { ...record, approved });

@@ -1,4 +1,3 @@
-import { Approvals } from "./approvals.js";
 import { TroupeError } from "../contracts/errors.js";
 import { bodiesOf, callsOf, type Frame, type Message, type ToolResult } from "../contracts/message.js";
 import type { Usage } from "../contracts/usage.js";
@@ -13,6 +12,7 @@ import { noteTokens, reportedTokens } from "../conversation/token-counts.js";
 import type { StepRow } from "../store/protocol.js";
 import type { Store } from "../store/store.js";
 import { addCharge, type Charge, type Ledger, NO_TOTALS, type Totals } from "./account.js";
+import { Approvals } from "./approvals.js";
 import { StoredFiles } from "./stored-files.js";
 
 /** A branch's own steps are few, and the prefix above them is usually loaded already. */

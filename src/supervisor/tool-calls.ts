@@ -1,5 +1,3 @@
-import { handoffIn } from "./handoffs.js";
-import { decisionOrWait } from "./waiting.js";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
@@ -20,9 +18,11 @@ import type { PortableTool } from "../tools/portable.js";
 import type { ActiveRun } from "./active-run.js";
 import { assertTakes } from "./agent-setup.js";
 import type { EngineThread } from "./engine-thread.js";
+import { handoffIn } from "./handoffs.js";
 import { familyContext, takeNotes } from "./relatives.js";
 import type { AgentRef } from "./scope.js";
 import { guardedCall, toolContext } from "./tool-context.js";
+import { decisionOrWait } from "./waiting.js";
 
 export const SPILL_FOLDER = "tool-results";
 const OUTCOME_UNKNOWN =
@@ -97,7 +97,8 @@ export class ToolCalls {
     if (agent.rights.readOnly && !readOnly)
       throw new Error(`Denied: this agent is read-only, and this ${tool.name} call is not.`);
     const guarded = guardedCall(this.run, call);
-    if (!agent.scope.onAsk && needsApproval(tool, call.args)) guarded.approve = () => decisionOrWait(this.run, reply, call);
+    if (!agent.scope.onAsk && needsApproval(tool, call.args))
+      guarded.approve = () => decisionOrWait(this.run, reply, call);
     await agent.scope.guard.authorize(guarded);
   }
 

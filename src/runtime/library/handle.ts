@@ -39,8 +39,7 @@ export interface SendOptions<Output = undefined> {
 
 /** An event whose `output`, if it is `run-done`, has the type of the run's schema. */
 type EventOfRun<Output> =
-  | Exclude<TroupeEvent, { type: "run-done" }>
-  | (Extract<TroupeEvent, { type: "run-done" }> & RunResult<Output>);
+  Exclude<TroupeEvent, { type: "run-done" }> | (Extract<TroupeEvent, { type: "run-done" }> & RunResult<Output>);
 
 export interface Agent {
   readonly id: string;
@@ -113,7 +112,10 @@ export class AgentHandle implements Agent {
   static targetsOf(handoffs: unknown): Actor[] {
     return validated(z.array(z.unknown()), handoffs, "handoffs").map((handle) => {
       if (handle instanceof AgentHandle && handle.#actor.canTakeHandoffs) return handle.#actor;
-      throw new TroupeError("config", 'Each of handoffs must be an agent that was spawned with an id, such as "billing".');
+      throw new TroupeError(
+        "config",
+        'Each of handoffs must be an agent that was spawned with an id, such as "billing".',
+      );
     });
   }
 

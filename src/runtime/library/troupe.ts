@@ -1,19 +1,20 @@
-import { REASONING_EFFORTS, type ReasoningEffort } from "../../contracts/message.js";
-import type { Approval } from "../../supervisor/approvals.js";
-import type { AgentOptions } from "../../supervisor/scope.js";
 import type { Observable } from "rxjs";
 import { z } from "zod";
 import type { TroupeEvent } from "../../bus/events.js";
 import { budgetSchema, type SettingsInput, settingsSchema, validated } from "../../config/settings.js";
 import { closeAll, ignore } from "../../contracts/async.js";
 import type { Codec, TokenEstimator } from "../../contracts/codec.js";
+import { REASONING_EFFORTS, type ReasoningEffort } from "../../contracts/message.js";
 import type { ModuleRef, Provider, ServiceFacts } from "../../contracts/provider.js";
 import type { AskHandler } from "../../contracts/tool.js";
 import type { Budget, Usage } from "../../contracts/usage.js";
 import { type SkillSummary, summaryOf } from "../../skills/skill.js";
 import { startStoreThread } from "../../store/thread.js";
+import type { Approval } from "../../supervisor/approvals.js";
+import type { AgentOptions } from "../../supervisor/scope.js";
 import type { Estimate } from "../../swarm/types.js";
 import { openJob } from "../job.js";
+import { otherFolders } from "../other-folder.js";
 import type { SkillSources } from "../skills/skills.js";
 import { startSupervisor } from "../start.js";
 import type { BuiltInName, ToolChoice } from "../tools.js";
@@ -54,7 +55,7 @@ export interface SpawnOptions<Choice extends ToolChoice = ToolChoice> extends Om
   /** Without it the agent has none. */
   tools?: readonly Spelled<Choice>[];
   history?: readonly HistoryEntry[];
-  /** The folder that its tools work in: the Troupe's own, or one inside it. */
+  /** The folder that its tools work in. A relative path starts in the Troupe's. */
   workdir?: string;
   /** The most model calls for one message. */
   maxTurns?: number;
@@ -153,6 +154,7 @@ export async function createTroupe(given: TroupeOptions = {}): Promise<Troupe> {
     throw error;
   });
   const plans = new Plans(supervisor, job);
+  const scopeIn = otherFolders(job.scope);
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => {
     closing ??= closeAll([() => plans.close(), job.close, () => supervisor.close()]);
@@ -170,8 +172,12 @@ export async function createTroupe(given: TroupeOptions = {}): Promise<Troupe> {
       return job.scope.account.spent.usage;
     },
     spawn(spawnOptions = {}) {
-      const { history, handoffs, ...rest } = validated(spawnSchema, spawnOptions, "options for spawn");
-      const converted = { history: history.map(messageFrom), handoffs: targetsIn(handoffs) };
+      const { history, handoffs, workdir: folder, ...rest } = validated(spawnSchema, spawnOptions, "options for spawn");
+      const converted = {
+        history: history.map(messageFrom),
+        handoffs: targetsIn(handoffs),
+        scope: folder === undefined ? undefined : scopeIn(folder),
+      };
       return new AgentHandle(job.spawn({ ...rest, ...equip(rest), ...converted }), job.skills);
     },
     approvals: async () => (await job.scope.journal?.approvals.waiting()) ?? [],

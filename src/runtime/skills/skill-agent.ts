@@ -46,7 +46,9 @@ export async function askSkillAgent<Output>(
     onEvent?.({ ...body, agentId: child.id, runId: last?.runId ?? "", seq: last?.seq ?? 0 });
   const ask = async (message: Prompt): Promise<void> => {
     tries += 1;
-    answer = await counted(child.send(message, { schema, exactSchema, signal, key: id && `try-${tries}`, onEvent: watch }));
+    answer = await counted(
+      child.send(message, { schema, exactSchema, signal, key: id && `try-${tries}`, onEvent: watch }),
+    );
   };
   const grade = async (): Promise<Grade | undefined> => {
     const grader = child.fork({ id: id && `${id}/rubric-${tries}`, label: "rubric", only: [] });

@@ -15,5 +15,10 @@ export const outcomes: AsyncIterable<Outcome<string, { count: number }>> = agent
 export const wrong: string = (await agent.send("Count.", { schema })).output.count;
 // @ts-expect-error An event has only its own type's fields.
 troupe.events$.subscribe((event) => event.delta);
+// @ts-expect-error No built-in tool has this name.
+troupe.spawn({ tools: ["raed_file", upper] });
+troupe.spawn({ tools: ["mcp__github", ...process.argv] });
+for await (const event of agent.stream("Count.", { schema }))
+  if (event.type === "run-done") event.output.count.toFixed();
 
 await createLocalAgent({ model: localOpenAI({ runtime: "ollama", contextWindow: 8192 }), modelName: "qwen3" });

@@ -93,9 +93,11 @@ const PRINTED = {
   "library/fan-out.mjs": /^a\.js safe\nb\.js unsafe\nc\.js safe\n2 of 3 forks read the cache\n$/,
   "library/resume.mjs": /first time: 2\n.*second time: 1\n$/,
   "library/module-tool.mjs": /^tool-exec-end 2cf24dba\nThe digest is 2cf24dba\.\n$/,
+  "library/picture.js": /^An image\/png of 69 bytes\.\n$/,
+  "library/support-desk.js": /^approving refund \{"order":7\} for customer-42\nbilling: .*Order 7 is refunded\.\n$/,
   "providers/own-provider.mjs": /^HELLO\n$/,
   "providers/simulated.mjs": /^There are 12\. \(3 requests\)\n$/,
 };
 
-for (const file of readdirSync("examples", { recursive: true }).filter((name) => /^[^/]+\/[^/]+\.mjs$/.test(name)))
+for (const file of readdirSync("examples", { recursive: true }).filter((name) => /^[^/]+\/[^/]+\.m?js$/.test(name)))
   test(`the example ${file}`, async () => assert.match(await run(process.execPath, `examples/${file}`), PRINTED[file]));
