@@ -1,6 +1,6 @@
 // Installs Troupe outside the checkout, from its tarball, and uses it.
 import { execFileSync } from "node:child_process";
-import { cpSync, readdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 
@@ -31,7 +31,9 @@ try {
   cpSync("test/product/installed", project, { recursive: true });
   cpSync("examples", join(project, "examples"), { recursive: true });
   // Each example in TypeScript is compiled to a file beside it, which is then run like the others.
-  const typed = readdirSync("examples/library").flatMap((name) => (name.endsWith(".ts") ? `examples/library/${name}` : []));
+  const typed = readdirSync("examples/library").flatMap((name) =>
+    name.endsWith(".ts") ? `examples/library/${name}` : [],
+  );
   run(devTool("tsc"), ["--strict", "--module", "nodenext", "--types", "node", "types.ts", ...typed]);
   run(process.execPath, ["use.mjs"], { env: { PATH: process.env.PATH, HOME: join(project, "home") } });
 } finally {

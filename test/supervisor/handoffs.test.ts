@@ -8,7 +8,7 @@ const transfer = (to: string, args = {}) => ({ toolCalls: [{ name: `transfer_to_
 /** The desk passes everything on. Billing refunds when it is asked to, and says what came of that. */
 function respond({ system, prompt, toolResults: [result] }) {
   if (system === "desk") return transfer("billing", { note: "Order 7." });
-  if (result) return result.text;
+  if (result && !prompt.includes("Any news?")) return result.text;
   return prompt.startsWith("Refund") ? { toolCalls: [{ name: "refund", args: { usd: 5 } }] } : "Billing here.";
 }
 
