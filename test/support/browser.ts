@@ -1,3 +1,4 @@
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 import { afterAll, onTestFinished, test } from "vitest";
 import { CHROMIUM, lacking } from "./needs.js";
@@ -19,4 +20,17 @@ export function useBrowser() {
     page.on("request", (request) => requests.push(request.url()));
     return { page, problems, requests };
   };
+}
+
+/** What axe-core finds on the page as it stands, in light and in dark. */
+export async function accessibilityProblems(page) {
+  await page.evaluate(axe.source);
+  const problems = [];
+  for (const colorScheme of ["dark", "light"]) {
+    await page.emulateMedia({ colorScheme });
+    const { violations } = await page.evaluate('axe.run({ preload: false, resultTypes: ["violations"] })');
+    for (const { id, nodes } of violations)
+      problems.push(...nodes.map(({ target, failureSummary }) => `${colorScheme} ${id} ${target}: ${failureSummary}`));
+  }
+  return problems;
 }
