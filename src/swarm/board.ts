@@ -2,7 +2,9 @@ import type { PhaseProgress, TaskState } from "../bus/events.js";
 import { valueAt } from "../contracts/data.js";
 import { oneLine } from "../contracts/text.js";
 import { NO_USAGE, type Usage } from "../contracts/usage.js";
+import type { CheckedPatch } from "../edits/types.js";
 import type { Corpus, Item, ListTraits, Output } from "./inputs.js";
+import { repoItemsOf } from "./phase-items.js";
 import type { Phase, Plan } from "./plan.js";
 import type { PhaseReference } from "./references.js";
 import { show } from "./template.js";
@@ -16,6 +18,7 @@ export interface Ending {
   usage: Usage;
   text?: string;
   output?: unknown;
+  patch?: CheckedPatch;
   error?: TaskError;
   /** What a reused answer once cost. */
   savedUsd?: number | null;
@@ -40,9 +43,14 @@ export function succeeded(task: Task): boolean {
   return task.ending?.state === "done" || task.ending?.state === "reused";
 }
 
+export function hasPatch(task: Task): boolean {
+  return succeeded(task) && Boolean(task.ending?.patch?.diff);
+}
+
 export function outcomeOf(task: Task): ItemOutcome {
-  const { output, error = { kind: "cancelled", message: "It has not run." } } = task.ending ?? NOT_RUN;
-  return succeeded(task) ? { item: task.item.brief, ok: true, output } : { item: task.item.brief, ok: false, error };
+  const { output, patch, error = { kind: "cancelled", message: "It has not run." } } = task.ending ?? NOT_RUN;
+  if (!succeeded(task)) return { item: task.item.brief, ok: false, error };
+  return { item: task.item.brief, ok: true, output, ...(patch && { patch: patch.diff }) };
 }
 
 export function outputOf({ phase: { output }, item }: Task): Output | undefined {
@@ -69,7 +77,7 @@ export class Board {
       const { each, id } = phase;
       if (!each) this.#add(phase, { place: "", label: id, brief: null, load: () => undefined }, [0]);
       else if (each.root === "repo")
-        for (const [index, item] of corpus.items(each.name).entries()) this.#add(phase, item, [0, index]);
+        for (const [index, item] of repoItemsOf(phase, each.name, corpus).entries()) this.#add(phase, item, [0, index]);
     }
   }
 
@@ -102,10 +110,19 @@ export class Board {
     return [...new Map(items.map((item) => [item.place, item])).values()];
   }
 
+  /** Replaces the ending of a task, once all phases have ended. */
+  revise(task: Task, ending: Ending): void {
+    const progress = this.#progress.get(task.phase.id) as PhaseProgress;
+    progress[(task.ending as Ending).state] -= 1;
+    progress[ending.state] += 1;
+    task.ending = ending;
+  }
+
   /** The value of a reference to a phase that has ended. Over a fan-out, it is the list of its tasks' values. */
   value(reference: PhaseReference): unknown {
     const tasks = this.tasksOf(reference.phase);
     if (reference.part === "results") return tasks.map(outcomeOf);
+    if (reference.part === "patches") return tasks.filter(hasPatch).map(outcomeOf);
     const [first] = tasks;
     const isDerived = first && derivedOf(first, reference);
     if (first && !first.phase.each && !isDerived) return partOf(first, reference);
@@ -149,6 +166,10 @@ function derivedOf(
 }
 
 function* itemsIn(task: Task, list: PhaseReference): Generator<{ item: Item; order: number[] }> {
+  if (list.part === "patches") {
+    if (hasPatch(task)) yield { item: patchItem(task), order: task.order.slice() };
+    return;
+  }
   const derive = derivedOf(task, list);
   if (derive) {
     for (const [index, { rank, ...item }] of derive(task.ending?.output, task.item).entries())
@@ -164,6 +185,12 @@ function* itemsIn(task: Task, list: PhaseReference): Generator<{ item: Item; ord
     const item = { place, label, brief: traits ? traits.brief(entry) : entry, basis: traits?.basis(entry) };
     yield { item: { ...item, load: () => entry }, order: [traits?.rank(entry) ?? 0, ...task.order, index] };
   }
+}
+
+/** A task's patch as the item of a later task, which then stands on the same files. */
+function patchItem(task: Task): Item {
+  const { place, label, brief, files } = task.item;
+  return { place, label, brief, files, patch: task.ending?.patch, load: () => outcomeOf(task) };
 }
 
 function compare(a: readonly number[], b: readonly number[]): number {

@@ -3,6 +3,7 @@ import { digest } from "../contracts/hash.js";
 import type { Message } from "../contracts/message.js";
 import { oneLine } from "../contracts/text.js";
 import { bytesOf } from "../conversation/step.js";
+import type { CheckedPatch } from "../edits/types.js";
 import type { Conversation, Observation } from "./inputs.js";
 
 const MAX_NAMED_FILES = 200;
@@ -15,6 +16,8 @@ export interface Briefing {
   conversation: Conversation;
   /** The tool calls that it made. */
   observations: readonly Observation[];
+  /** What it, and the briefings that it forked, changed. A fork that edits starts with those changes. */
+  patches?: readonly CheckedPatch[];
   /** A digest of what its prompts and tool calls would show today. */
   view(): Promise<string>;
 }

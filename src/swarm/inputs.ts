@@ -3,6 +3,7 @@ import type { z } from "zod";
 import type { JsonSchema, Message } from "../contracts/message.js";
 import type { ModelInfo } from "../contracts/provider.js";
 import type { Usage } from "../contracts/usage.js";
+import type { CheckCommand, CheckedPatch } from "../edits/types.js";
 import type { Account } from "../supervisor/account.js";
 
 /** What one task of a fan-out is about. */
@@ -22,6 +23,8 @@ export interface Item {
   sharesOpening?: boolean;
   /** It did not come from an answer, so an estimate can count it. */
   foreseen?: boolean;
+  /** Its task sees the files with this patch. */
+  patch?: CheckedPatch;
   /** The value of `{{ item }}`. It is read when the task begins, and not kept. */
   load(): unknown;
 }
@@ -103,6 +106,17 @@ export interface Observation {
   quoted?: readonly string[];
 }
 
+/** How a task that has a tree of its own is to use it. */
+export interface TreeOrder {
+  /** The tree starts as the run's snapshot with these patches, unless `state` names the id of another. */
+  after: readonly CheckedPatch[];
+  state?: string;
+  /** False for a task that only looks at a patch. */
+  edits: boolean;
+  check?: CheckCommand;
+  checkFailsFirst?: boolean;
+}
+
 export interface TaskRequest {
   /** A task that was interrupted goes on from its last paid turn when this comes again. */
   id: string;
@@ -126,6 +140,7 @@ export interface TaskRequest {
   signal: AbortSignal;
   /** Others will fork it, so the answer carries its conversation. */
   briefs: boolean;
+  tree?: TreeOrder;
 }
 
 export interface Answer {
@@ -135,6 +150,8 @@ export interface Answer {
   usage: Usage;
   observations: readonly Observation[];
   conversation?: Conversation;
+  /** From a task that edits. */
+  patch?: CheckedPatch;
 }
 
 export interface Profile {

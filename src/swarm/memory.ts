@@ -3,11 +3,13 @@ import { valueAt } from "../contracts/data.js";
 import { messageOf } from "../contracts/errors.js";
 import { digest } from "../contracts/hash.js";
 import { NO_USAGE } from "../contracts/usage.js";
+import type { CheckedPatch } from "../edits/types.js";
 import { readAnswer } from "../engine/structured.js";
 import type { Store } from "../store/store.js";
 import { droppedFrom, type Ending, outputOf, type Task } from "./board.js";
 import { type Briefing, briefingOf } from "./briefing.js";
-import type { Answer, Corpus, Executor, Observation, Profile, Setup } from "./inputs.js";
+import { checkCommand } from "./checks.js";
+import type { Answer, Corpus, Executor, Observation, Profile, Setup, TreeOrder } from "./inputs.js";
 import type { Phase } from "./plan.js";
 import type { Prompts } from "./prompts.js";
 import type { Reference } from "./references.js";
@@ -33,6 +35,17 @@ export interface Prepared {
   /** The files that its prompt stands on, and when they were found to be as surveyed. */
   files: readonly string[];
   checkedAtMs: number;
+  tree?: TreeOrder;
+}
+
+/** A task once more, on files with which its patch conflicts. */
+export interface Redo {
+  /** The id of the tree to start from. */
+  state: string;
+  /** Added to the prompt. */
+  note: string;
+  /** Stands for the conflicting files in the task's key. */
+  basis: string;
 }
 
 /** A briefing's conversation, with what it rests on. `seen` may be missing from one that an earlier release stored. */
@@ -60,6 +73,8 @@ export interface MemoryOptions {
   fresh?: boolean;
   /** Whether an answer that lost these entries is worth nothing to this run, so that its task is asked again. */
   mustAskAgain?(dropped: unknown): boolean;
+  /** A stored patch as it stands on today's files. Nothing if it no longer fits them, or fails its check. */
+  confirmPatch?(patch: CheckedPatch, tree: TreeOrder): Promise<CheckedPatch | undefined>;
 }
 
 /** Knows what has been paid for already, in this session or in any run that shares the reuse store. */
@@ -87,15 +102,15 @@ export class Memory {
   }
 
   /** For a task whose phase has all that it waits for. Throws if its files are no longer as they were surveyed. */
-  async prepare(task: Task): Promise<Prepared> {
+  async prepare(task: Task, redo?: Redo): Promise<Prepared> {
     const { phase, item } = task;
     const { model, identity } = await this.profileOf(phase);
-    const from = this.briefing(phase.fork);
+    const from = this.briefing(phase.fork) ?? this.briefing(phase.forkOtherwise);
     const checkedAtMs = Date.now();
     const value = item.load();
     const files = item.files ?? [String(valueAt(value, ["file"]) ?? "")];
     this.options.snapshot.assertUnchanged(files);
-    const prompt = this.prompts.render(phase, model, value);
+    const prompt = this.prompts.render(phase, model, value) + (redo?.note ?? "");
     const fromRepo = phase.each?.root === "repo";
     // An entry's basis stands for the entry, and a briefing outlives changes to its background.
     const unkeyed = (reference: Reference): boolean =>
@@ -109,27 +124,31 @@ export class Memory {
     const { reserve: _reserve, service: _service, skip_if: _skipIf, batch: _batch, ...written } = phase.written;
     // A release may reword a named output. A reused answer is validated again, so its name is enough.
     const shape = typeof written.output === "string" ? undefined : phase.output?.shape;
-    const key = digest(JSON.stringify([identity, written, phase.tools, shape, keyed, ground]));
+    const tree = treeOrderOf(task, value, from, redo);
+    const editing = tree ? [tree.check?.args, item.patch?.diff, redo?.basis] : [];
+    const key = digest(JSON.stringify([identity, written, phase.tools, shape, keyed, ground, ...editing]));
     const slot = digest(`${key} ${item.place}`);
     task.id = `${phase.id}-${digest(`${slot} ${from?.id} ${prompt}`).slice(0, 12)}`;
     await this.#skipDiscardedIds(task);
     const shared = item.sharesOpening && !from ? this.prompts.opening(phase, model, value) : "";
     const rest = prompt.slice(shared.length);
     const parts = shared && rest.trim() ? { opening: shared, prompt: rest } : { prompt };
-    return { task, setup: this.setupOf(phase), ...parts, from, key, slot, files, checkedAtMs };
+    return { task, setup: this.setupOf(phase), ...parts, from, key, slot, files, checkedAtMs, tree };
   }
 
   /** The task's ending, if it need not run. */
   async recall(prepared: Prepared): Promise<Ending | undefined> {
     const { session, reuse, fresh } = this.options;
     const kept = await session?.get<Kept>(TASK_KIND, prepared.slot);
-    if (kept && (await this.#stillHolds(prepared, kept))) return this.#adopt(prepared, kept);
+    const holding = kept && (await this.#stillHolds(prepared, kept)) && (await this.#confirmed(prepared, kept.ending));
+    if (kept && holding) return this.#adopt(prepared, { ...kept, ending: holding });
     if (kept) await this.#discard(prepared.task, kept.id);
     const found = reuse && !fresh ? await this.#reusable(prepared, reuse) : undefined;
     if (!found) return undefined;
-    const { text, output, usage } = found.answer;
-    const ending: Ending = { state: "reused", usage: NO_USAGE, text, output, savedUsd: usage.costUsd };
-    return this.#record(prepared, ending, found.briefing);
+    const { text, output, usage, patch } = found.answer;
+    const reused: Ending = { state: "reused", usage: NO_USAGE, text, output, patch, savedUsd: usage.costUsd };
+    const ending = await this.#confirmed(prepared, reused);
+    return ending && this.#record(prepared, ending, found.briefing);
   }
 
   /** Stores a success. If a file changed under the task, it has failed instead, and nothing is stored. */
@@ -150,7 +169,7 @@ export class Memory {
       this.options.session?.put(DISCARDED_KIND, task.id, true);
       return { state: "failed", usage, error: { kind: "storage", message: messageOf(error) }, ...times };
     }
-    const ending: Ending = { state: "done", usage, text, output, ...times };
+    const ending: Ending = { state: "done", usage, text, output, patch: answer.patch, ...times };
     const stored = { ...rest, dropped: droppedFrom(task.phase, output) };
     if (!task.phase.briefs || !conversation) {
       reuse?.keep(key, stored);
@@ -160,6 +179,13 @@ export class Memory {
     const seen = await snapshot.seenIn(JSON.stringify(conversation.messages));
     reuse?.keepBriefing(key, { ...stored, seen }, manifest);
     return this.#record(prepared, ending, { conversation, observations, manifest, seen });
+  }
+
+  /** A stored ending, unless it has a patch that no longer holds. */
+  async #confirmed({ tree }: Prepared, ending: Ending): Promise<Ending | undefined> {
+    if (!tree || !ending.patch) return ending;
+    const patch = await this.options.confirmPatch?.(ending.patch, tree);
+    return patch && { ...ending, patch };
   }
 
   async #stillHolds({ task, setup }: Prepared, { ending, briefing }: Kept): Promise<boolean> {
@@ -242,7 +268,21 @@ export class Memory {
       prompt,
       await this.#observe(setup, briefing.observations),
     ];
-    this.#briefings.set(task.phase.id, briefingOf(briefing, changed, look));
+    const patches = [...(from?.patches ?? []), ...(ending.patch ? [ending.patch] : [])];
+    this.#briefings.set(task.phase.id, { ...briefingOf(briefing, changed, look), patches });
     return ending;
   }
+}
+
+/** Nothing for a task that works in the user's own folder, where it can only read. */
+function treeOrderOf({ phase, item }: Task, value: unknown, from?: Briefing, redo?: Redo): TreeOrder | undefined {
+  const { check, written } = phase;
+  if (!written.edits && !item.patch) return undefined;
+  return {
+    after: [...(from?.patches ?? []), ...(item.patch ? [item.patch] : [])],
+    state: redo?.state,
+    edits: written.edits === true,
+    check: check && checkCommand(check, value),
+    checkFailsFirst: check?.failsFirst,
+  };
 }

@@ -8,7 +8,7 @@ import type { Allowance } from "./allowance.js";
 import { type Board, type Ending, outputOf, succeeded, type Task } from "./board.js";
 import type { Experience } from "./experience.js";
 import type { Answer, Executor } from "./inputs.js";
-import type { Memory, Prepared } from "./memory.js";
+import type { Memory, Prepared, Redo } from "./memory.js";
 import type { Phase } from "./plan.js";
 import type { TaskError } from "./types.js";
 
@@ -90,6 +90,13 @@ export class PhaseRun {
     }
   }
 
+  /** Has a task that has ended answer again. Its ending on the board stays as it is. */
+  async redo(task: Task, redo: Redo): Promise<Ending> {
+    const again: Task = { ...task, phase: { ...this.phase, briefs: false }, ending: undefined };
+    const next = await this.#consider(again, redo);
+    return "state" in next ? next : this.#attempt(next);
+  }
+
   /** Resolves when it has no task in hand. */
   async caughtUp(): Promise<void> {
     while (this.#begun && !this.ended && this.#open > 0) await this.#changed.promise;
@@ -106,7 +113,9 @@ export class PhaseRun {
   #blocker(): TaskError | undefined {
     const { fork, prompt } = this.phase;
     const named = prompt.filter((part) => typeof part !== "string" && part.root === "phase");
-    const lacks = named.map(({ phase, part }) => this.stage.runOf(phase).lack(part !== "results"));
+    const lacks = named.map(({ phase, part }) =>
+      this.stage.runOf(phase).lack(part !== "results" && part !== "patches"),
+    );
     return [fork === undefined ? undefined : this.stage.runOf(fork).lack(true), ...lacks].find(Boolean);
   }
 
@@ -122,47 +131,48 @@ export class PhaseRun {
       else {
         if (!announced) this.stage.phaseStarted(this.phase);
         announced = true;
-        const prepared = await this.#consider(task);
-        if (prepared) yield prepared;
+        const next = await this.#consider(task);
+        if ("state" in next) this.#end(task, next);
+        else yield next;
       }
     }
   }
 
-  /** Ends the task if it is answered already or may not begin. What is paid for is used even after a halt. */
-  async #consider(task: Task): Promise<Prepared | undefined> {
+  /** Gives its ending if it is answered already or may not begin. What is paid for is used even after a halt. */
+  async #consider(task: Task, redo?: Redo): Promise<Prepared | Ending> {
     const { memory, signal } = this.stage;
-    let ending: Ending | undefined;
     try {
       signal.throwIfAborted();
-      const prepared = await memory.prepare(task);
+      const prepared = await memory.prepare(task, redo);
       const recalled = await memory.recall(prepared);
       const halt = this.stage.halt ?? this.stage.serviceHalts.get(this.phase.service) ?? this.#halt;
       if (!recalled && !halt) return prepared;
-      ending = recalled ?? { state: "pending", usage: NO_USAGE, error: halt };
+      return recalled ?? { state: "pending", usage: NO_USAGE, error: halt };
     } catch (cause) {
       const error = asTroupeError(cause, signal.aborted ? "cancelled" : "crashed");
       // A file that has gone spoils only its own task.
       const unread: TaskError = { kind: "storage", message: error.message };
-      ending = error.kind === "config" ? { state: "failed", usage: NO_USAGE, error: unread } : this.#failure(error);
+      return error.kind === "config" ? { state: "failed", usage: NO_USAGE, error: unread } : this.#failure(error);
     }
-    this.#end(task, ending);
-    return undefined;
   }
 
   async #perform(prepared: Prepared): Promise<void> {
-    const startedAt = Date.now();
     this.stage.taskStarted(prepared.task);
-    const ending = await this.#answer(prepared).then(
+    this.#end(prepared.task, await this.#attempt(prepared));
+  }
+
+  #attempt(prepared: Prepared): Promise<Ending> {
+    const startedAt = Date.now();
+    return this.#answer(prepared).then(
       (answer) => {
         this.#failuresInARow = 0;
         return this.stage.memory.keep(prepared, answer, startedAt);
       },
       (error: unknown) => ({ ...this.#failure(asTroupeError(error)), startedAt, endedAt: Date.now() }),
     );
-    this.#end(prepared.task, ending);
   }
 
-  async #answer({ task, setup, opening, prompt, from }: Prepared): Promise<Answer> {
+  async #answer({ task, setup, opening, prompt, from, tree }: Prepared): Promise<Answer> {
     const { phase, allowance, account, stage } = this;
     for (;;) {
       const round = allowance?.round;
@@ -183,6 +193,7 @@ export class PhaseRun {
           account,
           signal: stage.signal,
           briefs: phase.briefs,
+          tree,
         });
       } catch (cause) {
         const error = asTroupeError(cause);

@@ -10,6 +10,18 @@ const MAX_PHASES = 64;
 const text = z.string().regex(/\S/, "Expected some text");
 const count = z.number().int().positive();
 
+function checkKeys(what: string): {
+  check: z.ZodOptional<z.ZodString>;
+  check_fails_first: z.ZodOptional<z.ZodBoolean>;
+  check_timeout_sec: z.ZodOptional<z.ZodNumber>;
+} {
+  return {
+    check: text.optional().describe(`A command that must pass on ${what}. It runs in the sandbox.`),
+    check_fails_first: z.boolean().optional().describe("The check is meant to fail on the untouched files."),
+    check_timeout_sec: z.number().positive().optional().describe("How long the check may run. Default: 300."),
+  };
+}
+
 const phaseSchema = z.strictObject({
   id: z
     .string()
@@ -28,6 +40,12 @@ const phaseSchema = z.strictObject({
   each: text
     .optional()
     .describe("One task for each of repo.shards, repo.files, repo.routes or a list in another phase's output."),
+  take: z
+    .enum(["first", "rest"])
+    .optional()
+    .describe("Only the first item of a repo list, which other phases may then fork, or all but the first."),
+  edits: z.boolean().optional().describe("Each task may change files, in a tree of its own. Its result is a patch."),
+  ...checkKeys("each task's tree"),
   output: z
     .union([text, z.record(z.string(), z.unknown())], { error: "Expected an output's name or a JSON Schema" })
     .optional()
@@ -63,6 +81,7 @@ const planShape = {
     })
     .optional()
     .describe("Read code, templates, config and these roles. Without it: all text but what a program wrote."),
+  ...checkKeys("all the patches together"),
   phases: z.array(phaseSchema).min(1).max(MAX_PHASES),
 };
 

@@ -5,8 +5,9 @@ import { messageOf, TroupeError } from "../contracts/errors.js";
 import type { JsonSchema } from "../contracts/message.js";
 import { didYouMean } from "../contracts/spelling.js";
 import type { Budget } from "../contracts/usage.js";
-import { DEFAULT_PLAN_TOOLS } from "../tools/names.js";
+import { DEFAULT_PLAN_TOOLS, READ_TOOLS, WRITE_TOOLS } from "../tools/names.js";
 import { SCHEMA_KEYWORDS } from "./answer-schema.js";
+import { type CheckTemplate, readCheck } from "./checks.js";
 import type { Output, Vocabulary } from "./inputs.js";
 import { inlineSchemas, type PhaseFile, PLAN_KEYS, type PlanFile, planFileSchema } from "./plan-file.js";
 import { entryShape, type Names, RESERVED_ROOTS, type Reference, resolveReference } from "./references.js";
@@ -23,6 +24,9 @@ export interface Phase {
   fork?: string;
   each?: Exclude<Reference, { root: "item" }>;
   output?: Output;
+  check?: CheckTemplate;
+  /** The phase to fork instead, if the one item that `fork` takes has no answer. */
+  forkOtherwise?: string;
   /** Absent: the default service, and that service's own model. */
   service?: string;
   model?: string;
@@ -47,6 +51,8 @@ export interface Plan {
   name: string;
   written: PlanFile;
   budget?: Budget;
+  /** For all the patches together. */
+  check?: CheckTemplate;
   /** Each after all that it depends on, and otherwise in the file's order. */
   phases: readonly Phase[];
 }
@@ -59,8 +65,9 @@ export function readPlan(text: string, name: string, vocabulary: Vocabulary): Pl
   try {
     assertFinite(file, name);
     const written = validateYaml(file, planFileSchema, PLAN_KEYS);
-    const phases = new PlanChecker(file, written, vocabulary).phases();
-    return { name: written.name ?? name, written, budget: written.budget, phases };
+    const checker = new PlanChecker(file, written, vocabulary);
+    const phases = checker.phases();
+    return { name: written.name ?? name, written, budget: written.budget, check: checker.check(), phases };
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     throw new TroupeError("config", `${name}: a schema is nested too deeply, or holds itself.`);
@@ -88,7 +95,11 @@ class PlanChecker {
     private readonly vocabulary: Vocabulary,
   ) {
     const usual = vocabulary.defaultTools ?? DEFAULT_PLAN_TOOLS.filter((name) => vocabulary.tools.includes(name));
-    this.#tools = this.#at(["tools"], () => among(plan.tools ?? usual, vocabulary.tools, "Plans"));
+    // A phase and its forks are shown the same tools, so one phase that edits adds the tools for that to the plan's.
+    const writing = plan.phases.some(({ edits }) => edits) ? WRITE_TOOLS : [];
+    // The code tools answer from the survey, which knows nothing of a task's edits.
+    const wanted = [...(plan.tools ?? (writing.length > 0 ? READ_TOOLS : usual)), ...writing];
+    this.#tools = this.#at(["tools"], () => among(wanted, [...vocabulary.tools, ...writing], "Plans"));
     const inline = validateYaml(file, inlineSchemas, SCHEMA_KEYWORDS).phases;
     const shapes = new Map<string, JsonSchema>();
     let reserved = 0;
@@ -108,6 +119,14 @@ class PlanChecker {
   phases(): Phase[] {
     for (const { id } of this.plan.phases) this.#phase(id, []);
     return [...this.#checked.values()];
+  }
+
+  check(): CheckTemplate | undefined {
+    return this.#at(["check"], () => {
+      if (this.plan.check !== undefined && !this.plan.phases.some(({ edits }) => edits))
+        throw new Error('a check needs a phase with "edits: true".');
+      return readCheck(this.plan, (path) => resolveReference(path, this.#names));
+    });
   }
 
   #output(given: PhaseFile["output"]): Output | undefined {
@@ -157,7 +176,12 @@ class PlanChecker {
       );
     const opening = written.opening === undefined ? [] : template("opening", `${written.opening.trimEnd()}\n\n`);
     const prompt = [...opening, ...template("prompt", written.prompt)];
-    const tools = at("tools", () => among(written.tools ?? this.#tools, this.#tools, "This plan's phases"));
+    const tools = at("tools", () => this.#toolsOf(written));
+    if (written.check !== undefined && !written.edits)
+      this.#refuse(["phases", index, "check"], 'a check needs "edits: true".');
+    if (written.take && (typeof each !== "object" || each.root !== "repo"))
+      this.#refuse(["phases", index, "take"], '"take" needs "each" to name a repo list, such as repo.files.');
+    const check = at("check", () => readCheck(written, (path) => resolveReference(path, { ...this.#names, item })));
     const briefs = this.plan.phases.some(({ fork }) => fork === id);
     const named = prompt.flatMap((part) => (typeof part !== "string" && part.root === "phase" ? part.phase : []));
     const phase: Phase = {
@@ -168,6 +192,8 @@ class PlanChecker {
       fork: parent?.id,
       each: each as Phase["each"],
       output: this.#outputs[index],
+      check,
+      forkOtherwise: parent?.each && parent.fork,
       service,
       model: written.model ?? (service === parent?.service ? parent?.model : undefined),
       shown: parent || briefs ? this.#tools : tools,
@@ -180,11 +206,18 @@ class PlanChecker {
     return phase;
   }
 
+  #toolsOf({ tools, edits }: PhaseFile): string[] {
+    const reading = this.#tools.filter((name) => !WRITE_TOOLS.some((writes) => writes === name));
+    if (!edits) return among(tools ?? reading, reading, "This plan's phases");
+    return among([...(tools ?? reading), ...WRITE_TOOLS], this.#tools, "This plan's phases");
+  }
+
   #forkable(id: string, dependOn: (id: string) => Phase): Phase {
     const ids = [...this.#names.phases.keys()];
     if (!ids.includes(id)) throw new Error(`there is no phase "${id}" to fork.${didYouMean(id, ids)}`);
     const parent = dependOn(id);
-    if (parent.each) throw new Error(`"${id}" has one conversation for each item, so it cannot be forked.`);
+    if (parent.each && parent.written.take !== "first")
+      throw new Error(`"${id}" has one conversation for each item, so it cannot be forked.`);
     return parent;
   }
 

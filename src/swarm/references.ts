@@ -2,11 +2,11 @@ import type { JsonSchema } from "../contracts/message.js";
 import { didYouMean } from "../contracts/spelling.js";
 import type { Vocabulary } from "./inputs.js";
 
-/** `results` holds every task's outcome, failures included. The other two need success. */
+/** `results` holds every task's outcome, failures included, and `patches` those that changed a file. */
 export interface PhaseReference {
   root: "phase";
   phase: string;
-  part: "results" | "text" | "output";
+  part: "results" | "patches" | "text" | "output";
   path: readonly string[];
 }
 
@@ -55,7 +55,7 @@ export function resolveReference(path: readonly string[], names: Names): Referen
 function phaseReference(path: readonly string[], shape: JsonSchema): PhaseReference {
   const [phase = "", first = "output", ...rest] = path;
   const isField = Object.hasOwn(shape.properties ?? {}, first);
-  if (!isField && (first === "results" || first === "text") && rest.length === 0)
+  if (!isField && (first === "results" || first === "patches" || first === "text") && rest.length === 0)
     return { root: "phase", phase, part: first, path: [] };
   const inside = !isField && first === "output" ? rest : [first, ...rest];
   shapeAt(shape, [phase, ...inside]);
@@ -68,7 +68,7 @@ export function entryShape(list: Reference | string, { vocabulary, phases }: Nam
     const item = vocabulary.repo[list.name]?.item;
     if (item) return item;
   } else if (typeof list !== "string" && list.root === "phase" && list.part !== "text") {
-    if (list.part === "results") return ANYTHING;
+    if (list.part === "results" || list.part === "patches") return ANYTHING;
     const shape = shapeAt(phases.get(list.phase) ?? ANYTHING, [list.phase, ...list.path]);
     if ([shape.type ?? "array"].flat().includes("array")) return (shape.items as JsonSchema | undefined) ?? ANYTHING;
   }

@@ -25,6 +25,8 @@ export interface SwarmOptions extends MemoryOptions {
   notice(message: string): void;
   /** Called as each task ends, before any task that its answer leads to. */
   onTask?(task: Task): void;
+  /** Called when all phases have ended. It may redo tasks, and revise their endings. */
+  afterPhases?(swarm: Swarm): Promise<void>;
 }
 
 export interface SwarmResult {
@@ -89,6 +91,7 @@ export class Swarm implements Stage {
       if (event.type === "turn-done") this.experience.turnDone(event.agentId, event.usage);
     });
     await Promise.all([...this.#runs.values()].map((run) => run.run())).finally(() => turns.unsubscribe());
+    await this.options.afterPhases?.(this);
     const { phases } = this.options.plan;
     const tasks = phases.flatMap(({ id }) => this.board.tasksOf(id));
     const savings = tasks.flatMap(({ ending }) => (ending?.state === "reused" ? [ending.savedUsd ?? null] : []));

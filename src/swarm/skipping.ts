@@ -11,6 +11,7 @@ export function withoutSkipped(plan: Plan, corpus: Corpus): Plan {
   const rejoined = (phase: Phase): Phase => ({
     ...phase,
     fork: remaining(phase.fork),
+    forkOtherwise: remaining(phase.forkOtherwise),
     waitsFor: phase.waitsFor.flatMap((id) => remaining(id) ?? []),
     upstream: new Set([...phase.upstream].filter((id) => !skipped.has(id))),
   });

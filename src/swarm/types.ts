@@ -25,7 +25,10 @@ export interface TaskError {
 }
 
 /** One entry in a fan-out's output. A file or shard is named there, without its text. */
-export type ItemOutcome = { item: unknown } & ({ ok: true; output: unknown } | { ok: false; error: TaskError });
+export type ItemOutcome = { item: unknown } & (
+  | { ok: true; output: unknown; patch?: string }
+  | { ok: false; error: TaskError }
+);
 
 /** One bar of a run's timeline. */
 export interface TaskReport {

@@ -2,6 +2,7 @@ import type { Frame, ToolCall } from "../../contracts/message.js";
 import { writtenMessages } from "../../conversation/conversation.js";
 import { reportedTokens } from "../../conversation/token-counts.js";
 import type { Agent } from "../../supervisor/agent.js";
+import type { Scope } from "../../supervisor/scope.js";
 import type { Answer, Conversation, Setup, TaskRequest } from "../../swarm/inputs.js";
 import type { Job } from "../job.js";
 
@@ -9,6 +10,11 @@ import type { Job } from "../job.js";
 export interface AgentTask extends TaskRequest {
   /** What the model is shown, in place of today's wording of the system prompt and the tools. */
   frame?: Frame;
+  /** The job's scope with the task's own tree as its workspace. */
+  scope?: Scope;
+  seenVersions?: Map<string, string>;
+  /** Names a message after the first, which goes on in the same conversation. */
+  key?: string;
   /** Sees the whole of what each tool call gave. */
   onToolResult?(call: ToolCall, text: string): void;
 }
@@ -59,7 +65,13 @@ export function executeAsAgents(agents: TaskAgents): ExecuteTask {
     let parent = bySample.get(sample);
     if (!parent) {
       const history = cold ? writtenMessages(from.messages) : from.messages;
-      parent = agents.spawn(setup, { frame, cold, history, historyTokens: cold ? undefined : from.tokens });
+      parent = agents.spawn(setup, {
+        frame,
+        cold,
+        readOnly: false,
+        history,
+        historyTokens: cold ? undefined : from.tokens,
+      });
       parents.set(from, bySample.set(sample, parent));
     }
     return parent;
@@ -70,7 +82,9 @@ export function executeAsAgents(agents: TaskAgents): ExecuteTask {
     const { schema, lastResort } = task.output ?? {};
     const only = await agents.allowedTools(task);
     const options = { id, label, only, account, maxTokens, maxTurns, expectsAnotherTurn: task.expectsAnotherTurn };
-    const agent = from ? parentOf(from, task).fork(options) : agents.spawn(setup, { frame, ...options });
+    const { scope, seenVersions, key = id } = task;
+    const own = { ...options, scope, seenVersions, readOnly: !(scope && task.tree?.edits) };
+    const agent = from ? parentOf(from, task).fork(own) : agents.spawn(setup, { frame, ...own });
     const { text, output, usage } = await agent.send(prompt, {
       schema,
       lastResort,
