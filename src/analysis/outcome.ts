@@ -22,6 +22,7 @@ export type Outcome = Partial<
   findings?: Finding[];
   /** The files as the work saw them, by which its findings are anchored. */
   surveyed?: readonly SourceFile[];
+  edits?: RunReport["edits"];
   /** For a triage. */
   alerts?: readonly PlacedAlert[];
   /** Why the work is not complete. */
@@ -73,6 +74,7 @@ export function reportOf(outcome: Outcome, { request, plan, startedAt, notices, 
     source: outcome.source,
     ...tracked,
     triage,
+    edits: outcome.edits,
     failOn: request.failOn && { severity: request.failOn, reached: isReached(request.failOn) },
     summary: outcome.summary,
     outputs,

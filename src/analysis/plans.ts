@@ -4,6 +4,7 @@ import { packagePath } from "../contracts/package.js";
 import type { Vocabulary } from "../swarm/inputs.js";
 import { DEFAULT_PLAN_TOOLS } from "../tools/names.js";
 import { REPO_NAMES } from "./corpus.js";
+import { withCheck } from "./editing-plans.js";
 import { namedOutputs } from "./outputs.js";
 import type { PlanFindings } from "./plan-findings.js";
 import type { RunRequest } from "./request.js";
@@ -31,6 +32,7 @@ export async function planOf(request: RunRequest): Promise<{ text: string; name:
   if (kind === "swarm") return { text: plan, name: planName };
   const builtIn = (name: string): Promise<string> => readFile(packagePath("plans", `${name}.yaml`), "utf8");
   if (kind === "triage") return { text: triagePlan(await builtIn("audit")), name: kind };
+  if (kind === "fix" || kind === "migrate") return { text: withCheck(await builtIn(kind), request), name: kind };
   if (kind !== "query") return { text: await builtIn(kind), name: kind };
   return {
     text: stringify({ version: 1, name: kind, phases: [{ id: "answer", prompt, output: schema }] }),
@@ -45,10 +47,17 @@ export function vocabularyOf(
   snapshot?: FolderSnapshot,
   findings?: PlanFindings,
 ): Vocabulary {
-  const { dir, vars = {}, scan } = request;
+  const { dir, kind, prompt = "", scan, findings: targets } = request;
+  const vars = { ...request.vars, ...(kind === "migrate" && { instruction: prompt }) };
   const source = new SourceText(dir, snapshot?.files.keys() ?? [], (path) => snapshot?.textOf(path));
   const tracker = findings?.tracker ?? new FindingTracker(request, []);
   const outputs = namedOutputs(source, digests, tracker, findings?.claimsOf);
-  const repo = { ...REPO_NAMES, context: {}, triage: {}, ...(scan && { alerts: { item: {} } }) };
+  const repo = {
+    ...REPO_NAMES,
+    context: {},
+    triage: {},
+    ...(scan && { alerts: { item: {} } }),
+    ...(targets && { findings: { item: {} } }),
+  };
   return { repo, outputs, tools: PLAN_TOOLS, vars };
 }

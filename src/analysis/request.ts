@@ -10,12 +10,23 @@ import { isInside } from "../contracts/paths.js";
 import { READ_CHOICES } from "../contracts/role.js";
 import { SEVERITIES } from "../contracts/severity.js";
 import { forkPointOf } from "./base-commit.js";
+import { fixTargetSchema } from "./fix/target.js";
 import { DISMISSAL_FILE, readDismissals } from "./tracking/dismissal-file.js";
 import { dismissalSchema } from "./tracking/dismissals.js";
 import { knownFindingSchema } from "./tracking/known.js";
 import { scanSchema } from "./triage/alerts.js";
 
-export const RUN_KINDS = ["analyze", "audit", "review", "query", "swarm", "autopilot", "triage"] as const;
+export const RUN_KINDS = [
+  "analyze",
+  "audit",
+  "review",
+  "query",
+  "swarm",
+  "autopilot",
+  "triage",
+  "fix",
+  "migrate",
+] as const;
 export const MAX_GLOBS = 256;
 
 const text = z.string().min(1).max(MAX_TEXT_FILE_BYTES);
@@ -27,7 +38,7 @@ export const runRequestSchema = z.strictObject({
   dir: z.string().min(1).default(".").describe("The folder to examine."),
   plan: text.optional().describe("For swarm: the plan, as YAML text."),
   planName: z.string().optional().describe("What messages call the plan, such as its file's name."),
-  prompt: text.optional().describe("For query: the template. For autopilot: the goal."),
+  prompt: text.optional().describe("For query: the template. For autopilot: the goal. For migrate: the instruction."),
   schema: z.record(z.string(), z.unknown()).optional().describe("For query: the answer's JSON Schema."),
   vars: z.record(z.string(), z.string()).optional().describe("Values for {{ vars.NAME }}."),
   phases: z.record(z.string(), z.string()).optional().describe("By phase, the named service to move it to."),
@@ -54,6 +65,10 @@ export const runRequestSchema = z.strictObject({
     .optional()
     .describe("A threat model for the built-in plans. By default, the files of the setting."),
   scan: scanSchema.optional().describe("For triage: another scanner's alerts."),
+  findings: z.array(fixTargetSchema).min(1).optional().describe("For fix: the findings of an earlier report."),
+  check: text.optional().describe("For fix and migrate: a command that each patch must pass."),
+  checkFailsFirst: z.boolean().optional().describe("The check is meant to fail on the untouched files."),
+  checkTimeoutSec: z.number().positive().optional().describe("How long the check may run, if not 300 seconds."),
   failOn: z.enum(SEVERITIES).optional().describe("The least severity of a finding that fails the run."),
 });
 
@@ -61,12 +76,14 @@ export type RunRequest = z.output<typeof runRequestSchema>;
 export type RunRequestInput = z.input<typeof runRequestSchema>;
 export type RunKind = RunRequest["kind"];
 
-/** The field that a kind cannot do without. */
-const NEEDS: Partial<Record<RunKind, keyof RunRequest>> = {
-  swarm: "plan",
-  query: "prompt",
-  review: "base",
-  triage: "scan",
+/** The fields that a kind cannot do without. */
+const NEEDS: Partial<Record<RunKind, (keyof RunRequest)[]>> = {
+  swarm: ["plan"],
+  query: ["prompt"],
+  review: ["base"],
+  triage: ["scan"],
+  fix: ["findings", "check"],
+  migrate: ["prompt", "include", "check"],
 };
 
 /** The kinds that `audit` prepares for. The others begin by exploring anyway. */
@@ -78,9 +95,12 @@ export function canBePrepared(kind: RunKind): boolean {
 export async function checkRequest(input: RunRequestInput, roots?: readonly string[]): Promise<RunRequest> {
   const request = validated(runRequestSchema, input, "request");
   const { kind, base } = request;
-  const needed = NEEDS[kind];
-  if (needed && request[needed] === undefined) throw new TroupeError("config", `A ${kind} needs "${needed}".`);
+  const needed = NEEDS[kind]?.find((field) => request[field] === undefined);
+  if (needed) throw new TroupeError("config", `A ${kind} needs "${needed}".`);
   if (request.scan && kind !== "triage") throw new TroupeError("config", 'Only triage takes "scan".');
+  if (request.findings && kind !== "fix") throw new TroupeError("config", 'Only fix takes "findings".');
+  if (request.check && !NEEDS[kind]?.includes("check"))
+    throw new TroupeError("config", 'Only fix and migrate take "check". A plan of your own names its own.');
   if (request.static && kind !== "analyze") throw new TroupeError("config", 'Only analyze takes "static".');
   if (request.audit && !canBePrepared(kind)) throw new TroupeError("config", 'Only autopilot and swarm take "audit".');
   if (request.phases && (kind === "autopilot" || request.static))

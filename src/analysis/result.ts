@@ -1,6 +1,7 @@
 import type { Settings } from "../config/settings.js";
 import type { Severity } from "../contracts/severity.js";
 import type { Budget, LostAttempts, Usage } from "../contracts/usage.js";
+import type { RunEdits } from "../edits/types.js";
 import type { SkillSources } from "../skills/discover.js";
 import type { Route } from "../source/types.js";
 import type { FileReport, PhaseReport, TaskError, TaskReport } from "../swarm/types.js";
@@ -161,6 +162,8 @@ export interface RunReport {
   codeDigests?: Record<string, string>;
   /** For a triage: every alert, with the state that it ended in. */
   triage?: Triage;
+  /** For a plan that edits, once its patches are merged. Secrets are masked here, but not in what is applied. */
+  edits?: RunEdits;
   /** Findings left out because the baseline has them. */
   baselined: number;
   /** The request's `failOn`, and whether a finding that is not refuted reaches it. */

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, TroupeError } from "../contracts/errors.js";
+import type { RunEdits } from "../edits/types.js";
 import { JOURNAL_FILE, readSession, sessionDir } from "../store/session.js";
 import type { Store } from "../store/store.js";
 import { idsOf } from "./identity/ids.js";
@@ -27,6 +28,21 @@ function loadRunRecord(store: Store): Promise<RunRecord | undefined> {
 
 export function saveRunReport(store: Store, report: RunReport): void {
   store.put(KIND, "report", report);
+}
+
+/** They are kept apart from the report, in which secrets are masked. */
+export function saveEdits(store: Store, edits: RunEdits): void {
+  store.put(KIND, "edits", edits);
+}
+
+/** A run's patches, byte for byte. Nothing if it has never merged any. */
+export function readEdits(sessionsDir: string, id: string): Promise<RunEdits | undefined> {
+  return readingSession(sessionsDir, id, (store) => store.get<RunEdits>(KIND, "edits"));
+}
+
+/** The report with a patch that can be applied, for `--format patch`. */
+export async function withExactPatch(report: RunReport, sessionsDir: string): Promise<RunReport> {
+  return report.edits && report.session ? { ...report, edits: await readEdits(sessionsDir, report.session) } : report;
 }
 
 /** The report of the last time that the run ended. Nothing if it never has. */

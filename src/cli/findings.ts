@@ -34,7 +34,7 @@ function runNamed(name: string | undefined): Pick<FindingsSource, "file" | "sess
   return isFile ? { file: name } : { session: name };
 }
 
-async function sourceOf(command: Command): Promise<FindingsSource> {
+export async function sourceOf(command: Command): Promise<FindingsSource> {
   const { dir, run } = command.opts<FindingFlags>();
   const { settings } = await settingsFor(command);
   return { dir, sessionsDir: settings.sessionsDir, ...runNamed(run) };

@@ -18,11 +18,18 @@ export interface Output {
   format: Format;
   /** For what is neither a run nor an estimate, and is rendered by its own command. */
   print(render: (screen: Screen) => string): Promise<void>;
-  report(report: RunReport): Promise<void>;
+  /** A patch is printed from the session in `sessionsDir`, since the report masks secrets. */
+  report(report: RunReport, sessionsDir?: string): Promise<void>;
   estimate(estimate: Estimate): Promise<void>;
 }
 
-const BY_EXTENSION: Record<string, Format> = { ".json": "json", ".md": "markdown", ".sarif": "sarif", ".html": "html" };
+const BY_EXTENSION: Record<string, Format> = {
+  ".json": "json",
+  ".md": "markdown",
+  ".sarif": "sarif",
+  ".html": "html",
+  ".patch": "patch",
+};
 
 export function addOutputFlags(command: Command): Command {
   return command
@@ -69,8 +76,12 @@ export async function openOutput(options: OutputOptions, fileFlag: string = "--o
   return {
     format,
     print: (render) => write(render(screen), ""),
-    async report(report) {
+    async report(masked, sessionsDir) {
       const { renderReport } = await import("../analysis/report/render.js");
+      const wantsPatch = format === "patch" && sessionsDir !== undefined;
+      const report = wantsPatch
+        ? await (await import("../analysis/stored.js")).withExactPatch(masked, sessionsDir)
+        : masked;
       const cure = report.session ? ` The run is kept: "troupe report ${report.session}" prints it.` : "";
       await write(renderReport(report, format, screen), cure);
       const inSight = format === "text" && !file && process.stdout.isTTY && process.stderr.isTTY;
@@ -79,7 +90,7 @@ export async function openOutput(options: OutputOptions, fileFlag: string = "--o
       }
     },
     async estimate(estimate) {
-      if (format === "sarif" || format === "openapi" || format === "codequality") {
+      if (format === "sarif" || format === "openapi" || format === "codequality" || format === "patch") {
         throw new TroupeError("config", `An estimate has no ${format} form. Use text, json, markdown or html.`);
       }
       const { renderEstimate } = await import("../analysis/report/render.js");

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { RunRequestInput } from "../analysis/request.js";
 import { READ_CHOICES, type ReadChoice } from "../contracts/role.js";
 import { SEVERITIES, type Severity } from "../contracts/severity.js";
 import type { Budget } from "../contracts/usage.js";
@@ -11,7 +12,14 @@ export interface BudgetFlags {
   budgetMinutes?: number;
 }
 
-export interface RunFlags extends BudgetFlags, OutputOptions {
+export interface CheckFlags {
+  check?: string;
+  checkFailsFirst?: boolean;
+  checkTimeout?: number;
+}
+
+export interface RunFlags extends BudgetFlags, CheckFlags, OutputOptions {
+  fix?: boolean;
   cluster?: string;
   allow?: string[];
   audit?: boolean;
@@ -87,6 +95,21 @@ export function addCommentFlags(command: Command): Command {
   return command
     .option("--comment", "post the report as a review on a GitHub pull request, by the GITHUB_* variables")
     .option("--pull <number>", "the pull request for --comment, if not the workflow's own", amount);
+}
+
+export function addCheckFlags(command: Command): Command {
+  return command
+    .option("--check <command>", "a command that each patch must pass, in the sandbox; it may hold {{ item.path }}")
+    .option("--check-fails-first", "the check is meant to fail until a patch is made")
+    .option("--check-timeout <seconds>", "how long the check may run (default: 300)", amount);
+}
+
+export function checkOf({
+  check,
+  checkFailsFirst,
+  checkTimeout,
+}: CheckFlags): Pick<RunRequestInput, "check" | "checkFailsFirst" | "checkTimeoutSec"> {
+  return { check, checkFailsFirst, checkTimeoutSec: checkTimeout };
 }
 
 export function addAuditFlags(command: Command): Command {

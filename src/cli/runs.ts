@@ -5,6 +5,8 @@ import type { Command } from "commander";
 import { EMPTY, merge, Subject } from "rxjs";
 import { forkPointOf, readProjectFile, touchedSince } from "../analysis/base-commit.js";
 import { readBaseline } from "../analysis/baseline.js";
+import { fixAfter } from "../analysis/fix/after-review.js";
+import { editTally } from "../analysis/report/sections/edits.js";
 import { pathsWithin, type RunRequestInput, withExcludeSetting } from "../analysis/request.js";
 import type { RunRecord, RunReport } from "../analysis/result.js";
 import { readRun } from "../analysis/stored.js";
@@ -16,10 +18,11 @@ import { PROJECT_FILE } from "../config/load.js";
 import type { Settings } from "../config/settings.js";
 import { resumeSettings } from "../config/task-settings.js";
 import { ignore } from "../contracts/async.js";
-import { TroupeError } from "../contracts/errors.js";
+import { messageOf, TroupeError } from "../contracts/errors.js";
 import { formatUsage } from "../contracts/format.js";
 import { shellWord } from "../contracts/text.js";
 import { chargedUsage } from "../contracts/usage.js";
+import type { TaskEdit } from "../edits/types.js";
 import { settingsForPricing } from "../providers/discovery.js";
 import { findProvider, NO_PROVIDER_ADVICE, serviceLine } from "../providers/service.js";
 import type { Run, RunOptions } from "../runtime/runs/runs.js";
@@ -29,7 +32,7 @@ import { commenterFor } from "./comment.js";
 import { EXIT, interruption, note } from "./exit.js";
 import { type Output, openOutput } from "./output.js";
 import { showProgress } from "./progress.js";
-import { budgetOf, type RunFlags } from "./run-flags.js";
+import { budgetOf, checkOf, type RunFlags } from "./run-flags.js";
 import { settingsFor } from "./settings.js";
 
 type Runs = typeof import("../runtime/runs/runs.js");
@@ -40,6 +43,8 @@ const notices$ = new Subject<TroupeEvent>();
 /** Runs or prices a request, which the command's shared flags complete. */
 export async function runCommand(command: Command, own: RunRequestInput): Promise<void> {
   const flags = command.optsWithGlobals<RunFlags>();
+  if (own.kind === "review" && Boolean(flags.fix) !== (flags.check !== undefined))
+    throw new TroupeError("config", "In a review, --fix and --check go together.");
   const comment = flags.estimate ? undefined : await commenterFor(command);
   const where = await whereOf(own);
   const { settings: loaded } = await settingsFor(command, await settingsAtBase(where));
@@ -88,7 +93,12 @@ export async function runCommand(command: Command, own: RunRequestInput): Promis
     return withSupervisor(settings, cluster, async (supervisor, runs) => {
       const run = await runs.startRun(supervisor, request, { ...options, session });
       await follow(run, supervisor, output);
-      await comment?.(await run.result, dir);
+      const report = await run.result;
+      const fix = flags.fix && !interruption().aborted ? fixAfter(report) : undefined;
+      const fixRequest = fix && { ...fix, ...checkOf(flags), dir, exclude, ownFiles, fresh };
+      const fixes =
+        fixRequest && (await followFix(runs.startRun(supervisor, fixRequest, { ...options, resumeFlags: [] })));
+      await comment?.(report, dir, fixes);
     });
   }
   await withSupervisor(
@@ -165,7 +175,7 @@ function optionsFor(command: Command): RunOptions {
   // Or the file would go on holding the incomplete report.
   if (output && output !== "-")
     resumeFlags.push(...(format ? ["--format", format] : []), "--output", shellWord(output));
-  return { signal: interruption(), resumeFlags, allow };
+  return { signal: interruption(), resumeFlags, allow, allowChecks: true };
 }
 
 async function withSupervisor(
@@ -192,13 +202,24 @@ async function follow(run: Run, supervisor: Supervisor, output: Output): Promise
   note(serviceLine(supervisor.defaultLane.service));
   const progress = showProgress(merge(run.events$, notices$));
   const report = await run.result.finally(() => progress.stop());
-  await finish(report, output);
+  await finish(report, output, supervisor.settings.sessionsDir);
   // A query's text is its answer alone.
   if (report.kind === "query" && report.complete) note(`Used ${formatUsage(chargedUsage(report))}.`);
 }
 
-async function finish(report: RunReport, output: Output): Promise<void> {
-  await output.report(report);
+/** The fixes that follow a review. The review's report and exit code stand, whatever becomes of them. */
+async function followFix(starting: Promise<Run>): Promise<TaskEdit[] | undefined> {
+  const run = await starting.catch((error: unknown) => note(`troupe: Nothing was fixed. ${messageOf(error)}`));
+  if (!run) return undefined;
+  const progress = showProgress(run.events$);
+  const report = await run.result.finally(() => progress.stop());
+  const tally = editTally(report) ?? `Nothing was fixed. ${report.incomplete?.message}`;
+  note(`${tally} ("troupe report ${run.id}" shows the run). Used ${formatUsage(chargedUsage(report))}.`);
+  return report.edits?.tasks;
+}
+
+async function finish(report: RunReport, output: Output, sessionsDir?: string): Promise<void> {
+  await output.report(report, sessionsDir);
   if (report.incomplete) process.exitCode = report.incomplete.kind === "config" ? EXIT.usage : EXIT.incomplete;
   else process.exitCode = report.failOn?.reached ? EXIT.findings : EXIT.done;
 }

@@ -15,6 +15,7 @@ export interface ServeOptions {
   budget?: number;
   budgetTokens?: number;
   maxRuns: number;
+  allowChecks?: boolean;
 }
 
 function modelOf({ runs }: Server): string {
@@ -32,12 +33,16 @@ async function reload(command: Command, server: Server): Promise<void> {
 }
 
 export async function serve(command: Command, options: ServeOptions): Promise<void> {
-  const { port, host, maxRuns, root: roots = ["."], allowHost: allowedHosts } = options;
+  const { port, host, maxRuns, allowChecks, root: roots = ["."], allowHost: allowedHosts } = options;
   const token = process.env.TROUPE_SERVER_TOKEN?.trim() || undefined;
   const budget = { usd: options.budget, tokens: options.budgetTokens };
   const signal = interruption();
   const { settings } = await settingsFor(command);
-  const server = await startServer(settings, { port, host, roots, allowedHosts, token, budget, maxRuns }, note);
+  const server = await startServer(
+    settings,
+    { port, host, roots, allowedHosts, token, budget, maxRuns, allowChecks },
+    note,
+  );
 
   let reloading = Promise.resolve();
   process.on("SIGHUP", () => {

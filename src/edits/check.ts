@@ -1,4 +1,5 @@
 import { counted } from "../contracts/format.js";
+import { oneLine } from "../contracts/text.js";
 import { withoutSecrets } from "../process/environment.js";
 import { runProcess } from "../process/start.js";
 import type { CheckCommand, CheckResult } from "./types.js";
@@ -9,6 +10,7 @@ export const MAX_CHECK_OUTPUT_MIB = 32;
 /** Of what a check prints, this much of the start and the end is kept. A passing one needs less. */
 const KEPT_BYTES = 8000;
 const KEPT_OF_A_PASS = 600;
+const QUOTED_WIDTH = 400;
 
 /** Runs a check in a tree's sandbox. That it fails, hangs or floods its output is a result. */
 export async function runCheck(tree: Worktree, check: CheckCommand, signal: AbortSignal): Promise<CheckResult> {
@@ -46,6 +48,12 @@ export async function runCheck(tree: Worktree, check: CheckCommand, signal: Abor
 /** A sentence on a check that failed, such as "The check `npm test` exited with 1". */
 export function checkFailure({ command, problem }: CheckResult): string {
   return `The check \`${command}\` ${problem}`;
+}
+
+/** The same in full, with the start of what it printed. `where` is such as "on the untouched files". */
+export function checkFailureWithOutput(result: CheckResult, where?: string): string {
+  const failure = where ? `${checkFailure(result)} ${where}` : checkFailure(result);
+  return result.output ? `${failure}, and printed: ${oneLine(result.output, QUOTED_WIDTH)}` : `${failure}.`;
 }
 
 function lastLines(output: string): string {

@@ -46,7 +46,8 @@ export class Trees {
   readonly #trees: Pool<Worktree>;
   readonly #checks = turnsFor(Math.min(MAX_CHECKS_AT_ONCE, availableParallelism()));
   readonly #wholeChecks = turnsFor(MAX_CHECKS_AT_ONCE);
-  readonly #trySandbox = once((): Promise<void> => this.#trialOfSandbox());
+  /** Rejects, with the cause, unless checks can be confined here. */
+  readonly trySandbox = once((): Promise<void> => this.#trialOfSandbox());
   #made = 0;
 
   private constructor(private readonly opened: Opened) {
@@ -94,7 +95,7 @@ export class Trees {
 
   /** Runs a check in a tree that the caller holds. What the check leaves there stays until the tree is next moved. */
   async checkIn(tree: Worktree, command: CheckCommand, signal: AbortSignal): Promise<CheckResult> {
-    await this.#trySandbox();
+    await this.trySandbox();
     const scratch = scratchOf(tree.root);
     tree.soil();
     const result = await this.#checks.use(signal, () => runCheck(tree, command, signal));

@@ -52,6 +52,8 @@ export interface TaskEdit {
   patch: string;
   files: string[];
   check?: CheckResult;
+  /** In `troupe fix`: what it was to mend. */
+  finding?: { id: string; fingerprint: string };
 }
 
 /** All that a run would change. */

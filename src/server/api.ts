@@ -97,7 +97,8 @@ export function apiOf(runs: Runs): Endpoint[] {
         const { result, state } = await runs.get(params.id);
         if (!result)
           throw refusal(409, `The run has no report yet: ${state === "running" ? "it is running" : "resume it"}.`);
-        return context.body(renderReport(result, format), 200, { "Content-Type": MEDIA_TYPES[format] });
+        const report = format === "patch" ? await runs.withExactPatch(result) : result;
+        return context.body(renderReport(report, format), 200, { "Content-Type": MEDIA_TYPES[format] });
       },
     }),
     endpoint({

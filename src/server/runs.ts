@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { RunRequest } from "../analysis/request.js";
-import type { Estimate, RunRecord } from "../analysis/result.js";
+import type { Estimate, RunRecord, RunReport } from "../analysis/result.js";
 import { stateOf } from "../analysis/sessions.js";
-import { type FoundRun, findRun, listSessions } from "../analysis/stored.js";
+import { type FoundRun, findRun, listSessions, withExactPatch } from "../analysis/stored.js";
 import type { Settings } from "../config/settings.js";
 import { deferred, ignore } from "../contracts/async.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
@@ -25,6 +25,7 @@ export interface RunsOptions {
   roots: Roots;
   budget: Budget;
   maxRuns: number;
+  allowChecks?: boolean;
   metrics: Metrics;
   log(line: string): void;
 }
@@ -105,6 +106,11 @@ export class Runs {
       .map((record) => this.#summaryOf(record, wasLive));
   }
 
+  /** The same report, with a patch in which no secret is masked. */
+  withExactPatch(report: RunReport): Promise<RunReport> {
+    return withExactPatch(report, this.#sessionsDir);
+  }
+
   async get(idOrLast: string): Promise<RunView> {
     const { record, report, ...summary } = await this.#read(idOrLast);
     // While a resumed run goes on, and after it was killed, the stored report is an earlier sitting's.
@@ -156,7 +162,7 @@ export class Runs {
   }
 
   #enter(request: RunRequest): Place {
-    const { maxRuns, roots } = this.options;
+    const { maxRuns, roots, allowChecks } = this.options;
     if (this.#closing) throw refusal(503, "The server is stopping.");
     if (!this.setup.hasModel && !request.static) throw refusal(503, NO_MODEL);
     if (this.#places.size >= maxRuns)
@@ -170,6 +176,7 @@ export class Runs {
         signal: controller.signal,
         parentAccount: request.static ? undefined : this.#account,
         roots: roots.paths,
+        allowChecks,
       },
       cancel: (reason) => controller.abort(reason),
       vacated: vacated.promise,

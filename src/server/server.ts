@@ -29,6 +29,7 @@ const optionsSchema = z.strictObject({
   /** Over all runs, for as long as the server is up. */
   budget: budgetSchema.default({}),
   maxRuns: z.number().int().positive(),
+  allowChecks: z.boolean().optional(),
 });
 
 export type ServerOptions = z.input<typeof optionsSchema>;
@@ -47,7 +48,7 @@ export async function startServer(
   options: ServerOptions,
   log: (line: string) => void,
 ): Promise<Server> {
-  const { port, host, allowedHosts, token, budget, maxRuns, ...rest } = validated(
+  const { port, host, allowedHosts, token, budget, maxRuns, allowChecks, ...rest } = validated(
     optionsSchema,
     options,
     "server options",
@@ -55,7 +56,7 @@ export async function startServer(
   if (settings.strict) await assertLoopback(`http://${urlHost(host)}`);
   const roots = new Roots(await Promise.all(rest.roots.map(existingFolder)));
   const metrics = new Metrics();
-  const runs = new Runs(await Setup.open(settings, budget), { roots, budget, maxRuns, metrics, log });
+  const runs = new Runs(await Setup.open(settings, budget), { roots, budget, maxRuns, allowChecks, metrics, log });
   const app = buildApp(runs, metrics, { token, hosts: ownHosts(host, allowedHosts) });
   // Replacing the global Request and Response would change them for the providers too.
   const http = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));

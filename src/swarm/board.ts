@@ -188,7 +188,7 @@ function* itemsIn(task: Task, list: PhaseReference): Generator<{ item: Item; ord
 }
 
 /** A task's patch as the item of a later task, which then stands on the same files. */
-function patchItem(task: Task): Item {
+export function patchItem(task: Task): Item {
   const { place, label, brief, files } = task.item;
   return { place, label, brief, files, patch: task.ending?.patch, load: () => outcomeOf(task) };
 }

@@ -73,7 +73,7 @@ export interface MemoryOptions {
   fresh?: boolean;
   /** Whether an answer that lost these entries is worth nothing to this run, so that its task is asked again. */
   mustAskAgain?(dropped: unknown): boolean;
-  /** A stored patch as it stands on today's files. Nothing if it no longer fits them, or fails its check. */
+  /** A stored patch as it stands on today's files. Nothing if it no longer fits them, or fails its check. An estimate does without. */
   confirmPatch?(patch: CheckedPatch, tree: TreeOrder): Promise<CheckedPatch | undefined>;
 }
 
@@ -125,7 +125,7 @@ export class Memory {
     // A release may reword a named output. A reused answer is validated again, so its name is enough.
     const shape = typeof written.output === "string" ? undefined : phase.output?.shape;
     const tree = treeOrderOf(task, value, from, redo);
-    const editing = tree ? [tree.check?.args, item.patch?.diff, redo?.basis] : [];
+    const editing = tree ? [tree.check?.args, item.patch?.diff, redo?.basis, own] : [];
     const key = digest(JSON.stringify([identity, written, phase.tools, shape, keyed, ground, ...editing]));
     const slot = digest(`${key} ${item.place}`);
     task.id = `${phase.id}-${digest(`${slot} ${from?.id} ${prompt}`).slice(0, 12)}`;
@@ -183,8 +183,9 @@ export class Memory {
 
   /** A stored ending, unless it has a patch that no longer holds. */
   async #confirmed({ tree }: Prepared, ending: Ending): Promise<Ending | undefined> {
-    if (!tree || !ending.patch) return ending;
-    const patch = await this.options.confirmPatch?.(ending.patch, tree);
+    const { confirmPatch } = this.options;
+    if (!tree || !ending.patch || !confirmPatch) return ending;
+    const patch = await confirmPatch(ending.patch, tree);
     return patch && { ...ending, patch };
   }
 

@@ -22,9 +22,10 @@ async function pullRequest(patch = hunk(10, 10) + hunk(30, 5), env = {}) {
   const target = await takePullRequestTarget({ ...github.env, ...env });
   const pull = new PullRequest(target, { wait: async (delayMs) => void waits.push(delayMs) });
   const { dir, audit } = project();
-  const post = (claims, above = "") => {
+  const post = (claims, above = "", patches = []) => {
     const { findings, files } = audit({ "a.js": above + LINES.join("\n") }, claims);
-    return postReview(pull, report({ findings, files }), dir);
+    const fixes = patches.map((patch, index) => ({ state: "changed", files: ["a.js"], patch, finding: findings[index] }));
+    return postReview(pull, report({ findings, files }), dir, fixes);
   };
   return { github, waits, post };
 }
@@ -51,6 +52,19 @@ test("one review has each finding on its line, or in the summary; later runs upd
   expect(github.comments[0].body).toContain("Reworded");
   expect(github.comments[1].body).toContain("did not report this again");
   expect(github.reviews[0].body).not.toContain("Far away");
+});
+
+test("a small fix is a suggestion on the lines that it replaces, and one beyond the diff is not", async () => {
+  const { github, post } = await pullRequest();
+  const claims = ["step11(", "step19("];
+  const small = "@@ -11,3 +11,3 @@\n step11(input);\n-step12(input);\n+@safe(```input```);\n step13(input);\n";
+  const beyond = "@@ -19,2 +19,1 @@\n-step19(input);\n-step20(input);\n+both();\n";
+  await post(claims, "", [small, beyond].map((text) => `+++ b/a.js\n${text}`));
+  await post(claims);
+  expect(github.comments.map(({ line, body }) => [line, body.split("suggestion -->\n")[1]])).toEqual([
+    [12, "````suggestion\n@safe(```input```);\n````"],
+    [19, undefined],
+  ]);
 });
 
 test("another person's copy of a comment hides nothing, and nobody is notified", async () => {

@@ -1,3 +1,4 @@
+import type { TaskEdit } from "../../edits/types.js";
 import { git } from "../../process/git.js";
 import { matchFindings, placesOf } from "../identity/same-finding.js";
 import { standing } from "../report/finding-parts.js";
@@ -13,6 +14,7 @@ import {
   summaryBody,
   withdrawnBody,
 } from "./review-text.js";
+import { suggestionIn, suggestionOf } from "./suggestion.js";
 
 /** The gravest get a comment each, and the rest go in the summary. */
 export const MAX_LINE_COMMENTS = 50;
@@ -26,9 +28,14 @@ export interface PostedReview {
 
 /**
  * Puts a report on a pull request: one summary, which later runs rewrite, and one comment for each finding, however
- * many runs report it. `dir` is the folder that was examined.
+ * many runs report it. `dir` is the folder that was examined. A small one of the `fixes` is a suggestion.
  */
-export async function postReview(pull: PullRequest, report: RunReport, dir: string): Promise<PostedReview> {
+export async function postReview(
+  pull: PullRequest,
+  report: RunReport,
+  dir: string,
+  fixes: readonly TaskEdit[] = [],
+): Promise<PostedReview> {
   const commit = await pull.head();
   const isOwn = await pull.ownership();
   const summary = (await pull.reviews()).find((review) => isOwn(review) && isSummary(review.body));
@@ -41,7 +48,7 @@ export async function postReview(pull: PullRequest, report: RunReport, dir: stri
 
   const open = standing(report.findings);
   const fresh = open.filter((finding) => !matches.has(finding));
-  let comments = await lineComments(pull, fresh, dir);
+  let comments = await lineComments(pull, fresh, dir, fixes);
   const summaryNow = (): string =>
     summaryBody(
       report,
@@ -73,12 +80,16 @@ async function lineComments(
   pull: PullRequest,
   findings: readonly ReportedFinding[],
   dir: string,
+  fixes: readonly TaskEdit[],
 ): Promise<Map<ReportedFinding, LineComment>> {
   if (findings.length === 0) return new Map();
   // A report's paths begin at the folder that was examined, and GitHub's at the top of the repository.
   const prefix = (await git(dir, ["rev-parse", "--show-prefix"])).stdout.replace(/\n$/, "");
   const patches = new Map((await pull.files()).map(({ filename, patch }) => [filename, patch]));
   const placed = findings.flatMap((finding) => {
+    const fix = fixes.find((task) => task.state === "changed" && task.finding?.id === finding.id);
+    const suggestion = fix && suggestionOf(fix, patches);
+    if (suggestion) return [[finding, { ...suggestion, body: commentBody(finding) + suggestion.body }] as const];
     const [comment] = placesOf(finding).flatMap((place) => {
       const path = prefix + place.file;
       const range = rangeInPatch(patches.get(path) ?? "", place);
@@ -94,5 +105,5 @@ function revisedBody(body: string, finding: ReportedFinding | undefined, report:
   if (!finding) return report.complete ? withdrawnBody(body, "the latest review did not report this again.") : body;
   if (report.dismissed?.includes(finding)) return withdrawnBody(body, "this finding has been dismissed.");
   if (finding.status === "refuted") return withdrawnBody(commentBody(finding), "a verifier has since refuted this.");
-  return commentBody(finding);
+  return commentBody(finding) + suggestionIn(body);
 }

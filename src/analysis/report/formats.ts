@@ -1,4 +1,4 @@
-export const FORMATS = ["text", "json", "markdown", "sarif", "html", "openapi", "codequality"] as const;
+export const FORMATS = ["text", "json", "markdown", "sarif", "html", "openapi", "codequality", "patch"] as const;
 
 export type Format = (typeof FORMATS)[number];
 
@@ -10,4 +10,5 @@ export const MEDIA_TYPES: Record<Format, string> = {
   html: "text/html; charset=utf-8",
   openapi: "application/json",
   codequality: "application/json",
+  patch: "text/x-diff; charset=utf-8",
 };

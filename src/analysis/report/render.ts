@@ -37,6 +37,9 @@ export function renderReport(report: RunReport, format: Format, screen: Screen =
       return withoutCiCommands(renderHtml(report), (mark) => `&#${mark.charCodeAt(0)};`);
     case "openapi":
       return jsonText(openApiOf(report));
+    case "patch":
+      // A terminal would obey what a file holds, and nothing is applied from there.
+      return screen === PLAIN ? (report.edits?.patch ?? "") : visible(report.edits?.patch ?? "");
   }
 }
 
@@ -58,7 +61,7 @@ export function renderOutline(outline: Outline, data: object, format: Format, sc
 
 export function renderEstimate(
   estimate: Estimate,
-  format: Exclude<Format, "sarif" | "openapi" | "codequality">,
+  format: Exclude<Format, "sarif" | "openapi" | "codequality" | "patch">,
   screen: Screen = PLAIN,
 ): string {
   return renderOutline(estimateOutline(estimate), estimate, format, screen);

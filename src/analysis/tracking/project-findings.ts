@@ -22,6 +22,8 @@ import { parseJson, parseSavedReport, readReportFile, type SavedReport } from ".
 /** A static pass has no session, so its findings are kept with the project. */
 const STATIC_FINDINGS = "static-findings.json";
 const SHORTEST_ID = 4;
+/** The kinds of run that look for none. */
+const NO_FINDINGS: readonly RunReport["kind"][] = ["query", "fix", "migrate"];
 
 export interface FindingsSource {
   dir: string;
@@ -77,7 +79,9 @@ export async function savedRun({ sessionsDir, session, file }: Omit<FindingsSour
 
 async function latestRun(dir: string, sessionsDir: string): Promise<RunFindings & { name: string }> {
   const records = (await listSessions(sessionsDir)).flatMap(({ record }) => record ?? []);
-  const ended = records.filter(({ parent, endedAt, request }) => !parent && endedAt && request.kind !== "query");
+  const ended = records.filter(
+    ({ parent, endedAt, request }) => !parent && endedAt && !NO_FINDINGS.includes(request.kind),
+  );
   const newest = ended.find(({ project }) => project === dir);
   const staticFile = join(projectFolder(dir), STATIC_FINDINGS);
   if (existsSync(staticFile)) {

@@ -19,7 +19,7 @@ export function addReport(program: Command): void {
     const output = await openOutput(options);
     const { settings } = await settingsFor(command);
     const report = await storedReport(settings.sessionsDir, id);
-    await output.report(report);
+    await output.report(report, settings.sessionsDir);
     await comment?.(report, (await readRun(settings.sessionsDir, id)).record.project);
   });
   example(command, "troupe report last --output report.html", "troupe report last --format sarif");

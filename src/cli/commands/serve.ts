@@ -13,6 +13,7 @@ export function addServe(program: Command): void {
     .option("--budget <usd>", "a cap on all runs together, until the server stops", parseNumber)
     .option("--budget-tokens <n>", "the same, in tokens", parseNumber)
     .option("--max-runs <n>", "runs and estimates at once; more get 429", parseNumber, 32)
+    .option("--allow-checks", "let the plans of clients run their check commands, in the sandbox")
     .action(async (options: ServeOptions) => (await import("../serve.js")).serve(command, options));
   example(command, "troupe serve --root ~/code --budget 50", "TROUPE_SERVER_TOKEN=secret troupe serve --port 9000");
 }

@@ -93,7 +93,7 @@ export class Plans {
     const signals = signal ? [signal, this.#closing.signal] : [this.#closing.signal];
     const { sources } = this.job.skills;
     const skills = sources === "project" ? { calledFrom: workspace.workdir } : sources;
-    const rest = { signal: AbortSignal.any(signals), parentAccount: account, onAsk, skills };
+    const rest = { signal: AbortSignal.any(signals), parentAccount: account, onAsk, skills, allowChecks: true };
     return { runs: await import("../runs/runs.js"), given: [this.supervisor, request, rest] };
   }
 

@@ -36,6 +36,9 @@ import { budgetFor, budgetToFinish, mergeBudgets } from "./budget.js";
 import type { RunEntry } from "./child-runs.js";
 import { Sitting } from "./sitting.js";
 
+const NO_LEAVE_FOR_CHECKS =
+  'The plan has a check, which is a command. Run it with "troupe swarm", or on a server started with --allow-checks.';
+
 export interface RunOptions {
   signal?: AbortSignal;
   /** What the run's spend also counts against. */
@@ -47,6 +50,8 @@ export interface RunOptions {
   skills?: SkillSources;
   /** Tools that autopilot may use without a rule. It is no part of a request, so that no client can grant itself one. */
   allow?: readonly string[];
+  /** Whether a plan may run its `check` commands. Like `allow`, it is no part of a request. */
+  allowChecks?: boolean;
   /** What the command that continues the run needs beside its id, as words for a shell. */
   resumeFlags?: readonly string[];
 }
@@ -135,7 +140,8 @@ async function price(
 ): Promise<Estimate> {
   const { signal = new AbortController().signal } = options;
   const { model } = run;
-  const { work, job, notices } = await assemble(supervisor, run, options);
+  // An estimate runs no check.
+  const { work, job, notices } = await assemble(supervisor, run, { ...options, allowChecks: true });
   const { account, session } = job.scope;
   try {
     const pricing = await work.estimate({ job, model, signal, notice: (message) => notices.push(message) });
@@ -163,12 +169,12 @@ async function newRequest(input: RunRequestInput, settings: Settings, { roots }:
 async function workFor(
   supervisor: Supervisor,
   { request, plan }: Pick<RunRecord, "request" | "plan">,
-  allow: RunOptions["allow"],
+  { allow, allowChecks }: RunOptions,
 ): Promise<Work> {
   if (request.static) return staticWork(request);
   const entry: RunEntry = {
-    start: (...given) => startRun(supervisor, ...given),
-    resume: (...given) => resumeRun(supervisor, ...given),
+    start: (child, options) => startRun(supervisor, child, { ...options, allowChecks }),
+    resume: (id, options) => resumeRun(supervisor, id, { ...options, allowChecks }),
     estimate: (...given) => estimateRun(supervisor, ...given),
   };
   const work =
@@ -181,10 +187,11 @@ async function workFor(
 async function assemble(
   supervisor: Supervisor,
   run: Pick<RunRecord, "request" | "model" | "plan" | "skills"> & RecordedSettings & { id?: string },
-  { parentAccount, onAsk, allow }: RunOptions,
+  { parentAccount, onAsk, allow, allowChecks }: RunOptions,
 ): Promise<{ work: Work; job: Job; notices: string[] }> {
   const { request, model, plan, skills, id } = run;
-  const work = await workFor(supervisor, { request, plan }, allow);
+  const work = await workFor(supervisor, { request, plan }, { allow, allowChecks });
+  if (work.runsCommands && !allowChecks) throw new TroupeError("config", NO_LEAVE_FOR_CHECKS);
   const models = await Promise.all(
     (work.models ? [{ model }, ...work.models] : []).map((choice) => supervisor.describe(choice)),
   );

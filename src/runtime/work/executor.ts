@@ -89,9 +89,9 @@ export function executeAsAgents(agents: TaskAgents): ExecuteTask {
       schema,
       lastResort,
       signal,
-      key: id,
+      key,
       onToolResult,
-      final: !task.briefs,
+      final: !task.briefs && !task.tree?.check,
       batch: setup.batch,
     });
     const { settled } = (await agent.wake()).conversation;

@@ -4,6 +4,7 @@ import { verifiesClaims } from "../../analysis/claims.js";
 import { RepositoryCorpus } from "../../analysis/corpus.js";
 import { costShares } from "../../analysis/cost-shares.js";
 import { accountFor, unreadCode } from "../../analysis/file-states.js";
+import { withFixTargets } from "../../analysis/fix/items.js";
 import { KeptMap } from "../../analysis/kept-map.js";
 import { KeptShards } from "../../analysis/kept-shards.js";
 import type { Outcome } from "../../analysis/outcome.js";
@@ -14,6 +15,7 @@ import { type Repository, snapshotOf } from "../../analysis/repository.js";
 import type { RunRequest } from "../../analysis/request.js";
 import type { Pricing } from "../../analysis/result.js";
 import type { FolderSnapshot } from "../../analysis/snapshot.js";
+import { saveEdits } from "../../analysis/stored.js";
 import { contextText, dismissalReasons, withContext } from "../../analysis/threat-model.js";
 import { triageMethod, withMethod } from "../../analysis/verdict.js";
 import type { ModelChoice } from "../../config/services.js";
@@ -33,6 +35,7 @@ import { ReuseStore } from "../../swarm/reuse.js";
 import { Swarm, type SwarmResult } from "../../swarm/run.js";
 import { withoutSkipped } from "../../swarm/skipping.js";
 import type { TaskError } from "../../swarm/types.js";
+import { editingFor } from "../edits/plan-editing.js";
 import { assertFallbacksExist } from "./fallback.js";
 import { withSharedOpenings } from "./openings.js";
 import { planExecutor } from "./plan-executor.js";
@@ -75,6 +78,7 @@ class PlanWork implements Work {
   readonly name: string;
   readonly models: ModelChoice[];
   readonly budget: Work["budget"];
+  readonly runsCommands: boolean;
   readonly job: Work["job"] = { skills: "all" };
   /** What its phases name after `repo.`. */
   readonly #repoNames: ReadonlySet<string>;
@@ -87,10 +91,11 @@ class PlanWork implements Work {
     readonly plan: string,
     private readonly planName: string,
   ) {
-    const { name, budget, phases, written } = this.#read(new Map());
+    const { name, budget, phases, written, check } = this.#read(new Map());
     this.#roles = written.read && rolesOf([...APPLICATION_ROLES, ...[written.read].flat()]);
     this.name = name;
     this.budget = budget;
+    this.runsCommands = check !== undefined || phases.some((phase) => phase.check);
     this.models = phases.flatMap(({ service, model }) => ((service ?? model) === undefined ? [] : { service, model }));
     this.#takesLeads = verifiesClaims(phases) || request.kind === "analyze";
     const parts = phases.flatMap(({ prompt, each }) => [...prompt, each ?? ""]);
@@ -142,6 +147,7 @@ class PlanWork implements Work {
     }
     const parts = await this.#assemble(context, repository, "use");
     const { plan } = parts;
+    const editing = await editingFor(parts, this.request, repository.survey, context);
     let halt: TaskError | undefined;
     const reuse = await ReuseStore.open(shared.settings.reuseDir, "use").catch((error: unknown): undefined => {
       // To go on without it could mean paying twice, which only the user may decide.
@@ -154,6 +160,7 @@ class PlanWork implements Work {
       await parts.experience.recall(parts, reuse);
       const swarm = new Swarm({
         ...parts,
+        ...editing?.equip(parts.executor),
         id,
         account,
         bus,
@@ -181,8 +188,10 @@ class PlanWork implements Work {
       const outcome = { ...this.#outcomeOf(result, plan, repository), ...parts.findings.outcomeOf(result.tasks) };
       if (outcome.summary !== undefined) briefings.push(`# ${plan.written.phases.at(-1)?.id}\n\n${outcome.summary}\n`);
       context.view("master-output.md", briefings.join("\n"));
-      return { ...outcome, rest: result.stop && (await priceRest(parts, context)) };
+      if (editing?.edits && session) saveEdits(session.store, editing.edits);
+      return { ...outcome, edits: editing?.edits, rest: result.stop && (await priceRest(parts, context)) };
     } finally {
+      await editing?.close();
       await reuse?.close().catch(ignore);
       if (reuse?.failure) notice(`Later runs cannot reuse all of this one. ${reuse.failure.message}`);
     }
@@ -236,7 +245,7 @@ class PlanWork implements Work {
     const { phases } = this.#read(new Map());
     return (
       this.request.kind === "analyze" ||
-      phases.some(({ each }) => each?.root === "repo" && !["routes", "alerts"].includes(each.name))
+      phases.some(({ each }) => each?.root === "repo" && !["routes", "alerts", "findings"].includes(each.name))
     );
   }
 
@@ -284,7 +293,7 @@ class PlanWork implements Work {
       plan,
       experience: new Experience(plan),
       findings,
-      corpus: findings.withAlerts(corpus),
+      corpus: withFixTargets(findings.withAlerts(corpus), this.request.findings ?? [], snapshot, notice),
       snapshot,
       model,
       executor,

@@ -27,13 +27,14 @@ type Prepared = Preparation & { partial?: boolean };
 
 /** `--audit`: the analysis first, and then the work, with its notes. */
 export function preparedWork(work: Work, request: RunRequest, entry: RunEntry): Work {
-  const { name, plan, models, budget, job } = work;
+  const { name, plan, models, budget, job, runsCommands } = work;
   return {
     name,
     plan,
     models,
     budget,
     job,
+    runsCommands,
     check: async (shared) => work.check?.(shared),
     estimate: (context) => estimateBoth(work, request, entry, context),
     perform: (context) => new PreparedRun(work, request, entry, context).perform(),

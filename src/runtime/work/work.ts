@@ -46,6 +46,8 @@ export interface Work {
   models?: readonly ModelChoice[];
   /** Its own caps, which the request's override. */
   budget?: Budget;
+  /** Its plan has a `check`. */
+  runsCommands?: boolean;
   job?: Partial<JobOptions>;
   /** Throws if the services cannot do what is asked. It is called before there is a session. */
   check?(shared: SharedResources): Promise<void>;

@@ -12,7 +12,7 @@ export const KNOWN_FINDINGS_NAMED = 20;
 export function seeksFindings(report: RunReport): boolean {
   const { kind, model, findings, baselined, dismissed = [], comparison } = report;
   if (findings.length + baselined + dismissed.length + (comparison?.fixed.length ?? 0) > 0) return true;
-  return kind === "swarm" ? hasFindingLists(report) : model !== null && kind !== "query";
+  return kind === "swarm" ? hasFindingLists(report) : model !== null && !["query", "fix", "migrate"].includes(kind);
 }
 
 /** `3 still there`, `1 fixed` and so on, for those that there are. */

@@ -3,6 +3,7 @@ import { chargedUsage } from "../../../contracts/usage.js";
 import type { RunReport } from "../../result.js";
 import { type Block, type Outline, prose } from "../outline.js";
 import { costSections, coverageSection, failureSections, filesRead } from "./accounting.js";
+import { applyAdvice, editSections, editTally } from "./edits.js";
 import { findingSections, findingTally, seeksFindings } from "./findings.js";
 import { outputSections } from "./outputs.js";
 import { sourceSections, unguarded } from "./source.js";
@@ -23,6 +24,7 @@ function tally(report: RunReport): string {
     report.kind === "analyze" &&
       counted(report.routes.length, "route") + (lacking > 0 ? ` (${lacking} missing a guard)` : ""),
     seeksFindings(report) && findingTally(report),
+    editTally(report),
     `${counted(filesRead(report.files), "file")} read`,
     report.model !== null && (report.usage.costUsd === null ? "cost unknown" : formatUsd(chargedUsage(report).costUsd)),
   ];
@@ -34,6 +36,7 @@ export function verdictOf(report: RunReport): Block[] {
   const blocks = [
     complete ? prose(`Complete: ${tally(report)}.`, "good") : prose(`Incomplete: ${tally(report)}.`, "bad"),
     ...notices.map((notice) => prose(notice, "warn")),
+    ...applyAdvice(report),
   ];
   if (failOn?.reached) blocks.push(prose(`There are findings at or above "${failOn.severity}".`, "bad"));
   if (incomplete?.needsNewRun) blocks.push(prose(incomplete.message));
@@ -49,6 +52,7 @@ export function runOutline(report: RunReport): Outline {
       ...(report.kind === "analyze" ? sourceSections(report) : []),
       ...outputSections(report),
       ...findingSections(report),
+      ...editSections(report),
       ...failureSections(report),
       ...(report.files.length > 0 ? [coverageSection(report)] : []),
       ...costSections(report),

@@ -1,0 +1,66 @@
+import { counted } from "../../../contracts/format.js";
+import type { CheckResult, RunEdits, TaskEdit } from "../../../edits/types.js";
+import type { RunReport } from "../../result.js";
+import { type Block, prose, type Section } from "../outline.js";
+
+/** A longer diff is cut. `--format patch` has all of it. */
+const MAX_DIFF_LINES = 200;
+
+function inState({ tasks }: RunEdits, state: TaskEdit["state"]): TaskEdit[] {
+  return tasks.filter((task) => task.state === state);
+}
+
+/** Without the lines that only git needs. */
+function diffBlock(patch: string): Block {
+  const lines = patch
+    .trimEnd()
+    .split("\n")
+    .filter((line) => !/^(diff --git |index [\da-f]+\.\.)/.test(line));
+  const rest = lines.length > MAX_DIFF_LINES ? [`… and ${counted(lines.length - MAX_DIFF_LINES, "more line")}`] : [];
+  return { kind: "code", text: [...lines.slice(0, MAX_DIFF_LINES), ...rest].join("\n") };
+}
+
+function checkBlocks(check: CheckResult | undefined, lead: string = "Check"): Block[] {
+  if (!check) return [];
+  if (check.passed) return [prose(`${lead} passed: ${check.command}`, "good")];
+  const output: Block[] = check.output ? [{ kind: "code", text: check.output }] : [];
+  return [prose(`${lead} ${check.problem}: ${check.command}`, "bad"), ...output];
+}
+
+function taskBlocks({ label, patch, check, reason }: TaskEdit): Block[] {
+  const why = reason && check?.passed !== false ? [prose(reason, "warn")] : [];
+  return [prose(label, "accent"), ...(patch ? [diffBlock(patch)] : []), ...checkBlocks(check), ...why];
+}
+
+/** Each diff with its check: first those in the merged patch, and then those that were left out of it. */
+export function editSections({ edits, kind }: RunReport): Section[] {
+  if (!edits) return [];
+  const titles = kind === "fix" ? ["Fixed", "Proposals", "No patch"] : ["Changes", "Left out", "Unchanged"];
+  const changed = inState(edits, "changed");
+  const leftOut = inState(edits, "failed").filter(({ patch, check }) => patch || check);
+  const unchanged = inState(edits, "unchanged");
+  const whole = checkBlocks(edits.check, "The check of all patches together");
+  const contents: [TaskEdit[], Block[]][] = [
+    [changed, [...changed.flatMap(taskBlocks), ...whole]],
+    [leftOut, leftOut.flatMap(taskBlocks)],
+    [unchanged, [prose(unchanged.map(({ label }) => label).join(", "), "muted")]],
+  ];
+  return contents.flatMap(([tasks, blocks], index) =>
+    tasks.length > 0 ? { title: titles[index] as string, note: String(tasks.length), blocks } : [],
+  );
+}
+
+/** Such as `48 changed, 1 unchanged, 1 failed`. */
+export function editTally({ edits, kind }: RunReport): string | undefined {
+  if (!edits) return undefined;
+  const count = (state: TaskEdit["state"]): number => inState(edits, state).length;
+  if (kind !== "fix") return `${count("changed")} changed, ${count("unchanged")} unchanged, ${count("failed")} failed`;
+  const proposals = inState(edits, "failed").filter(({ patch }) => patch).length;
+  return `${count("changed")} of ${counted(edits.tasks.length, "finding")} fixed, ${counted(proposals, "proposal")}`;
+}
+
+export function applyAdvice({ edits, session }: RunReport): Block[] {
+  if (!edits?.patch) return [];
+  const advice = `Your files are as they were. To change ${counted(edits.files.length, "file")}:`;
+  return [prose(advice), { kind: "code", text: `troupe apply ${session}` }];
+}

@@ -1,0 +1,96 @@
+import { relative, resolve, sep } from "node:path";
+import { TroupeError } from "../../contracts/errors.js";
+import { realPath } from "../../contracts/paths.js";
+import type { Workspace } from "../../contracts/tool.js";
+import type { Trees } from "../../edits/trees.js";
+import type { CheckCommand, CheckResult, Patch } from "../../edits/types.js";
+import type { Worktree } from "../../edits/worktree.js";
+import type { ValidCall } from "../../engine/dispatch.js";
+import type { Scope } from "../../supervisor/scope.js";
+import { OUTDATED } from "../../tools/file-versions.js";
+import { WRITE_TOOLS } from "../../tools/names.js";
+import { TreeGuard } from "./tree-guard.js";
+
+/** One agent's own version of the files. It holds a worktree only while the agent works. */
+export class OwnTree {
+  /** The files as the agent has left them. */
+  state: string;
+  #held: Worktree | undefined;
+
+  /** It starts as `base`. `onChange` is called after each tool call that has changed a file. */
+  constructor(
+    private readonly trees: Trees,
+    readonly base: string,
+    private readonly onChange: (patch: Patch) => void,
+  ) {
+    this.state = base;
+  }
+
+  /** Takes up the changes of an earlier sitting. False if they no longer fit. */
+  async restore(diff: string): Promise<boolean> {
+    const state = await this.trees.shadow.merge(this.base, diff);
+    this.state = state ?? this.base;
+    return state !== undefined;
+  }
+
+  patch(): Promise<Patch> {
+    return this.trees.shadow.patchBetween(this.base, this.state);
+  }
+
+  /** The agent may work until `work` ends. */
+  hold<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    return this.trees.use(this.state, signal, (tree) => {
+      this.#held = tree;
+      return work().finally(() => {
+        this.#held = undefined;
+      });
+    });
+  }
+
+  /** What the check writes, such as a build, is taken away again and is no part of the patch. */
+  async check(command: CheckCommand, signal: AbortSignal): Promise<CheckResult> {
+    const result = await this.trees.checkIn(this.#tree(), command, signal);
+    if (!result.passed) await this.#tree().moveTo(this.state);
+    return result;
+  }
+
+  /** The job's scope, with this tree in place of the user's folder. */
+  scopeWithin(job: Scope): Scope {
+    const workspace = (): Workspace => ({
+      ...job.workspace,
+      workdir: this.#held?.workdir ?? job.workspace.workdir,
+      readable: [...job.workspace.readable, ...this.trees.linked],
+    });
+    return {
+      ...job,
+      get workspace(): Workspace {
+        return workspace();
+      },
+      guard: new TreeGuard(job.guard, this.trees.top, () => this.#tree()),
+      snapshots: undefined,
+      keepChanges: (call) => this.#keep(call),
+    };
+  }
+
+  /** Marks the files that are not as the user's folder has them, so that none is replaced before it has been read. */
+  async unseenFiles(workdir: string): Promise<Map<string, string>> {
+    const { shadow, snapshot, top } = this.trees;
+    const files = this.base === snapshot ? [] : await shadow.filesBetween(snapshot, this.base);
+    return new Map(files.map(({ path }) => [relative(workdir, resolve(top, path)).replaceAll(sep, "/"), OUTDATED]));
+  }
+
+  async #keep({ tool, args }: ValidCall): Promise<void> {
+    const tree = this.#tree();
+    const writesOneFile = WRITE_TOOLS.some((name) => name === tool.name);
+    const file = writesOneFile ? resolve(tree.workdir, (args as { path: string }).path) : undefined;
+    const state = await tree.capture(file && (await realPath(file).catch(() => file)));
+    if (state === this.state) return;
+    this.state = state;
+    this.onChange(await this.patch());
+  }
+
+  #tree(): Worktree {
+    if (!this.#held) throw new TroupeError("cancelled", "The agent's work in its tree has ended.");
+    return this.#held;
+  }
+}
