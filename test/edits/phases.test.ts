@@ -6,10 +6,11 @@ import { expect, test } from "vitest";
 import { renderReport } from "../../src/analysis/report/render.js";
 import { applyRun } from "../../src/runtime/edits/apply-run.js";
 import { resumeRun, startRun } from "../../src/runtime/runs/runs.js";
+import { HAS_SANDBOX } from "../guard/support.js";
 import { untilAborted } from "../support/harness.js";
 import { sharing } from "../swarm/sharing.js";
 import { planOf, supervisorFor } from "../swarm/support.js";
-import { edit, editing, editor, git, noSandbox, statesByLabel, write } from "./support.js";
+import { edit, editing, editor, git, statesByLabel, write } from "./support.js";
 
 const FILES = { "a.js": "var a;\n", "b.js": "var b;\n", "c.js": "var c;\n" };
 const EACH = { id: "move", each: "repo.files", edits: true, prompt: "{{ item.path }}" };
@@ -86,7 +87,7 @@ test("a folder that is no repository is refused before any call", async () => {
   expect([incomplete.message, requests]).toEqual([expect.stringContaining("needs a git repository"), []]);
 });
 
-test.skipIf(noSandbox)(
+test.runIf(HAS_SANDBOX)(
   "a task that cannot pass its check fails alone, and so does one that breaks the whole",
   async () => {
     const hostile = "$(touch x) 'q'.js";
@@ -115,7 +116,7 @@ test.skipIf(noSandbox)(
   },
 );
 
-test.skipIf(noSandbox).for([
+test.runIf(HAS_SANDBOX).for([
   [{ check: "echo no tests; exit 7" }, "exited with 7 on the untouched files, and printed: no tests"],
   [{ check: "sleep 60", check_timeout_sec: 0.2 }, "did not end within 0.2 seconds"],
   [{ check: "yes" }, "printed more than 32 MiB"],
