@@ -24,7 +24,12 @@ async function pullRequest(patch = hunk(10, 10) + hunk(30, 5), env = {}) {
   const { dir, audit } = project();
   const post = (claims, above = "", patches = []) => {
     const { findings, files } = audit({ "a.js": above + LINES.join("\n") }, claims);
-    const fixes = patches.map((patch, index) => ({ state: "changed", files: ["a.js"], patch, finding: findings[index] }));
+    const fixes = patches.map((patch, index) => ({
+      state: "changed",
+      files: ["a.js"],
+      patch,
+      finding: findings[index],
+    }));
     return postReview(pull, report({ findings, files }), dir, fixes);
   };
   return { github, waits, post };
@@ -59,7 +64,11 @@ test("a small fix is a suggestion on the lines that it replaces, and one beyond 
   const claims = ["step11(", "step19("];
   const small = "@@ -11,3 +11,3 @@\n step11(input);\n-step12(input);\n+@safe(```input```);\n step13(input);\n";
   const beyond = "@@ -19,2 +19,1 @@\n-step19(input);\n-step20(input);\n+both();\n";
-  await post(claims, "", [small, beyond].map((text) => `+++ b/a.js\n${text}`));
+  await post(
+    claims,
+    "",
+    [small, beyond].map((text) => `+++ b/a.js\n${text}`),
+  );
   await post(claims);
   expect(github.comments.map(({ line, body }) => [line, body.split("suggestion -->\n")[1]])).toEqual([
     [12, "````suggestion\n@safe(```input```);\n````"],
