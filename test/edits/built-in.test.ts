@@ -26,7 +26,7 @@ test.runIf(HAS_SANDBOX)(
   "a finding is fixed only if its lead is gone and a verifier agrees, after a conflict too",
   async () => {
     const fixer = editor((prompt) => {
-      const table = /"evidence": .*FROM (\w+)/.exec(prompt)[1];
+      const table = /"evidence":.*?FROM (\w+)/.exec(prompt)[1];
       const safe = `db.query("SELECT * FROM ${table} WHERE id = ?", [req.params.id])`;
       return [edit("app.js", queryOf(table), table === "hidden" ? queryOf(table).replace("*", "id") : safe)];
     });

@@ -24,7 +24,7 @@ export function leadsOfTarget({ dir, leads }: Survey, target: FixTarget): Quoted
     (file === target.file && line >= target.line && line <= target.endLine) ||
     (file === sink?.file && line === sink.line);
   const isOfItsKind = ({ flaw }: Lead): boolean =>
-    !target.cwe || familyOf(FLAW_WORDS[flaw].cwe) === familyOf(target.cwe);
+    !target.cwe || familyOf(`CWE-${FLAW_WORDS[flaw].cwe}`) === familyOf(target.cwe);
   return quoteLeads(
     dir,
     leads.filter((lead) => isThere(lead) && isOfItsKind(lead)),
