@@ -1,5 +1,5 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
-import { type CallExpr, type Expr, name } from "../syntax/ir.js";
+import { type CallExpr, type Expr, isKind, name } from "../syntax/ir.js";
 import { lineOf, operation } from "../syntax/lowering.js";
 
 /** Calls that no language has. A lowering writes them where a framework acts by convention, and a table names them. */
@@ -18,4 +18,21 @@ export function callOf(callee: Expr, args: Expr[], node: Node): CallExpr {
 export function containment(whole: Expr, part: Expr, node: Node): Expr {
   if (typeof part !== "string" || !part.includes("..")) return operation("in", [part, whole]);
   return operation("!", [callOf(name(STAYS_IN_FOLDER), [whole], node)]);
+}
+
+/** The annotation on a parameter whose type shows that a framework supplies it, and the client does not. */
+export const SUPPLIED = "<supplied>";
+
+/** The rest of a string that is built after a literal prefix, such as the address in `"Location: " + url`. */
+export function afterPrefix(text: Expr, prefix: RegExp): Expr | undefined {
+  if (typeof text === "string") return prefix.test(text) ? text.replace(prefix, "") : undefined;
+  if (!isKind(text, "join")) return undefined;
+  const [first = null, ...others] = text.parts.filter((part) => part !== "");
+  const start = afterPrefix(first, prefix);
+  return start === undefined ? undefined : { kind: "join", parts: [start, ...others] };
+}
+
+/** A class whose name is written with or without its package. */
+export function anywhere(names: string): string {
+  return `{*.,}{${names}}`;
 }

@@ -10,6 +10,7 @@ import {
   set,
 } from "../../syntax/ir.js";
 import { childrenOf, endLineOf, type Lowering, lineOf, type Rule, textOf } from "../../syntax/lowering.js";
+import { SUPPLIED } from "../idioms.js";
 import { docblockAnnotations } from "./docblocks.js";
 import { classAt, fileOf } from "./names.js";
 
@@ -42,11 +43,13 @@ function attributesOf(node: Node, lower: Lowering): Expr[] | undefined {
 }
 
 function parameterOf(node: Node, lower: Lowering): Parameter {
+  const isObject = /[A-Z]/.test(textOf(node, "type") ?? "");
+  const attributes = attributesOf(node, lower);
   return {
     target: name(textOf(node, "name")?.replace("&", "") ?? ""),
     type: lower.field(node, "type") ?? undefined,
     fallback: lower.field(node, "default_value") ?? undefined,
-    annotations: attributesOf(node, lower),
+    annotations: isObject ? [...(attributes ?? []), name(SUPPLIED)] : attributes,
     rest: node.type === "variadic_parameter" ? "list" : undefined,
   };
 }

@@ -3,6 +3,7 @@ import { phpImports } from "./imports.js";
 import { laravel } from "./laravel.js";
 import { rules } from "./lowering.js";
 import { symfony } from "./symfony.js";
+import { table } from "./table.js";
 
 export const php: Pack = {
   language: "php",
@@ -10,6 +11,7 @@ export const php: Pack = {
   rules,
   modules: "declaration",
   resolver: phpImports,
+  flow: table,
   frameworks: [laravel, symfony],
   riskyCalls: {
     query: String.raw`\w+Raw|raw|DB::(?:select|statement|unprepared)|(?:mysqli?|pg)_query|create(?:Native)?Query|execute(?:Query|Statement)|prepare`,

@@ -1,5 +1,5 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
-import { BASES, type CallExpr, type Expr, isKind, member, name, set } from "../../syntax/ir.js";
+import { BASES, type CallExpr, ENTRIES, type Expr, isKind, member, name, set } from "../../syntax/ir.js";
 import {
   assignedValue,
   binary,
@@ -12,7 +12,6 @@ import {
   forTypes,
   identifier,
   type Lowering,
-  lineOf,
   list,
   literal,
   none,
@@ -26,15 +25,12 @@ import {
   unescaped,
 } from "../../syntax/lowering.js";
 import { importsOfReferences } from "../../syntax/references.js";
+import { callOf } from "../idioms.js";
+import { functionCall, methodCall, property, variableNamed } from "./conventions.js";
 import { argumentsOf, classOf, functionOf } from "./declarations.js";
 import { classAt, classNamed, functionNamed, namespace, useDeclaration } from "./names.js";
 
-const callOf = (callee: Expr, args: Expr[], node: Node): CallExpr => ({
-  kind: "call",
-  callee,
-  args,
-  line: lineOf(node),
-});
+const PLAIN_TYPE = /^(int|float|bool)$/;
 
 function withArguments(callee: Expr, node: Node, lower: Lowering): CallExpr {
   const list = childrenOf(node).find(({ type }) => type === "arguments");
@@ -91,7 +87,7 @@ const ifStatement: Rule = (node, lower) =>
 const foreach: Rule = (node, lower) => {
   const [source, variables] = childrenOf(node);
   const over = lower.expr(source);
-  const entries = variables?.type === "pair" ? callOf(name("<entries>"), [over], node) : over;
+  const entries = variables?.type === "pair" ? callOf(name(ENTRIES), [over], node) : over;
   return { kind: "each", target: lower.expr(variables), over: entries, body: lower.field(node, "body") };
 };
 
@@ -106,10 +102,11 @@ const isDeclaration = (expr: Expr): boolean =>
   isKind(expr, "set") && (isKind(expr.value, "class") || (isKind(expr.value, "function") && !!expr.value.name));
 
 export const rules: Rules = {
-  ...forTypes("variable_name name", identifier),
+  name: identifier,
+  variable_name: (node) => variableNamed(node.text),
   ...forTypes("string encapsed_string heredoc_body nowdoc_body", string),
   ...forTypes("heredoc nowdoc", (node, lower) => lower.field(node, "value")),
-  ...forTypes("expression_statement parenthesized_expression optional_type union_type by_ref", firstChild),
+  ...forTypes("expression_statement parenthesized_expression optional_type by_ref", firstChild),
   ...forTypes("error_suppression_expression clone_expression", firstChild),
   ...forTypes("class_declaration interface_declaration trait_declaration enum_declaration anonymous_class", classOf),
   ...forTypes("anonymous_function arrow_function", functionOf),
@@ -120,10 +117,10 @@ export const rules: Rules = {
   ...forTypes("list_literal pair", list),
   ...forTypes("text_interpolation text declare_statement", nothing),
   ...forTypes("member_access_expression nullsafe_member_access_expression", (node, lower) =>
-    member(lower.field(node, "object"), keyOf(node, lower)),
+    property(lower.field(node, "object"), keyOf(node, lower)),
   ),
   ...forTypes("member_call_expression nullsafe_member_call_expression", (node, lower) =>
-    withArguments(member(lower.field(node, "object"), keyOf(node, lower)), node, lower),
+    methodCall(withArguments(member(lower.field(node, "object"), keyOf(node, lower)), node, lower)),
   ),
   ...forTypes("echo_statement print_intrinsic", (node, lower) => callOf(name("echo"), lower.each(node), node)),
   program: (node, lower) => {
@@ -146,7 +143,8 @@ export const rules: Rules = {
   function_call_expression: (node, lower) => {
     const callee = node.childForFieldName("function");
     const isNamed = callee?.type === "name" || callee?.type === "qualified_name";
-    return withArguments(isNamed ? functionNamed(callee.text, lower) : lower.expr(callee), node, lower);
+    if (!isNamed) return withArguments(lower.expr(callee), node, lower);
+    return functionCall(callee.text, withArguments(functionNamed(callee.text, lower), node, lower), node);
   },
   class_constant_access_expression: (node, lower) => {
     const [scope, key] = childrenOf(node);
@@ -177,6 +175,9 @@ export const rules: Rules = {
   shell_command_expression: (node, lower) => callOf(name("shell_exec"), [string(node, lower)], node),
   sequence_expression: (node, lower) => ({ kind: "join", parts: lower.each(node) }),
   exit_statement: (node, lower) => ({ kind: "exit", value: callOf(name("exit"), lower.each(node), node) }),
+  primitive_type: (node) => (PLAIN_TYPE.test(node.text) ? name(node.text) : null),
+  // Of `int|string`, it is the string that counts.
+  union_type: (node, lower) => lower.expr(childrenOf(node).find(({ text }) => !PLAIN_TYPE.test(text))),
   named_type: (node, lower) => classNamed(node.text, lower),
   boolean: (node) => name(node.text.toLowerCase()),
   namespace_definition: namespace,
