@@ -28,7 +28,7 @@ echo htmlspecialchars($q);
 if (is_numeric($_GET['n'])) system("sleep " . $_GET['n']);
 if (!in_array($q, ['a', 'b'])) die("no");
 system($q);
-$stored = md5($password); @@hash
+$stored = md5($_POST['password']); @@hash
 $token = mt_rand(); @@random
 curl_setopt($curl, CURLOPT_SSL_VERIFYPEER, false); @@tls`,
   }));

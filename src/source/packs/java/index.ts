@@ -1,6 +1,8 @@
 import type { Pack } from "../pack.js";
 import { javaDependencies, javaImports } from "./imports.js";
 import { rules } from "./lowering.js";
+import { routeCode } from "./route-code.js";
+import { table } from "./table.js";
 
 export const java: Pack = {
   language: "java",
@@ -10,7 +12,11 @@ export const java: Pack = {
   uses: /\b[A-Z]\w*/g,
   resolver: javaImports,
   dependencies: javaDependencies,
+  namesBases: true,
+  overloads: true,
   routesNeedImport: true,
+  routeCode,
+  flow: table,
   riskyCalls: {
     query: String.raw`create(?:Native|SQL)?Query|execute(?:Query|Update)|prepare(?:Statement|Call)|queryFor\w+|[jJ]dbc\w*\.(?:query|update|execute)`,
     process: String.raw`ProcessBuilder|getRuntime\(\)\.exec|parseExpression`,

@@ -31,7 +31,12 @@ export function functionCall(called: string, call: CallExpr, node: Node): Expr {
     case "abort_unless":
       return { kind: "if", test: operation("!", [first]), yes: { kind: "exit", value: null }, no: null };
     case "compact":
-      return { kind: "record", fields: call.args.map((key) => [key, typeof key === "string" ? name(`$${key}`) : null]) };
+      return {
+        kind: "record",
+        fields: call.args.map((key) => [key, typeof key === "string" ? name(`$${key}`) : null]),
+      };
+    case "view":
+      return { ...call, args: call.args.map(asRecord) };
     case "request":
       return first === null ? call : { ...call, callee: member(call.callee, "input") };
     case "str_contains":
@@ -43,6 +48,12 @@ export function functionCall(called: string, call: CallExpr, node: Node): Expr {
     default:
       return call;
   }
+}
+
+/** `array_merge($a, $b)` with its keys kept apart. */
+function asRecord(expr: Expr): Expr {
+  const merges = isKind(expr, "call") && isKind(expr.callee, "name") && expr.callee.name === "array_merge";
+  return merges ? { kind: "record", fields: expr.args.map((part) => [null, part]) } : expr;
 }
 
 /** `view("page")->with("key", $value)` is `view("page", …, ["key" => $value])`. */

@@ -16,7 +16,11 @@ const SINKS: SinkRule[] = [
   { flaw: "sql", calls: "pg_query", arguments: [0, 1] },
   { flaw: "sql", calls: `${DB}.{select,selectOne,scalar,insert,update,delete,statement,unprepared,raw}` },
   { flaw: "sql", calls: "*.{where,orWhere,select,having,orHaving,orderBy,groupBy,from}Raw" },
-  { flaw: "sql", calls: "*.{createQuery,createNativeQuery,executeQuery,executeStatement,executeUpdate}", needs: "text" },
+  {
+    flaw: "sql",
+    calls: "*.{createQuery,createNativeQuery,executeQuery,executeStatement,executeUpdate}",
+    needs: "text",
+  },
   { flaw: "sql", calls: "*.{query,exec,prepare,fetch*,get_results,get_row,get_var}", needs: "sql" },
   { flaw: "sql", calls: "*.{andWhere,andHaving} *QueryBuilder*.{where,orWhere,having}", needs: "text" },
   { flaw: "sql", calls: "*QueryBuilder*.{orderBy,addOrderBy,groupBy}" },
@@ -90,10 +94,10 @@ export const table: FlowTable = {
   ],
   carriers: `{,l,r}trim {,mb_}{strtolower,strtoupper,substr} ucfirst ucwords nl2br str_{replace,ireplace,pad} strtr strval
     preg_replace stripslashes {,raw}urldecode base64_decode json_decode html_entity_decode implode join explode filter_var
-    array_{merge,values,keys,filter,unique,slice,pop,shift} current reset end realpath dirname collect
+    array_{values,keys,filter,unique,slice,pop,shift} current reset end realpath dirname collect
     {base,storage,public,resource}_path Illuminate.Support.{Str.{of,lower,upper,limit,trim},Arr.{get,first,only,wrap}}`,
   formatters: "sprintf vsprintf",
-  wrappers: "app resolve app.make Illuminate.Support.Facades.App.make optional tap",
+  wrappers: "app resolve app.make Illuminate.Support.Facades.App.make optional tap array_merge",
   mutators: "*.push",
   finders: `${MODEL}.{${FINDS},query,newQuery,where*,with*,orderBy*,latest,create,firstOrNew,firstOrCreate}`,
   renders: [
