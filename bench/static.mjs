@@ -1,5 +1,6 @@
-// `node bench/static.mjs [DIR]`: the static pass on a large checkout, such as spring-projects/spring-boot, and on
-// generated trees of two sizes. Without DIR the larger generated tree stands in for the checkout.
+// `node bench/static.mjs [DIR [CLI]]`: the static pass on a large checkout, such as spring-projects/spring-boot, and on
+// generated trees of two sizes. Without DIR the larger generated tree stands in for the checkout. CLI is the
+// dist/cli.js of another build, such as the last release, to compare with.
 import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -9,7 +10,7 @@ import { target } from "./race/track.mjs";
 const CLI = resolve(import.meta.dirname, "../dist/cli.js");
 const REPORT_MEMORY = "data:text/javascript,process.on('exit',()=>console.error('rss',process.resourceUsage().maxRSS))";
 const FILES = { small: 1000, large: 10_000 };
-const LIMITS = { seconds: 20, megabytes: 1024 };
+const LIMITS = { seconds: 20, megabytes: 500 };
 
 const scratch = mkdtempSync(join(tmpdir(), "troupe-bench-"));
 const fresh = () => mkdtempSync(join(scratch, "folder-"));
@@ -40,8 +41,8 @@ function makeTree(files) {
 }
 
 /** The whole command, start-up and report included. A new home has an empty cache. */
-function analyze(what, dir, { workers = 2, home = fresh(), routes } = {}) {
-  const args = ["--import", REPORT_MEMORY, CLI, "analyze", dir, "--static", "--json", "--workers", String(workers)];
+function analyze(what, dir, { cli = CLI, workers = 2, home = fresh(), routes } = {}) {
+  const args = ["--import", REPORT_MEMORY, cli, "analyze", dir, "--static", "--json", "--workers", String(workers)];
   const started = performance.now();
   const run = spawnSync(process.execPath, args, {
     cwd: home,
@@ -74,7 +75,13 @@ try {
   target(`peak memory over ${LIMITS.megabytes} MB`, first.megabytes / LIMITS.megabytes, 1);
   target("second run over the first", second.seconds / first.seconds, 1 / 4);
   target("two threads over one", first.seconds / alone.seconds, 1 / 1.5);
-  target("ten times the files", large.seconds / small.seconds, 12);
+  target("time for ten times the files", large.seconds / small.seconds, 10);
+  target("memory for ten times the files", large.megabytes / small.megabytes, 10);
+  target(`the large tree's memory over ${LIMITS.megabytes} MB`, large.megabytes / LIMITS.megabytes, 1);
+  if (process.argv[3]) {
+    const other = analyze("the other build", dir, { cli: resolve(process.argv[3]) });
+    target("first run over the other build's", first.seconds / other.seconds, 1.5);
+  }
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }

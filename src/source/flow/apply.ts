@@ -6,12 +6,12 @@ import {
   type Fact,
   type FunctionTarget,
   MARKS,
-  MAX_FIELD_DEPTH,
   marked,
   merged,
   NOTHING,
   type Taint,
 } from "./facts.js";
+import { entersFields } from "./field-depth.js";
 import type { FilePass } from "./file-pass.js";
 import type { Effects } from "./linked-file.js";
 import { memberOf } from "./members.js";
@@ -51,7 +51,7 @@ export function applyFunction(pass: FilePass, call: CallFacts, target: FunctionT
       (taint) => !isOwn(taint) && (taint.parameter?.file ?? pass.file) === pass.file,
     );
     const taints = distinct(others.map((taint) => advanced(taint, 0, taint.parameter ? [] : [leaving])));
-    const entries = depth < MAX_FIELD_DEPTH ? [...(fact.fields ?? [])] : [];
+    const entries = entersFields(depth) ? [...(fact.fields ?? [])] : [];
     const fields = entries.length
       ? new Map(entries.map(([key, field]) => [key, substituted(field, depth + 1)]))
       : undefined;

@@ -1,12 +1,11 @@
 import { FLOW_FLAWS, type FlowFlaw } from "../../contracts/flaws.js";
 import type { TraceStep } from "../types.js";
+import { entersFields, MAX_FIELD_DEPTH } from "./field-depth.js";
 import { assigned, type Fields } from "./growing-fields.js";
 import { ANY_KEY } from "./summary.js";
 
 const MAX_TAINTS = 16;
 const MAX_TRACE_STEPS = 24;
-/** How deep in records and objects input is told apart by field. */
-export const MAX_FIELD_DEPTH = 4;
 
 /** What is known of a value. Facts are never changed once they are made. */
 export interface Fact {
@@ -77,7 +76,7 @@ export function advanced(taint: Taint, marks: number, more: readonly TraceStep[]
 export function mapTaints(fact: Fact, change: (taints: Taint[]) => Taint[], depth: number = 0): Fact {
   if (!fact.taints && !fact.fields) return fact;
   const taints = fact.taints && distinct(change(fact.taints));
-  if (!fact.fields || depth >= MAX_FIELD_DEPTH) return { ...fact, taints, fields: undefined };
+  if (!entersFields(depth) || !fact.fields) return { ...fact, taints, fields: undefined };
   const fields = new Map([...fact.fields].map(([key, field]) => [key, mapTaints(field, change, depth + 1)]));
   return { ...fact, taints, fields };
 }
@@ -89,12 +88,13 @@ export function marked(fact: Fact, marks: number, steps: readonly TraceStep[] = 
 /** All the input in a value, in whichever of its fields. */
 export function contentsOf(fact: Fact, depth: number = 0): Taint[] {
   const own = (fact.taints ?? []).map((taint) => advanced(taint, MARKS.whole));
-  if (!fact.fields || depth >= MAX_FIELD_DEPTH) return own;
+  if (!entersFields(depth) || !fact.fields) return own;
   return [...own, ...[...fact.fields.values()].flatMap((field) => contentsOf(field, depth + 1))];
 }
 
 /** A value that may be any of several. */
 export function merged(options: readonly Fact[], depth: number = 0): Fact {
+  const hasFields = entersFields(depth, options.length);
   const facts = [...new Set(options)].filter((fact) => fact !== NOTHING);
   if (facts.length < 2) return facts[0] ?? NOTHING;
   const texts = facts.flatMap((fact) => fact.text ?? []);
@@ -105,7 +105,7 @@ export function merged(options: readonly Fact[], depth: number = 0): Fact {
     target: facts.find((fact) => fact.target)?.target,
     text: texts.length ? (texts.find(Boolean) ?? "") + GAP : undefined,
     taints: distinct(facts.flatMap((fact) => fact.taints ?? [])),
-    fields: depth < MAX_FIELD_DEPTH ? mergedFields(facts, depth) : undefined,
+    fields: hasFields ? mergedFields(facts, depth) : undefined,
   };
 }
 

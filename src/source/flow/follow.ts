@@ -97,7 +97,8 @@ function isNextColumn(lead: Lead, above: Lead | undefined): boolean {
 }
 
 function noticesOf(files: FollowedFile[]): string[] {
-  const gaps = files.flatMap(({ path, functions, failure }) => [
+  const gaps = files.flatMap(({ path, functions, failure, shallow }) => [
+    ...(shallow ? [`${path} has objects so entangled that part of it was followed without their fields`] : []),
     ...(failure ? [`${path} was not followed to its end (${failure})`] : []),
     ...functions
       .filter(({ cut }) => cut)

@@ -12,6 +12,7 @@ import {
   type Target,
   taintsAt,
 } from "./facts.js";
+import { entersFields } from "./field-depth.js";
 import type { FilePass } from "./file-pass.js";
 import { lastPart } from "./patterns.js";
 import { ANY_KEY } from "./summary.js";
@@ -59,7 +60,7 @@ export function memberOf(pass: FilePass, of: Fact, key: string, line: number): F
   if (named.taints) return named;
   // A member that a library made, such as a form's field, does not hold what the constructor was given.
   const given = declared?.name?.includes(".") ? NOTHING : unnamed;
-  const held = key === ANY_KEY ? [...(of.fields?.values() ?? [])] : [given];
+  const held = key === ANY_KEY && entersFields(0) ? [...(of.fields?.values() ?? [])] : [given];
   const taints = taintsAt(of, key);
   const fact = merged([declared ?? NOTHING, ...held, { name: named.name, taints: taints && distinct(taints) }]);
   if (key === ANY_KEY) return fact;

@@ -5,6 +5,7 @@ import { packOf } from "../packs/index.js";
 import type { Pack, Resolve } from "../packs/pack.js";
 import type { Route } from "../types.js";
 import type { FunctionTarget } from "./facts.js";
+import { withAllowance } from "./field-depth.js";
 import type { FoundCall, RepositoryIndex } from "./file-pass.js";
 import { FileFollower } from "./follow-file.js";
 import { Heirs, ownerOf } from "./heirs.js";
@@ -34,6 +35,8 @@ export interface FollowedFile {
   leads: FoundLead[];
   /** Why it was not followed to its end. */
   failure?: string;
+  /** Part of it was followed without telling what objects hold. */
+  shallow?: boolean;
 }
 
 interface FileState extends FollowedFile {
@@ -136,7 +139,7 @@ export class FlowProgram implements RepositoryIndex {
     for (const path of waiting) {
       waiting.delete(path);
       const state = this.#files.get(path) as FileState;
-      if (state.passes++ >= MAX_PASSES) continue;
+      if (state.passes++ >= MAX_PASSES || state.shallow) continue;
       const before = state.published;
       this.#follow(state);
       if (state.readers.size === 0 || before?.signature() === state.published?.signature()) continue;
@@ -150,9 +153,14 @@ export class FlowProgram implements RepositoryIndex {
     this.#resolved.clear();
     try {
       const pass = new FileFollower(this, path, pack, this.parts.tableOf(pack), summary);
-      state.leads = [...pass.run(), ...settledLeads(pass)];
+      const size = summary.values.length;
+      const leads = withAllowance(size, () => [...pass.run(), ...settledLeads(pass)]);
+      const callable = [...methodsIn(summary, pack), ...pass.recursive];
+      const published = withAllowance(size, () => new PublishedFile(pass, callable));
+      state.leads = leads.result;
       state.calls = pass.calls;
-      state.published = new PublishedFile(pass, [...methodsIn(summary, pack), ...pass.recursive]);
+      state.published = published.result;
+      state.shallow = leads.usedUp || published.usedUp;
     } catch (error) {
       // Whatever strange code does to the pass, the other files keep their leads.
       state.failure = messageOf(error);

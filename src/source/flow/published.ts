@@ -1,5 +1,6 @@
 import { digest } from "../../contracts/hash.js";
-import { type Fact, keyOf, MAX_FIELD_DEPTH, NOTHING } from "./facts.js";
+import { type Fact, keyOf, mapTaints, NOTHING } from "./facts.js";
+import { entersFields, MAX_FIELD_DEPTH } from "./field-depth.js";
 import type { FilePass } from "./file-pass.js";
 import type { Effects, LinkedClass, LinkedFile } from "./linked-file.js";
 
@@ -42,9 +43,9 @@ export class PublishedFile implements LinkedFile {
       const effects = pass.effectsOf(index);
       if (!effects) continue;
       const result = slim(effects.result);
-      this.#effects.set(index, { ...effects, result });
-      for (const fact of [result, { fields: effects.fields }])
-        for (const inner of functionsIn(fact, pass.file)) indexes.add(inner);
+      const { fields } = copied({ fields: effects.fields });
+      this.#effects.set(index, { ...effects, result, fields });
+      for (const fact of [result, { fields }]) for (const inner of functionsIn(fact, pass.file)) indexes.add(inner);
     }
   }
 
@@ -82,7 +83,7 @@ export class PublishedFile implements LinkedFile {
 /** The indexes of a file's functions that a value is or holds. */
 function functionsIn({ target, fields }: Fact, file: string, depth: number = 0): number[] {
   const own = target?.kind === "function" && target.file === file ? [target.index] : [];
-  const inner = depth < MAX_FIELD_DEPTH ? [...(fields?.values() ?? [])] : [];
+  const inner = entersFields(depth) ? [...(fields?.values() ?? [])] : [];
   return [...own, ...inner.flatMap((field) => functionsIn(field, file, depth + 1))];
 }
 
@@ -90,11 +91,16 @@ function functionsIn({ target, fields }: Fact, file: string, depth: number = 0):
 function slim(fact: Fact, depth: number = 0): Fact {
   if (!fact.fields) return fact;
   const fields = new Map<string, Fact>();
-  for (const [key, field] of depth < MAX_FIELD_DEPTH ? fact.fields : []) {
+  for (const [key, field] of entersFields(depth) ? fact.fields : []) {
     const kept = slim(field, depth + 1);
     if (kept.target || kept.taints || kept.fields || kept.name?.includes(".")) fields.set(key, kept);
   }
   return { ...fact, fields: fields.size ? fields : undefined };
+}
+
+/** With every field, but no deeper than the file's allowance goes, so that a signature takes no longer than the pass. */
+function copied(fact: Fact): Fact {
+  return mapTaints(fact, (taints) => taints);
 }
 
 function outline({ name, target, taints, fields }: Fact, depth: number = 0): unknown {

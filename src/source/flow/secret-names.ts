@@ -5,7 +5,7 @@ const TOKEN =
   /(^|_)(token|secret|password|passwd|otp|nonce|salt|apikey|keygen|(api|secret|session|access|auth)_key|session_?id|(reset|verification|confirmation|auth|invite)_code)$/;
 /** What is written where a secret will go, or in place of one. */
 const PLACEHOLDER =
-  /^[x*.#?_-]+$|^[<[{%$].*[>\]}s]$|\$\{|\{\{|\.\.\.|^(your|my|enter|insert)[-_ ]|(^|[-_ ])(here|example|placeholder|dummy|redacted|x{4,})([-_ ]|$)|^(none|null|true|false|string|required|optional|hidden|text)$/i;
+  /^[x*.#?_-]+$|^[<[{%$].*[>\]}s]$|\$\{|\{\{|\.\.\.|^(your|my|enter|insert)[-_ ]|(^|[-_ ])(here|example|placeholder|dummy|redacted|x{4,})([-_ ]|$)|^(none|null|undefined|true|false|string|required|optional|hidden|text)$/i;
 
 /** `dbPassword`, `DB-PASSWORD` and `db.password` are all `db_password`. */
 function wordsOf(name: string): string {

@@ -170,3 +170,26 @@ test("a function past the limit is named in a notice, and its start and its neig
   expect(leads).toHaveLength(2);
   expect(notices).toEqual([expect.stringContaining("huge at big.js:1 was followed for only its first")]);
 });
+
+test("objects that hold each other by millions of paths end in a notice, and input after them is still followed", async () => {
+  const level = (name: string, inner: string) =>
+    `const ${name} = { ${Array.from({ length: 100 }, (_, at) => `f${at}: ${inner}`).join(",\n")} };`;
+  const levels = [level("a", "p"), level("b", "a"), level("c", "b"), level("d", "c")].join("\n");
+  const { leads, notices } = await followed({
+    "knot.js": `function tie(p) {\n${levels}\nreturn d; }\nfunction last(req) { tie(req.query.a); eval(req.query.b); }`,
+  });
+  expect(leads).toMatchObject([{ flaw: "code", line: 403 }]);
+  expect(notices).toEqual([expect.stringContaining("knot.js has objects so entangled")]);
+});
+
+test("`update` is a query only with a filter and a change", () =>
+  expectLeads({
+    "notes.js": `
+const { MongoClient } = require("mongodb");
+function save(req, notes, row, hash) {
+  notes.update({ _id: req.body.id }, { $set: { seen: true } }); @@nosql
+  row.update({ title: req.body.title });
+  hash.update(req.body.title, "utf8");
+}
+`,
+  }));

@@ -6,8 +6,14 @@ const FS = "{{node:,}fs{,.promises,/promises},fs-extra,graceful-fs}";
 const PROCESS = "{node:,}child_process";
 const VERBS = "{get,post,put,patch,delete,head,request}";
 const MONGO = "mongodb mongoose monk nedb marsdb mongojs @nestjs/mongoose";
-const FIND =
-  "*.{find,findOne,findOneAnd*,update,updateOne,updateMany,deleteOne,deleteMany,remove,count,countDocuments}";
+const FIND = "*.{find,findOne,findOneAnd*,updateOne,updateMany,deleteOne,deleteMany,remove,count,countDocuments}";
+/** MongoDB's `update` takes a filter and a change. With one argument, or an encoding, it is a row's or a hash's. */
+const UPDATE = {
+  calls: "*.update",
+  packages: MONGO,
+  when: { 1: "*" },
+  unless: { "1.where": "*", 1: "utf8 utf-8 hex base64" },
+};
 
 const SINKS: SinkRule[] = [
   {
@@ -31,6 +37,8 @@ const SINKS: SinkRule[] = [
   { flaw: "sql", calls: "*.createQueryBuilder*.{where,andWhere,orWhere,having,orderBy}", needs: "text" },
   { flaw: "nosql", calls: FIND, arguments: [0, "0.*"], needs: "object", packages: MONGO, unless: { "0.where": "*" } },
   { flaw: "nosql", calls: FIND, arguments: ["0.$where"], packages: MONGO },
+  { flaw: "nosql", ...UPDATE, arguments: [0, "0.*"], needs: "object" },
+  { flaw: "nosql", ...UPDATE, arguments: ["0.$where"] },
   {
     flaw: "command",
     calls: `${PROCESS}.{exec,execSync,spawn,spawnSync,execFile,execFileSync,fork} shelljs.exec execa.{execaCommand,execaCommandSync,command}`,
