@@ -61,8 +61,8 @@ const notices = [...new Set([...folders, await writePriceTables("dist/prices")])
 writeFileSync("dist/THIRD-PARTY-LICENSES.txt", notices.join("\n\n"));
 
 await build({
-  entryPoints: ["src/server/page/main.ts"],
-  outfile: "dist/page.js",
+  entryPoints: { page: "src/server/page/main.ts", report: "src/analysis/report/browser/main.ts" },
+  outdir: "dist",
   bundle: true,
   format: "esm",
   target: "es2023",

@@ -51,6 +51,19 @@ export interface TraceStep {
   note?: string;
 }
 
+/** A line of a diff. A removed line has the number of the line that now follows it. */
+export interface DiffLine {
+  mark: "+" | "-" | " ";
+  line: number;
+  text: string;
+}
+
+/** Epoch milliseconds. */
+export interface Period {
+  from: number;
+  to: number;
+}
+
 /** Why a team has set a finding aside. */
 export interface DismissalNote {
   reason: string;
@@ -79,6 +92,8 @@ export interface Finding extends FindingPlace {
   source?: "static" | "scanner";
   /** The id of the static rule or the scanner's rule. */
   rule?: string;
+  /** In a review: the edit of its file that is nearest to it. */
+  diff?: DiffLine[];
   /** From the route to the flaw. */
   trace?: TraceStep[];
   /** Where else the same flaw was reported. */
@@ -138,6 +153,8 @@ export interface RunReport {
   /** ISO 8601. */
   startedAt: string;
   endedAt: string;
+  /** When it was at work: a period for its start and for each resume, but for those that were killed. */
+  periods?: Period[];
   /** Over all of the session's resumes. */
   usage: Usage;
   /** There if any attempt was lost. What they were charged is not in `usage`, and counts against the budget too. */

@@ -1,4 +1,4 @@
-import { documentOf } from "../analysis/report/html.js";
+import { documentOf } from "../analysis/report/document.js";
 import { blockView, sectionView } from "../analysis/report/views/blocks.js";
 import { type Html, html } from "../analysis/report/views/html.js";
 import { badge, legend, meter, panel, tile } from "../analysis/report/views/parts.js";
@@ -80,5 +80,5 @@ export function renderPage(report: BenchReport): string {
     sweepSections(report).map(sectionView),
   ];
   const state = [simulated && badge("pending", "simulated"), !complete && badge("failed", "incomplete")];
-  return documentOf(outline, state, body, ["bench.css"]);
+  return documentOf(outline, state, body, { styles: ["bench.css"] });
 }

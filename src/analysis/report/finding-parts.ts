@@ -13,16 +13,21 @@ export function severityCounts(findings: readonly Pick<Finding, "severity">[]): 
 
 /** What stands beside a finding's place. */
 export function traitsOf(finding: Finding & { id?: string }): string[] {
-  const { id, cwe, rule, source, confidence, reportedSeverity } = finding;
+  const { id, cwe, confidence, reportedSeverity } = finding;
   const traits = [
     cwe,
-    source === "static" ? "static pass" : rule,
+    originOf(finding),
     verdictWords(finding),
     reportedSeverity && `the verifier changed the severity from ${reportedSeverity}`,
     `${confidence} confidence`,
     id && `id ${id}`,
   ];
   return traits.filter((trait): trait is string => Boolean(trait));
+}
+
+/** What reported it, if that was not a model. */
+export function originOf({ source, rule }: Finding): string | undefined {
+  return source === "static" ? "static pass" : rule;
 }
 
 export function verdictWords({ status, undecided }: Pick<Finding, "status" | "undecided">): string {

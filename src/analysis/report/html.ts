@@ -1,39 +1,31 @@
-import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
+// The saved report: which parts it has, and in what order.
 import { counted, formatCount, formatUtc } from "../../contracts/format.js";
-import { packagePath } from "../../contracts/package.js";
 import { chargedUsage } from "../../contracts/usage.js";
 import type { RunReport } from "../result.js";
+import { documentOf } from "./document.js";
+import { inReadingOrder } from "./finding-counts.js";
 import type { Outline, Section } from "./outline.js";
 import { costSections, countsByState, coverageSection, failureSections, filesRead } from "./sections/accounting.js";
-import { findingSections, seeksFindings } from "./sections/findings.js";
+import { alertSections } from "./sections/alerts.js";
+import { comparisonSections, findingRemarks, seeksFindings } from "./sections/findings.js";
 import { outputSections } from "./sections/outputs.js";
+import { skippedByRole } from "./sections/roles.js";
 import { headOf, verdictOf } from "./sections/run.js";
 import { accessCounts, accessSummary, sourceSections } from "./sections/source.js";
 import { blockView, sectionView } from "./views/blocks.js";
-import { costChart, coverageMap, timelineChart } from "./views/charts.js";
-import { type Content, Html, html } from "./views/html.js";
+import { costChart, timelineChart } from "./views/charts.js";
+import { filesView } from "./views/files.js";
+import { findingView } from "./views/finding.js";
+import { findingIndex } from "./views/finding-index.js";
+import { type Content, type Html, html } from "./views/html.js";
 import { badge, meter, panel, tile } from "./views/parts.js";
 import { cacheTile, findingsTile, spendTile } from "./views/tiles.js";
 
-/** One file with no script, whose policy lets it load nothing. */
-export function documentOf(
-  { title, facts }: Pick<Outline, "title" | "facts">,
-  state: Content,
-  body: Content,
-  moreStyles: readonly string[] = [],
-): string {
-  const sheets = ["report.css", ...moreStyles].map((name) => readFileSync(packagePath("assets", name), "utf8"));
-  const style = sheets.join("").replaceAll("\r", "");
-  const hash = createHash("sha256").update(style).digest("base64");
-  return html`<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'sha256-${hash}'; base-uri 'none'; form-action 'none'">
-<title>${title}</title><style>${new Html(style)}</style></head>
-<body><main class="report"><header><h1>${title} ${state}</h1><p class="tone-muted">${facts.join(" · ")}</p></header>
-${body}</main></body></html>
-`.markup;
-}
+/** With more findings than this, each starts folded, and the list reads as an index. */
+const UNFOLDED_FINDINGS = 3;
+
+/** A section, with what only HTML can draw above its blocks. */
+type HtmlSection = Section & { view?: Content };
 
 function tilesOf(report: RunReport): Html {
   const { files, routes, model, usage } = report;
@@ -54,28 +46,57 @@ function tilesOf(report: RunReport): Html {
   ]}</dl>`;
 }
 
-function charted({ title, note, blocks }: Section, chart: Html): Html {
-  return panel(title, note, [chart, blocks.map(blockView)]);
+function findingSections(report: RunReport): HtmlSection[] {
+  if (!seeksFindings(report)) return [];
+  const { dismissed = [], comparison } = report;
+  const findings = inReadingOrder([...report.findings, ...dismissed]);
+  const open = findings.length <= UNFOLDED_FINDINGS;
+  const views = findings.map((finding) => findingView(finding, { open }));
+  const { blocks, ...heading } = findingRemarks(report);
+  const view = [blocks.map(blockView), findings.length > 0 && findingIndex(findings, views)];
+  return [
+    { ...heading, view, blocks: [] },
+    ...(comparison ? comparisonSections(comparison) : []),
+    ...alertSections(report),
+  ];
+}
+
+function fileSections(report: RunReport): HtmlSection[] {
+  const { files } = report;
+  return files.length > 0 ? [{ ...coverageSection(report), view: filesView(files), blocks: skippedByRole(files) }] : [];
+}
+
+function timelineSections(report: RunReport): HtmlSection[] {
+  const view = timelineChart(report);
+  return view ? [{ title: "Timeline", note: counted(report.timeline.length, "task"), view, blocks: [] }] : [];
+}
+
+function sectionsOf(report: RunReport): HtmlSection[] {
+  const isAnalysis = report.kind === "analyze";
+  return [
+    ...findingSections(report),
+    ...outputSections(report),
+    ...failureSections(report),
+    ...(isAnalysis ? sourceSections(report) : []),
+    ...fileSections(report),
+    ...costSections(report).map((section) => ({ ...section, view: costChart(report.phases) })),
+    ...timelineSections(report),
+    ...(!isAnalysis && report.routes.length > 0 ? sourceSections(report) : []),
+  ];
 }
 
 export function renderHtml(report: RunReport): string {
-  const timeline = timelineChart(report.timeline, report.phases);
-  const written = [findingSections(report), outputSections(report)];
-  const sections = [...(report.kind === "analyze" ? written : written.toReversed()).flat(), ...failureSections(report)];
-  const source = report.kind === "analyze" || report.routes.length > 0 ? sourceSections(report).map(sectionView) : [];
+  const sections = sectionsOf(report).map((section, index) => ({ ...section, id: `section-${index + 1}` }));
   const remarks = verdictOf(report).slice(report.complete ? 1 : 0);
   const state = report.complete ? badge("done", "complete") : badge("failed", "incomplete");
   const head = headOf(report);
-  return documentOf({ ...head, facts: [...head.facts, formatUtc(report.startedAt)] }, state, [
+  const body = [
     remarks.length > 0 && html`<div class="card verdict">${remarks.map(blockView)}</div>`,
     tilesOf(report),
-    sections.map(sectionView),
-    report.kind === "analyze" && source,
-    charted(coverageSection(report), coverageMap(report.files)),
-    costSections(report).map((section) => charted(section, costChart(report.phases))),
-    timeline && panel("Timeline", counted(report.timeline.length, "task"), timeline),
-    report.kind !== "analyze" && source,
-  ]);
+    html`<nav class="contents" aria-label="Contents">${sections.map(({ id, title }) => html`<a href="#${id}">${title}</a>`)}</nav>`,
+    sections.map(({ id, title, note, view, blocks }) => panel(title, note, [view, blocks.map(blockView)], id)),
+  ];
+  return documentOf({ ...head, facts: [...head.facts, formatUtc(report.startedAt)] }, state, body, { script: true });
 }
 
 export function renderOutlineHtml(outline: Outline): string {

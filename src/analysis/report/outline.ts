@@ -27,8 +27,8 @@ export interface Item {
 
 export type Block =
   | Table
-  | { kind: "prose"; text: string; tone?: Tone }
-  | { kind: "code"; text: string }
+  | { kind: "prose"; text: string; tone?: Tone; language?: "markdown" }
+  | { kind: "code"; text: string; language?: "diff" }
   | { kind: "list"; items: Item[] }
   | { kind: "findings"; findings: Finding[] };
 
@@ -57,6 +57,11 @@ export function toneOfCell(cell: Cell): Tone | undefined {
 
 export function prose(text: string, tone?: Tone): Block {
   return { kind: "prose", text, tone };
+}
+
+/** What a model wrote. HTML renders its Markdown, and the other formats show it as it was written. */
+export function modelProse(text: string): Block {
+  return { kind: "prose", text, language: "markdown" };
 }
 
 export function numberColumns(...titles: string[]): Column[] {

@@ -1,6 +1,6 @@
 import { standing } from "../../analysis/report/finding-parts.js";
 import { describeBatch } from "../../analysis/report/run-progress.js";
-import { findingView } from "../../analysis/report/views/blocks.js";
+import { findingView } from "../../analysis/report/views/finding.js";
 import { type Html, html } from "../../analysis/report/views/html.js";
 import { badge, meter, tile } from "../../analysis/report/views/parts.js";
 import { cacheTile, findingsTile, spendTile } from "../../analysis/report/views/tiles.js";
@@ -124,7 +124,7 @@ export class RunScreen {
     byId("finding-count").textContent = counted(standing(findings).length, "finding");
     showEach(
       byId("findings"),
-      findings.map((finding) => [finding.fingerprint, findingView(finding, false)]),
+      findings.map((finding) => [finding.fingerprint, findingView(finding)]),
     );
   }
 

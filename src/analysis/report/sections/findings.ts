@@ -30,20 +30,29 @@ export function findingTally({ findings, comparison, dismissed = [] }: RunReport
   ].join(", ");
 }
 
-export function findingSections(report: RunReport): Section[] {
-  if (!seeksFindings(report)) return [];
+/** The findings' title and the remarks under them, without the findings. */
+export function findingRemarks(report: RunReport): Section {
   const { baselined, comparison, dismissed = [] } = report;
   const open = standing(report.findings);
-  const refuted = report.findings.filter(({ status }) => status === "refuted");
   const others = baselined > 0 || comparison ? "new " : dismissed.length > 0 ? "open " : "";
   const none = report.complete
     ? prose(`No ${others}findings.`, "good")
     : prose("None so far. The run is incomplete, so this is not a clean result.", "warn");
-  const blocks: Block[] = [open.length > 0 ? { kind: "findings", findings: open } : none];
+  const blocks: Block[] = open.length > 0 ? [] : [none];
   if (baselined > 0) blocks.push(prose(`The baseline hides ${counted(baselined, "finding")}.`, "muted"));
+  return { title: comparison ? "New findings" : "Findings", note: severityCounts(open), blocks };
+}
+
+export function findingSections(report: RunReport): Section[] {
+  if (!seeksFindings(report)) return [];
+  const { comparison, dismissed = [] } = report;
+  const open = standing(report.findings);
+  const refuted = report.findings.filter(({ status }) => status === "refuted");
+  const section = findingRemarks(report);
+  if (open.length > 0) section.blocks.unshift({ kind: "findings", findings: open });
   return [
     ...alertSections(report),
-    { title: comparison ? "New findings" : "Findings", note: severityCounts(open), blocks },
+    section,
     ...(comparison ? comparisonSections(comparison, KNOWN_FINDINGS_NAMED) : []),
     ...dismissedSections(dismissed),
     ...listSections("Refuted", refuted, ({ verification }) => verification),

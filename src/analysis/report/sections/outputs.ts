@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { RunReport } from "../../result.js";
-import { type Block, type Item, placeOf, prose, type Section } from "../outline.js";
+import { type Block, type Item, modelProse, placeOf, prose, type Section } from "../outline.js";
 
 const place = z.object({ file: z.string(), line: z.number() });
 
@@ -33,7 +33,9 @@ const namedItem = z.union([
 ]);
 
 function blockOf(output: unknown): Block {
-  return typeof output === "string" ? prose(output) : { kind: "code", text: JSON.stringify(output, null, 2) ?? "" };
+  return typeof output === "string"
+    ? modelProse(output)
+    : { kind: "code", text: JSON.stringify(output, null, 2) ?? "" };
 }
 
 function authSection({ summary, schemes, loginFlows, gaps }: z.output<typeof authSchema>): Section {
@@ -54,7 +56,7 @@ function authSection({ summary, schemes, loginFlows, gaps }: z.output<typeof aut
       text: gap.description,
     })),
   ];
-  return { title: "Authentication", blocks: [prose(summary), { kind: "list", items }] };
+  return { title: "Authentication", blocks: [modelProse(summary), { kind: "list", items }] };
 }
 
 function shownAsFindings({ kind, findings }: RunReport, value: unknown): boolean {
@@ -93,10 +95,10 @@ function phaseSections(report: RunReport, phase: string): Section[] {
 export function outputSections(report: RunReport): Section[] {
   const { kind, outputs, summary } = report;
   if (kind === "swarm" || kind === "query") return Object.keys(outputs).flatMap((id) => phaseSections(report, id));
-  if (kind !== "analyze") return summary ? [{ title: "Summary", blocks: [prose(summary)] }] : [];
+  if (kind !== "analyze") return summary ? [{ title: "Summary", blocks: [modelProse(summary)] }] : [];
   const auth = authSchema.safeParse(outputs.auth).data;
   return [
-    ...(typeof outputs.explore === "string" ? [{ title: "Overview", blocks: [prose(outputs.explore)] }] : []),
+    ...(typeof outputs.explore === "string" ? [{ title: "Overview", blocks: [modelProse(outputs.explore)] }] : []),
     ...(auth ? [authSection(auth)] : []),
   ];
 }

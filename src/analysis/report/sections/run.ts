@@ -2,19 +2,16 @@ import { counted, formatDuration, formatUsd } from "../../../contracts/format.js
 import { chargedUsage } from "../../../contracts/usage.js";
 import type { RunReport } from "../../result.js";
 import { type Block, type Outline, prose } from "../outline.js";
+import { workingTimeOf } from "../working-time.js";
 import { costSections, coverageSection, failureSections, filesRead } from "./accounting.js";
 import { applyAdvice, editSections, editTally } from "./edits.js";
 import { findingSections, findingTally, seeksFindings } from "./findings.js";
 import { outputSections } from "./outputs.js";
 import { sourceSections, unguarded } from "./source.js";
 
-function durationOf({ startedAt, endedAt }: RunReport): string {
-  return formatDuration(Date.parse(endedAt) - Date.parse(startedAt));
-}
-
 export function headOf(report: RunReport): Pick<Outline, "title" | "facts"> {
   const { plan, project, model, files, session } = report;
-  const facts = [model ?? "static pass only", counted(files.length, "file"), durationOf(report)];
+  const facts = [model ?? "static pass only", counted(files.length, "file"), formatDuration(workingTimeOf(report))];
   return { title: `Troupe ${plan}: ${project}`, facts: session ? [...facts, `session ${session}`] : facts };
 }
 

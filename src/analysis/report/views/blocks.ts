@@ -1,32 +1,14 @@
-import type { Finding } from "../../result.js";
-import { excerptOf, remarksOf, traitsOf } from "../finding-parts.js";
-import {
-  type Block,
-  type Cell,
-  type Item,
-  placeOf,
-  type Section,
-  type Table,
-  textOfCell,
-  toneOfCell,
-} from "../outline.js";
+import { type Block, type Cell, type Item, type Section, type Table, textOfCell, toneOfCell } from "../outline.js";
+import { patchView } from "./code.js";
+import { findingView } from "./finding.js";
 import { type Html, html } from "./html.js";
-import { badge, panel } from "./parts.js";
+import { markdownView } from "./markdown.js";
+import { panel } from "./parts.js";
 
-/** With more findings than this, each starts folded. */
-const UNFOLDED_FINDINGS = 20;
-
-export function findingView(finding: Finding, open: boolean): Html {
-  const { severity, status, title, description } = finding;
-  const lines = excerptOf(finding).map(
-    ({ number, text, marked }) =>
-      html`<span class="line ${marked && "marked"}" data-number="${number}">${text}\n</span>`,
-  );
-  return html`<details class="finding ${severity}" data-status="${status}" ${open && "open"}>
-<summary>${badge(severity)}<b>${title}</b><span class="traits"><code>${placeOf(finding)}</code> · ${traitsOf(finding).join(" · ")}</span></summary>
-<p>${description}</p><pre class="excerpt" tabindex="0">${lines}</pre>
-${remarksOf(finding).map(({ label, text, tone }) => html`<p><b class="tone-${tone}">${label}</b> ${text}</p>`)}</details>`;
-}
+/** A cell of up to so many characters stays on one line. A longer one wraps, so that its table always fits. */
+const UNBROKEN_LENGTH = 18;
+/** On a narrow screen, a table with more columns shows each row as labelled cells. */
+const NARROW_COLUMNS = 3;
 
 function toneClass(cell: Cell): string {
   const tone = toneOfCell(cell);
@@ -34,14 +16,21 @@ function toneClass(cell: Cell): string {
 }
 
 function tableView({ columns, groups }: Table): Html {
-  const head = columns.map(({ title, type }) => html`<th scope="col" class="${type}">${title}</th>`);
-  const row = (cells: Cell[]): Html =>
-    html`<tr>${cells.map((cell, index) => html`<td class="${columns[index]?.type} ${toneClass(cell)}">${textOfCell(cell)}</td>`)}</tr>`;
+  const head = columns.map(({ title, type }) =>
+    title ? html`<th scope="col" class="${type}">${title}</th>` : html`<td></td>`,
+  );
+  const cellView = (cell: Cell, index: number): Html => {
+    const text = textOfCell(cell);
+    const { title, type } = columns[index] ?? {};
+    const classes = [type, toneClass(cell), text.length <= UNBROKEN_LENGTH && "unbroken"].filter(Boolean);
+    return html`<td class="${classes.join(" ")}" data-label="${title}">${text}</td>`;
+  };
+  const row = (cells: Cell[]): Html => html`<tr>${cells.map(cellView)}</tr>`;
   const bodies = groups.map(
     ({ title, note, rows }) =>
       html`<tbody>${title && html`<tr><th scope="rowgroup" colspan="${columns.length}">${title}${note && html`<small>${note}</small>`}</th></tr>`}${rows.map(row)}</tbody>`,
   );
-  return html`<div class="card scrolls" tabindex="0"><table><thead><tr>${head}</tr></thead>${bodies}</table></div>`;
+  return html`<div class="card"><table class="${columns.length > NARROW_COLUMNS && "wide"}"><thead><tr>${head}</tr></thead>${bodies}</table></div>`;
 }
 
 function itemView({ title, place, text }: Item): Html {
@@ -51,15 +40,17 @@ function itemView({ title, place, text }: Item): Html {
 export function blockView(block: Block): Html {
   switch (block.kind) {
     case "prose":
+      if (block.language === "markdown") return markdownView(block.text);
       return html`<p class="${block.tone && `tone-${block.tone}`}">${block.text}</p>`;
     case "code":
+      if (block.language === "diff") return patchView(block.text);
       return html`<pre class="card">${block.text}</pre>`;
     case "table":
       return tableView(block);
     case "list":
       return html`${block.items.length > 0 && html`<ul class="card items">${block.items.map(itemView)}</ul>`}`;
     case "findings":
-      return html`${block.findings.map((finding) => findingView(finding, block.findings.length <= UNFOLDED_FINDINGS))}`;
+      return html`${block.findings.map((finding) => findingView(finding, { open: true }))}`;
   }
 }
 

@@ -1,8 +1,9 @@
 import { groupBy } from "../../../contracts/data.js";
 import { counted, formatDuration, formatUsd } from "../../../contracts/format.js";
 import { totalTokens, type Usage } from "../../../contracts/usage.js";
-import type { FileReport, PhaseReport, TaskReport } from "../../result.js";
+import type { FileReport, PhaseReport, RunReport } from "../../result.js";
 import { countsByState } from "../sections/accounting.js";
+import { workingClock } from "../working-time.js";
 import { type Html, html } from "./html.js";
 import { type Extent, legend, meter, type Span, track } from "./parts.js";
 
@@ -60,12 +61,14 @@ function lanesOf(spans: Span[]): Span[][] {
   return lanes;
 }
 
-/** Every branch as a bar under its phase. Nothing if no task began. */
-export function timelineChart(tasks: readonly TaskReport[], phases: readonly PhaseReport[]): Html | undefined {
-  const spans = tasks.flatMap(({ phase, label, state, startedAt: from, endedAt: to, usage }) => {
+/** Every branch as a bar under its phase, without the pauses before resumes. Nothing if no task began. */
+export function timelineChart(report: RunReport): Html | undefined {
+  const { timeline, phases } = report;
+  const workedBy = workingClock(report);
+  const spans = timeline.flatMap(({ phase, label, state, startedAt: from, endedAt: to, usage }) => {
     if (from === undefined || to === undefined) return [];
     const title = `${label}: ${state}, ${formatDuration(to - from)}, ${formatUsd(usage.costUsd)}`;
-    return [{ phase, kind: state, from, to, title }];
+    return [{ phase, kind: state, from: workedBy(from), to: workedBy(to), title }];
   });
   if (!spans[0]) return undefined;
   const extent = spans.reduce<Extent>(

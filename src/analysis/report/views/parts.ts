@@ -50,6 +50,11 @@ export function legend(entries: readonly [kind: string, text: string][]): Html {
   return html`<ul class="legend">${entries.map(([kind, text]) => html`<li><i class="${kind}"></i>${text}</li>`)}</ul>`;
 }
 
-export function panel(title: string, note: Content, body: Content): Html {
-  return html`<section><h2>${title} <small>${note}</small></h2>${body}</section>`;
+/** It stays hidden unless a script takes it up. */
+export function searchBox(label: string): Html {
+  return html`<input type="search" aria-label="${label}" placeholder="${label}" autocomplete="off" hidden>`;
+}
+
+export function panel(title: string, note: Content, body: Content, id?: string): Html {
+  return html`<section ${id && html`id="${id}"`}><h2>${title} <small>${note}</small></h2>${body}</section>`;
 }

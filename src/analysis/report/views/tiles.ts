@@ -1,7 +1,7 @@
-import { groupBy } from "../../../contracts/data.js";
 import {
   cacheShare,
   formatBudget,
+  formatCount,
   formatPercent,
   formatSpend,
   formatTokens,
@@ -9,22 +9,15 @@ import {
 } from "../../../contracts/format.js";
 import { type Budget, promptTokens, totalTokens, type Usage } from "../../../contracts/usage.js";
 import type { Finding } from "../../result.js";
-import { severityCounts, standing } from "../finding-parts.js";
+import { findingCounts } from "../finding-counts.js";
 import type { Html } from "./html.js";
 import { meter, tile } from "./parts.js";
 
 export function findingsTile(findings: readonly Finding[], complete: boolean): Html {
-  const open = standing(findings);
-  const counts = [...groupBy(open, ({ severity }) => severity)].map(([name, { length }]): [string, number] => [
-    name,
-    length,
-  ]);
-  return tile(
-    "Findings",
-    open.length,
-    severityCounts(open) || (complete ? "none" : "none so far"),
-    meter(counts, open.length),
-  );
+  const { open, bySeverity } = findingCounts(findings);
+  const counts = Object.entries(bySeverity).filter(([, count]) => count > 0);
+  const detail = counts.map(([severity, count]) => `${formatCount(count)} ${severity}`).join(", ");
+  return tile("Findings", formatCount(open), detail || (complete ? "none" : "none so far"), meter(counts, open));
 }
 
 export function spendTile(usage: Usage, budget: Budget): Html {

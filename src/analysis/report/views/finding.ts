@@ -1,0 +1,117 @@
+import type { TaskEdit } from "../../../edits/types.js";
+import type { Finding, ReportedFinding } from "../../result.js";
+import { shownVerdictOf, VERDICT_LABELS } from "../finding-counts.js";
+import { dismissalWords, excerptOf, originOf } from "../finding-parts.js";
+import { placeOf } from "../outline.js";
+import { codeView, kindOfDiffLine, patchView } from "./code.js";
+import { type Content, type Html, html } from "./html.js";
+import { markdownView } from "./markdown.js";
+import { badge } from "./parts.js";
+
+/** A finding has an id, and is known to be new, only once its run has a report. */
+export type ShownFinding = Finding & Partial<Pick<ReportedFinding, "id" | "baselineState">>;
+
+export interface FindingViewOptions {
+  /** Whether it starts unfolded. */
+  open?: boolean;
+  /** The link to it, where that is more than `#` and its address. */
+  href?: string;
+  /** What an editing task made of it. */
+  edit?: TaskEdit;
+  /** Links and buttons, which stand at its foot. */
+  actions?: Content;
+}
+
+/** The id of a finding's element. */
+export function findingAddress({ id, fingerprint }: ShownFinding): string {
+  return `finding-${encodeURIComponent(id ?? fingerprint)}`;
+}
+
+export function findingView(finding: ShownFinding, options: FindingViewOptions = {}): Html {
+  const { severity, description, remediation, dismissal } = finding;
+  const address = findingAddress(finding);
+  const { open, edit, actions, href = `#${address}` } = options;
+  const parts = [
+    dismissal && part(dismissal.lapsed ? "Back" : "Dismissed", html`<p>${dismissalWords(dismissal)}</p>`),
+    markdownView(description),
+    codeView(excerptOf(finding).map(({ marked, ...line }) => ({ ...line, kind: marked ? "marked" : undefined }))),
+    diffPart(finding),
+    tracePart(finding),
+    otherPlacesPart(finding),
+    verifierPart(finding),
+    remediation && part("Fix", markdownView(remediation)),
+    edit && patchPart(edit),
+  ];
+  return html`<details class="finding ${severity}" id="${address}" data-severity="${severity}" data-verdict="${shownVerdictOf(finding)}" ${open && "open"}>
+${summaryOf(finding, edit)}
+${parts}
+<div class="actions"><a href="${href}">Link to this finding</a>${actions}</div></details>`;
+}
+
+function summaryOf(finding: ShownFinding, edit: TaskEdit | undefined): Html {
+  const { severity, title, cwe, confidence, id, baselineState } = finding;
+  const verdict = shownVerdictOf(finding);
+  const marks = [
+    baselineState && badge("new"),
+    edit?.state === "changed" && badge("done", "patch"),
+    badge(verdict, verdict === "unverified" && finding.undecided ? "undecided" : VERDICT_LABELS[verdict]),
+  ];
+  const traits = [cwe, originOf(finding), `${confidence} confidence`, id && `id ${id}`].filter(Boolean);
+  return html`<summary>${badge(severity)} <b>${title}</b> <span class="marks">${marks}</span> <span class="traits"><code>${placeOf(finding)}</code> · ${traits.join(" · ")}</span></summary>`;
+}
+
+function part(label: string, body: Content): Html {
+  return html`<div class="part"><b class="label">${label}</b> ${body}</div>`;
+}
+
+function diffPart({ diff }: Finding): Content {
+  return (
+    diff &&
+    part(
+      "The change",
+      codeView(
+        diff.map(({ mark, line, text }) => ({
+          number: mark === "-" ? undefined : line,
+          text: mark + text,
+          kind: kindOfDiffLine(mark),
+        })),
+      ),
+    )
+  );
+}
+
+function tracePart({ trace = [] }: Finding): Content {
+  const steps = trace.map((step) => html`<li><code>${placeOf(step)}</code> ${step.note}</li>`);
+  return steps.length > 0 && part("Trace", html`<ol>${steps}</ol>`);
+}
+
+function otherPlacesPart({ otherPlaces = [] }: Finding): Content {
+  const places = otherPlaces.map((place) => html`<li><code>${placeOf(place)}</code> ${place.title}</li>`);
+  return places.length > 0 && part("Also at", html`<ul>${places}</ul>`);
+}
+
+function verifierPart(finding: Finding): Html {
+  const { verification } = finding;
+  const deed = verifierDeed(finding);
+  return part("Verifier", [deed && html`<p>${deed}</p>`, verification && markdownView(verification)]);
+}
+
+/** Nothing where a verifier failed, since `verification` then says so. */
+function verifierDeed({ status, undecided, verification, severity, reportedSeverity }: Finding): string | undefined {
+  if (status === "refuted") return "Refuted.";
+  if (reportedSeverity)
+    return `Confirmed, and the verifier changed the severity from ${reportedSeverity} to ${severity}.`;
+  if (status === "confirmed") return "Confirmed.";
+  if (undecided) return "Examined, but the verifier could not decide.";
+  return verification ? undefined : "No verifier has examined it.";
+}
+
+function patchPart({ state, reason, patch, check }: TaskEdit): Html {
+  const outcome = check?.passed ? "passed" : (check?.problem ?? "failed");
+  return part(state === "changed" ? "Patch" : "No patch was kept", [
+    reason && html`<p class="tone-warn">${reason}</p>`,
+    patch && patchView(patch),
+    check &&
+      html`<p class="tone-${check.passed ? "good" : "bad"}">The check <code>${check.command}</code> ${outcome}.</p>`,
+  ]);
+}
