@@ -16,7 +16,7 @@ browserTest("the page follows an audit as it runs, by keyboard, and all text sta
   const { page, problems, requests } = await newPage();
   await page.goto(`${server.url}/#token=${TOKEN}`);
 
-  await page.locator('.finding[data-status="unverified"]').waitFor();
+  await page.locator('.finding[data-verdict="unverified"]').waitFor();
   await page.locator(".agent rect.streaming").first().waitFor();
   expect(page.url()).toBe(`${server.url}/#run=${id}`);
   expect(await page.locator("#head").textContent()).toContain("running");
@@ -29,7 +29,7 @@ browserTest("the page follows an audit as it runs, by keyboard, and all text sta
   model.release();
   await page.getByRole("button", { name: "Resume" }).press("Enter");
   await page.locator("#head .done").waitFor();
-  await page.locator('.finding[data-status="confirmed"]').waitFor();
+  await page.locator('.finding[data-verdict="confirmed"]').waitFor();
 
   await page.getByRole("tree").press("ArrowDown");
   await page.locator("#transcript .tool-result").waitFor();

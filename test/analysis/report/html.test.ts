@@ -14,7 +14,9 @@ browserTest("the report is one offline file, in light and dark, in which all tex
   await page.goto(url);
 
   expect(await page.locator('img, main script, a:not([href^="#"])').count()).toBe(0);
-  expect(await page.locator(".finding summary b").first().textContent()).toContain('<img src=x onerror="document.title=1">');
+  expect(await page.locator(".finding summary b").first().textContent()).toContain(
+    '<img src=x onerror="document.title=1">',
+  );
   expect(await page.locator(".coverage i.failed").getAttribute("title")).toContain("</script> \\u001b[2J");
   for (const part of [".excerpt .marked", ".costs rect", ".timeline rect.failed"]) {
     expect(await page.locator(part).first().isVisible(), part).toBe(true);
