@@ -34,6 +34,7 @@ export class Bus {
     event.agentId = source.agentId;
     event.runId = source.runId;
     event.seq = ++this.#counter.seq;
+    event.at ??= Date.now();
     this.#agents.get(source.agentId)?.next(event);
     for (let bus: Bus | undefined = this; bus; bus = bus.parent) bus.#all.next(event);
     return event;

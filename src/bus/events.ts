@@ -149,8 +149,8 @@ export interface EventSource {
   runId: string;
 }
 
-/** `seq` rises over the whole runtime. */
-export type TroupeEvent = EventBody & EventSource & { seq: number };
+/** `seq` rises over the whole runtime, and `at` is in epoch milliseconds. */
+export type TroupeEvent = EventBody & EventSource & { seq: number; at: number };
 
 export function isTerminal(event: EventBody): boolean {
   return event.type === "run-done" || event.type === "error";

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { type LoadedSettings, loadSettings } from "../config/load.js";
 import { note } from "./exit.js";
 import { SETTING_FLAGS } from "./flags.js";
+import { exportTraces } from "./traces.js";
 
 /** The settings for a command, by their precedence. What an untrusted file was not allowed to set is reported. */
 export async function settingsFor(command: Command, textAtBase?: string): Promise<LoadedSettings> {
@@ -16,5 +17,6 @@ export async function settingsFor(command: Command, textAtBase?: string): Promis
     textAtBase,
   });
   for (const warning of loaded.warnings) note(`troupe: ${warning}`);
+  await exportTraces(loaded.settings);
   return loaded;
 }

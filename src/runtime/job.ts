@@ -21,6 +21,8 @@ import { findSkills } from "./skills/find.js";
 import type { SkillSources, Skills } from "./skills/skills.js";
 import { admitSession } from "./strict/sessions.js";
 import { chooseTools, openTools, type ToolChoice } from "./tools.js";
+import type { JobTracer } from "./traces/job-tracer.js";
+import { openTracer } from "./traces/open.js";
 
 export interface JobOptions extends GuardOptions {
   workdir: string;
@@ -44,6 +46,7 @@ export interface Job {
   guard: JobGuard;
   skills: Skills;
   program: JobProgram;
+  tracer: JobTracer | undefined;
   spawn(options?: Omit<AgentOptions, "tools"> & { tools?: readonly ToolChoice[] }): Agent;
   /** Stops the agents, then closes what they used. Throws an `AggregateError` of whatever failed. */
   close(): Promise<void>;
@@ -73,6 +76,7 @@ export async function openJob(supervisor: Supervisor, options: JobOptions): Prom
     const workspace = { workdir, readable, hideSecrets, maxResultBytes: settings.maxToolResultBytes };
     const guard = await JobGuard.open({ settings, workspace, bus, sessionId: session?.name }, options);
     closers.push(() => guard.close());
+    const tracer = await openTracer(settings, bus);
     const scope: Scope = {
       shared: supervisor,
       workspace,
@@ -83,6 +87,7 @@ export async function openJob(supervisor: Supervisor, options: JobOptions): Prom
       journal,
       batches,
       onAsk,
+      tracer,
       snapshots: session && new Snapshots(session.store),
     };
     const program = new JobProgram(workdir, settings.workers);
@@ -96,6 +101,7 @@ export async function openJob(supervisor: Supervisor, options: JobOptions): Prom
       scope,
       guard,
       program,
+      tracer,
       skills: await skills.open(scope, own),
       spawn: ({ tools = [], ...rest } = {}) =>
         Agent.spawn(agents, { ...rest, tools: chooseTools(tools.filter(offered), own) }),

@@ -2,12 +2,13 @@ import type { AgentEventBody, EventSource } from "../bus/events.js";
 import type { MessageBody } from "../contracts/message.js";
 import type { Conversation, RunProgress } from "../conversation/conversation.js";
 import type { AnswerChecker } from "../engine/answer-checker.js";
-import type { AgentRef, AgentSetup, RunOptions } from "./scope.js";
+import type { AgentRef, AgentSetup, RunOptions, RunTrace } from "./scope.js";
 
 /** What a run gives the work that it does. */
 export interface RunControl extends EventSource {
   readonly agent: AgentRef;
   readonly signal: AbortSignal;
+  readonly trace: RunTrace | undefined;
   /** Set once the work has begun to spend, so that a failure can say what was used. */
   progress: RunProgress | undefined;
   emit(event: AgentEventBody): void;

@@ -112,10 +112,11 @@ function activeRun(
   control: RunControl,
   parts: Omit<ActiveRun, keyof RunControl> & { progress: RunProgress },
 ): ActiveRun {
-  const { agent, agentId, runId, signal, emit, abort } = control;
+  const { agent, agentId, runId, signal, trace, emit, abort } = control;
   control.progress = parts.progress;
   agent.actAs(parts.setup.speaker);
-  return { agent, agentId, runId, signal, emit, abort, ...parts };
+  trace?.use(parts.setup);
+  return { agent, agentId, runId, signal, trace, emit, abort, ...parts };
 }
 
 /** The chat templates of many small models refuse a prompt that follows one which got no answer. */

@@ -5,6 +5,10 @@ const PROCESS_TAG = randomBytes(4).toString("hex");
 
 let count = 0;
 
+export function isMadeUpId(id: string): boolean {
+  return id.includes(PROCESS_TAG);
+}
+
 export function newId(kind: string): string {
   return `${kind}-${PROCESS_TAG}-${++count}`;
 }

@@ -6,13 +6,14 @@ import { asTroupeError, TroupeError } from "../contracts/errors.js";
 import type { RunProgress } from "../conversation/conversation.js";
 import type { RunControl } from "./active-run.js";
 import { newId } from "./ids.js";
-import type { AgentRef, SendOptions } from "./scope.js";
+import type { AgentRef, RunTrace, SendOptions } from "./scope.js";
 
 /** One message in a mailbox, from the time it is queued to its one terminal event. `work` is what the message asks. */
 export class AgentRun implements RunControl {
   readonly agentId: string;
   readonly runId: string = newId("run");
   readonly result: Deferred<RunResult> = deferred();
+  readonly trace: RunTrace | undefined;
   progress: RunProgress | undefined;
   readonly #controller = new AbortController();
   readonly #deadline: Timer;
@@ -25,6 +26,7 @@ export class AgentRun implements RunControl {
   ) {
     const { clock } = agent.scope.shared;
     this.agentId = agent.id;
+    this.trace = agent.scope.tracer?.follow(agent);
     this.#deadline = clock.after(agent.account.deadline - clock.now(), () => this.abort(outOfTime()));
     options.signal?.addEventListener("abort", this.#cancel);
     if (options.signal?.aborted) this.#cancel();
@@ -87,6 +89,7 @@ export class AgentRun implements RunControl {
   }
 
   #publish(body: AgentEventBody): void {
+    this.trace?.record(body);
     const event = this.agent.scope.bus.emit(body, this);
     this.options.onEvent?.(event);
   }

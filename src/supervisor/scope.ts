@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import type { Bus } from "../bus/bus.js";
-import type { RunResult, TroupeEvent } from "../bus/events.js";
+import type { AgentEventBody, RunResult, TroupeEvent } from "../bus/events.js";
 import type { ModelChoice } from "../config/services.js";
 import type { Settings } from "../config/settings.js";
 import type { Clock } from "../contracts/clock.js";
@@ -47,8 +47,24 @@ export interface Scope {
   batches?: JobBatches;
   onAsk?: AskHandler;
   snapshots?: Snapshots;
+  /** Present where an OpenTelemetry SDK is registered. */
+  tracer?: Tracer;
   /** There if the workspace is a tree of the agent's own, which a resume builds again from what this has kept. */
   keepChanges?(call: ValidCall, failure: unknown): Promise<void>;
+}
+
+export interface Tracer {
+  /** Called as a message is sent, while the sender's span is the active one. */
+  follow(agent: AgentRef): RunTrace;
+}
+
+/** What makes the spans of one message. */
+export interface RunTrace {
+  record(event: AgentEventBody): void;
+  /** The model calls that follow are made with this setup. */
+  use(setup: AgentSetup): void;
+  /** Runs `work` with the call's span as the active one. */
+  inToolCall<T>(callId: string, work: () => T): T;
 }
 
 /** Gives tools that run on the caller's thread, once an agent that has them wakes. */

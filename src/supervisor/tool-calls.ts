@@ -53,7 +53,7 @@ export class ToolCalls {
   }
 
   async #answer(reply: Step): Promise<ToolsResult> {
-    const { agent, setup, conversation, signal, emit, progress, options } = this.run;
+    const { agent, setup, conversation, signal, emit, progress, options, trace } = this.run;
     const { journal, shared } = agent.scope;
     const mutating = new Set<number>();
     const record = (index: number, result: ToolResult): void =>
@@ -78,7 +78,10 @@ export class ToolCalls {
         record(call.index, { callId: call.call.id, name: call.call.name, content: OUTCOME_UNKNOWN, isError: true });
         await journal?.durable().catch((error: unknown) => this.run.abort(asTroupeError(error, "storage")));
       },
-      execute: (call, callSignal) => this.#keepingChanges(call, this.#execute(call, reply, callSignal)),
+      execute: (call, callSignal) => {
+        const execute = (): Promise<MessageBody> => this.#execute(call, reply, callSignal);
+        return this.#keepingChanges(call, trace ? trace.inToolCall(call.call.id, execute) : execute());
+      },
       fit: (body, call) => {
         options.onToolResult?.(call, body.content);
         return this.#fit(body, call);

@@ -43,7 +43,7 @@ export async function askSkillAgent<Output>(
     if (!isTerminal(event) && !(skill.rubric && event.type === "text-delta")) onEvent?.(event);
   };
   const tell = (body: Parameters<typeof bus.emit>[0]): void =>
-    onEvent?.({ ...body, agentId: child.id, runId: last?.runId ?? "", seq: last?.seq ?? 0 });
+    onEvent?.({ ...body, agentId: child.id, runId: last?.runId ?? "", seq: last?.seq ?? 0, at: Date.now() });
   const ask = async (message: Prompt): Promise<void> => {
     tries += 1;
     answer = await counted(
