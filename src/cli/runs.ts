@@ -191,7 +191,9 @@ async function withSupervisor(
 async function supervisorFor(settings: Settings, cluster: string | undefined): Promise<Supervisor> {
   if (cluster === undefined) return (await import("../runtime/start.js")).startSupervisor(settings);
   const notice = (message: string): void =>
-    notices$.observed ? notices$.next({ type: "notice", message, agentId: "", runId: "", seq: 0, at: Date.now() }) : note(message);
+    notices$.observed
+      ? notices$.next({ type: "notice", message, agentId: "", runId: "", seq: 0, at: Date.now() })
+      : note(message);
   return (await import("../runtime/cluster.js")).startCoordinator(settings, cluster, {
     notice,
     signal: interruption(),

@@ -37,10 +37,10 @@ export class ChatEvents {
   }
 
   #speak(event: TroupeEvent): void {
-    const { agentId, runId, seq } = event;
+    const { agentId, runId, seq, at } = event;
     // An answer that a tool gave has not streamed.
     if (event.type === "run-done" && event.text && !this.#turnHadText)
-      this.#subject.next({ type: "text-delta", delta: event.text, agentId, runId, seq, speaks: true });
+      this.#subject.next({ type: "text-delta", delta: event.text, agentId, runId, seq, at, speaks: true });
     if (event.type === "turn-start" || event.type === "tool-call-start") this.#turnHadText = false;
     if (event.type === "text-delta") this.#turnHadText = true;
     this.#subject.next({ ...event, speaks: true });

@@ -229,5 +229,7 @@ async function sit(
     throw error;
   });
   const sitting = new Sitting({ ...options, job, work, record, notices });
-  return { id: record.id, events$: job.scope.bus.events$, result: nextTurn().then(() => sitting.run()) };
+  const traced = (): Promise<RunReport> =>
+    job.tracer?.workflow({ name: work.name, session: record.id }, () => sitting.run()) ?? sitting.run();
+  return { id: record.id, events$: job.scope.bus.events$, result: nextTurn().then(traced) };
 }

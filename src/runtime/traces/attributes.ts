@@ -39,7 +39,9 @@ export function usageAttributes(usage: Usage): Attributes {
 }
 
 export function capturesContent(): boolean {
-  return /^(true|span_only|span_and_event)$/i.test(process.env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT ?? "");
+  return /^(true|span_only|span_and_event)$/i.test(
+    process.env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT ?? "",
+  );
 }
 
 export function clipped(text: string): string {

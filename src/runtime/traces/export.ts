@@ -5,8 +5,8 @@ import { ignore } from "../../contracts/async.js";
 import { packageVersion } from "../../contracts/package.js";
 import { rootCause, showUrl } from "../../providers/network.js";
 
-/** A wide fan-out ends more spans at once than the SDK's usual queue of 2,048 holds. */
-const QUEUED_SPANS = 32_768;
+/** A wide fan-out overflows the SDK's usual 2,048. At exit the exporter sends at most 30 batches of 512. */
+const QUEUED_SPANS = 14_000;
 
 /** Sends spans to the collector at `url`, which is the environment's, until the process ends. Warns once at most. */
 export async function exportSpans(url: string, warn: (message: string) => void): Promise<void> {

@@ -13,7 +13,6 @@ import { addUsage, NO_USAGE, totalTokens, type Usage } from "../../contracts/usa
 import { capturesContent, clipped } from "./attributes.js";
 
 const OPERATION = createContextKey("troupe.operation");
-const tracer = trace.getTracer("troupe-runtime", packageVersion());
 
 export interface Failure {
   kind: string;
@@ -30,7 +29,7 @@ export class Operation {
   readonly #parent: Operation | undefined;
 
   constructor(parent: Context, name: string, attributes: Attributes, kind: SpanKind = SpanKind.INTERNAL) {
-    this.span = tracer.startSpan(name, { attributes, kind }, parent);
+    this.span = trace.getTracer("troupe-runtime", packageVersion()).startSpan(name, { attributes, kind }, parent);
     this.context = trace.setSpan(parent, this.span).setValue(OPERATION, this);
     this.#parent = Operation.of(parent);
     this.capturesContent = this.#parent?.capturesContent ?? capturesContent();
