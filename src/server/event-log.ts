@@ -19,7 +19,7 @@ const CLIPPED_FIELDS = ["prompt", "result", "text", "progress"];
 export type LoggedEvent = TroupeEvent & { at: number };
 
 function logged(event: TroupeEvent): LoggedEvent {
-  const copy: LoggedEvent & Record<string, unknown> = { at: Date.now(), ...event };
+  const copy: LoggedEvent & Record<string, unknown> = { ...event };
   for (const field of CLIPPED_FIELDS) {
     const text = copy[field];
     if (typeof text === "string") copy[field] = shortened(text, LONGEST_TEXT);

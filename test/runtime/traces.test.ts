@@ -91,7 +91,7 @@ test("a queued message keeps its sender's span, and a tool's own spans and forks
   vi.stubEnv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true");
   const exported = await registerSdk();
   const { troupe } = await start(({ prompt, toolResults }) => {
-    if (prompt === "Fail.") return { error: { status: 400 } };
+    if (prompt === "Fail.") return { fault: { type: "quota" } };
     return prompt === "Look it up." && toolResults.length === 0 ? { toolCalls: [{ name: "lookup", args: {} }] } : "Ok.";
   });
   const lookup = tool("lookup", "Looks.", z.object({}), () => within("query", () => desk.fork().send("Aside.")));

@@ -113,7 +113,7 @@ class PreparedRun {
     log.on("error", ({ message }) => notice(`${AUDIT_STREAM_FILE} is not complete: ${message}.`));
     const onEvent = (event: TroupeEvent): void => {
       if (log.writable && !event.type.endsWith("-delta"))
-        log.write(`${JSON.stringify({ at: Date.now(), ...event })}\n`);
+        log.write(`${JSON.stringify(event)}\n`);
     };
     return new ChildRuns(this.entry, this.context, PHASE, account)
       .run(analysisFor(this.request), { signal, share: 1, onEvent })
