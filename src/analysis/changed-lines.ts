@@ -1,10 +1,9 @@
 // Which lines a change touches, and which names it takes away.
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join, posix } from "node:path";
+import { posix } from "node:path";
 import { bareName, type CodePlace } from "../source/context/program.js";
-import { type Lead, type Survey, type SurveyOptions, survey as surveyFolder } from "../source/index.js";
+import type { Lead, Survey, SurveyOptions } from "../source/index.js";
 import { packOf } from "../source/packs/index.js";
+import { surveyOfCopies } from "./base-survey.js";
 import type { Change } from "./change.js";
 import type { Hunk } from "./hunks.js";
 
@@ -62,20 +61,15 @@ export async function namesRemovedBy(
       role === "code" && kind !== "removed" && packOf(path) && hunks.some(({ text }) => /^-.*\w/m.test(text)),
   );
   if (edited.length === 0) return new Map();
-  const scratch = await mkdtemp(join(tmpdir(), "troupe-base-"));
-  try {
-    const copies = new Map(edited.map((file, number) => [`${number}${posix.extname(file.path)}`, file]));
-    for (const [name, { before }] of copies) await writeFile(join(scratch, name), before?.text ?? "");
-    const earlier = await surveyFolder(scratch, { ...options, workers: 1 });
-    const symbolsNow = new Map(survey.files.map(({ path, symbols }) => [path, symbols]));
-    const removed = earlier.files.map(({ path: copy, symbols }): [string, string[]] => {
-      const path = copies.get(copy)?.path ?? "";
-      const kept = new Set(symbolsNow.get(path)?.map(({ name }) => name));
-      const gone = symbols.filter(({ name }) => !kept.has(name));
-      return [path, [...new Set(gone.map(({ name }) => bareName(name)))]];
-    });
-    return new Map(removed);
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  const copies = new Map(edited.map((file, number) => [`${number}${posix.extname(file.path)}`, file]));
+  const texts = new Map([...copies].map(([name, { before }]) => [name, before?.text ?? ""]));
+  const earlier = await surveyOfCopies(texts, options);
+  const symbolsNow = new Map(survey.files.map(({ path, symbols }) => [path, symbols]));
+  const removed = earlier.files.map(({ path: copy, symbols }): [string, string[]] => {
+    const path = copies.get(copy)?.path ?? "";
+    const kept = new Set(symbolsNow.get(path)?.map(({ name }) => name));
+    const gone = symbols.filter(({ name }) => !kept.has(name));
+    return [path, [...new Set(gone.map(({ name }) => bareName(name)))]];
+  });
+  return new Map(removed);
 }

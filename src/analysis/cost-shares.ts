@@ -1,11 +1,15 @@
-// Says which folders and roles an estimate's reading is spent on.
-import { groupBy } from "../contracts/data.js";
+// Says which folders and roles the money goes to, in an estimate and in a run.
+import { groupBy, valueAt } from "../contracts/data.js";
+import { totalTokens } from "../contracts/usage.js";
 import type { SourceFile } from "../source/types.js";
+import type { Task } from "../swarm/board.js";
 import type { TaskCost } from "../swarm/projection.js";
 import type { CostShare, Estimate } from "./result.js";
 
 /** A folder that takes more than this share is shown as its subfolders. */
 const LARGEST_SHARE = 0.4;
+
+type CostShares = Required<Pick<Estimate, "byFolder" | "byRole">>;
 
 interface FileCost {
   file: SourceFile;
@@ -14,11 +18,7 @@ interface FileCost {
 }
 
 /** A task's cost is shared among its files by their size. Both lists begin with the dearest. */
-export function costShares(
-  tasks: readonly TaskCost[],
-  files: readonly SourceFile[],
-  priced: boolean,
-): Required<Pick<Estimate, "byFolder" | "byRole">> {
+export function costShares(tasks: readonly TaskCost[], files: readonly SourceFile[], priced: boolean): CostShares {
   const byPath = new Map(files.map((file) => [file.path, file]));
   const costs = tasks.flatMap(({ files: paths, usd, tokens }) => {
     const own = paths.flatMap((path) => byPath.get(path) ?? []);
@@ -39,6 +39,20 @@ export function costShares(
     byFolder: sharesOf(foldersUnder("", costs, total(costs, "tokens") * LARGEST_SHARE)),
     byRole: sharesOf(groupBy(costs, ({ file }) => file.role)),
   };
+}
+
+/** What a run's tasks cost. One that works on a finding or a route counts for the file that it is in. */
+export function spentShares(tasks: readonly Task[], files: readonly SourceFile[]): CostShares {
+  const paid = tasks.flatMap(({ item, ending }) =>
+    ending && totalTokens(ending.usage) > 0 ? { item, usage: ending.usage } : [],
+  );
+  const costs = paid.map(({ item, usage }) => {
+    const file = valueAt(item.brief, ["file"]);
+    const own = item.files?.length ? item.files : typeof file === "string" ? [file] : [];
+    return { files: own, usd: usage.costUsd ?? 0, tokens: totalTokens(usage) };
+  });
+  const priced = paid.every(({ usage }) => usage.costUsd !== null);
+  return costShares(costs, files, priced);
 }
 
 function total(costs: readonly FileCost[], measure: "usd" | "tokens"): number {

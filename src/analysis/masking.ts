@@ -68,7 +68,7 @@ export class SecretMask {
   }
 
   #quotations({ file, line, code, evidence }: Quoting): Pick<Quoting, "code" | "evidence"> {
-    const lines = (all: string[], first: number): string[] => all.map((text, at) => this.#line(text, file, first + at));
+    const lines = (all: string[], first: number): string[] => all.map((text, at) => this.line(text, file, first + at));
     return {
       evidence: lines(evidence.split("\n"), line).join("\n"),
       code: { ...code, lines: lines(code.lines, code.startLine) },
@@ -76,7 +76,7 @@ export class SecretMask {
   }
 
   /** On its own line a secret may be written without quotes or with escapes, or be cut short. Then all from it on goes. */
-  #line(text: string, file: string, line: number): string {
+  line(text: string, file: string, line: number): string {
     let masked = this.text(text);
     for (const secret of this.#byPlace.get(`${line} ${file}`) ?? []) {
       if (masked.includes(MASK) && (text.includes(secret) || masked === text)) continue;

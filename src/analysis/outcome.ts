@@ -25,6 +25,8 @@ export type Outcome = Partial<
   edits?: RunReport["edits"];
   /** For a triage. */
   alerts?: readonly PlacedAlert[];
+  byFolder?: RunReport["byFolder"];
+  byRole?: RunReport["byRole"];
   /** Why the work is not complete. */
   stop?: TaskError;
   /** What it would take to complete it, where the work has priced that. */
@@ -68,6 +70,8 @@ export function reportOf(outcome: Outcome, { request, plan, startedAt, notices, 
     budget: run?.budget ?? {},
     cacheSavedUsd: usage.costUsd === null ? null : (run?.spent.cacheSavedUsd ?? 0),
     reuseSavedUsd,
+    byFolder: outcome.byFolder,
+    byRole: outcome.byRole,
     notices: [...new Set([...notices, ...(request.scan ? noticesOn(request.scan, outcome.alerts) : [])])],
     files,
     routes: withModelRoutes(routes, outputs),

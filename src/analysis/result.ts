@@ -4,7 +4,7 @@ import type { Budget, LostAttempts, Usage } from "../contracts/usage.js";
 import type { RunEdits } from "../edits/types.js";
 import type { SkillSources } from "../skills/discover.js";
 import type { Route } from "../source/types.js";
-import type { FileReport, PhaseReport, TaskError, TaskReport } from "../swarm/types.js";
+import type { CostShare, FileReport, PhaseReport, TaskError, TaskReport } from "../swarm/types.js";
 import type { SourceOverview } from "./overview.js";
 import type { RunKind, RunRequest } from "./request.js";
 import type { Triage } from "./triage/alerts.js";
@@ -163,6 +163,9 @@ export interface RunReport {
   /** What the provider's prompt cache saved, and what the reused tasks once cost. `null` where the price is unknown. */
   cacheSavedUsd: number | null;
   reuseSavedUsd: number | null;
+  /** What the tasks that worked on files cost, the dearest first. There if the run is a plan. */
+  byFolder?: CostShare[];
+  byRole?: CostShare[];
   /** Things that the reader should know, such as that no model was set up or that the default cap was dropped. */
   notices: string[];
   files: FileReport[];
@@ -226,6 +229,8 @@ export interface RunRecord {
   /** ISO 8601. */
   startedAt: string;
   endedAt?: string;
+  /** As in its report. */
+  periods?: Period[];
   /** The process that last ran it. */
   pid: number;
   /** Enough for a list of runs, so that it need not read the reports. */

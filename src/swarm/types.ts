@@ -80,7 +80,7 @@ export interface LikelyRange {
   high: Forecast;
 }
 
-/** What reading some files is expected to take. */
+/** What the work on some files takes. */
 export interface CostShare {
   /** A role, or a folder. `src/*` is the files that lie in `src` itself. */
   name: string;
@@ -94,6 +94,12 @@ export interface Estimate extends Outlook {
   version: 1;
   plan: string;
   model: string;
+  /** The name of the folder that would be examined. */
+  project?: string;
+  /** When the estimate was made, in ISO 8601. */
+  date?: string;
+  /** How many files a model may be given. In a review, the changed ones. */
+  files?: number;
   /** The caps that the run would have. It stops at them, whatever it needs. */
   budget: Budget;
   likely: LikelyRange;
@@ -114,4 +120,4 @@ export interface Estimate extends Outlook {
 
 /** The part of an estimate that depends on the kind of work. Its `enough` is for the work that is left. */
 export type Pricing = Outlook &
-  Pick<Estimate, "likely" | "enough" | "batching" | "byFolder" | "byRole" | "phases" | "assumptions">;
+  Pick<Estimate, "likely" | "enough" | "batching" | "files" | "byFolder" | "byRole" | "phases" | "assumptions">;

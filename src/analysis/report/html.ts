@@ -7,10 +7,12 @@ import { inReadingOrder } from "./finding-counts.js";
 import type { Outline, Section } from "./outline.js";
 import { costSections, countsByState, coverageSection, failureSections, filesRead } from "./sections/accounting.js";
 import { alertSections } from "./sections/alerts.js";
+import { editSections } from "./sections/edits.js";
 import { comparisonSections, findingRemarks, seeksFindings } from "./sections/findings.js";
 import { outputSections } from "./sections/outputs.js";
 import { skippedByRole } from "./sections/roles.js";
 import { headOf, verdictOf } from "./sections/run.js";
+import { spentShareSections } from "./sections/shares.js";
 import { accessCounts, accessSummary, sourceSections } from "./sections/source.js";
 import { blockView, sectionView } from "./views/blocks.js";
 import { costChart, timelineChart } from "./views/charts.js";
@@ -51,7 +53,8 @@ function findingSections(report: RunReport): HtmlSection[] {
   const { dismissed = [], comparison } = report;
   const findings = inReadingOrder([...report.findings, ...dismissed]);
   const open = findings.length <= UNFOLDED_FINDINGS;
-  const views = findings.map((finding) => findingView(finding, { open }));
+  const edits = new Map(report.edits?.tasks.map((task) => [task.finding?.id, task]));
+  const views = findings.map((finding) => findingView(finding, { open, edit: edits.get(finding.id) }));
   const { blocks, ...heading } = findingRemarks(report);
   const view = [blocks.map(blockView), findings.length > 0 && findingIndex(findings, views)];
   return [
@@ -75,11 +78,13 @@ function sectionsOf(report: RunReport): HtmlSection[] {
   const isAnalysis = report.kind === "analyze";
   return [
     ...findingSections(report),
+    ...editSections(report),
     ...outputSections(report),
     ...failureSections(report),
     ...(isAnalysis ? sourceSections(report) : []),
     ...fileSections(report),
     ...costSections(report).map((section) => ({ ...section, view: costChart(report.phases) })),
+    ...spentShareSections(report),
     ...timelineSections(report),
     ...(!isAnalysis && report.routes.length > 0 ? sourceSections(report) : []),
   ];

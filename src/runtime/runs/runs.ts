@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 // The one entry for every kind of run, from the command line, the library, the server and MCP alike.
 
 import { existsSync } from "node:fs";
@@ -150,7 +151,8 @@ async function price(
       tokens: account.spent.tokens,
     };
     const enough = budgetToFinish(account, pricing);
-    return { version: 1, plan: work.name, model, budget: account.budget, ...pricing, enough, spent, notices };
+    const about = { plan: work.name, project: basename(run.request.dir), date: new Date().toISOString(), model };
+    return { version: 1, ...about, budget: account.budget, ...pricing, enough, spent, notices };
   } finally {
     await job.close();
   }

@@ -2,8 +2,9 @@ import { withNotes } from "../../analysis/autopilot/preparation.js";
 import { droppedAtOrAbove, droppedNotice, droppedStop } from "../../analysis/checked.js";
 import { verifiesClaims } from "../../analysis/claims.js";
 import { RepositoryCorpus } from "../../analysis/corpus.js";
-import { costShares } from "../../analysis/cost-shares.js";
+import { costShares, spentShares } from "../../analysis/cost-shares.js";
 import { accountFor, unreadCode } from "../../analysis/file-states.js";
+import { withDiffs } from "../../analysis/finding-diffs.js";
 import { withFixTargets } from "../../analysis/fix/items.js";
 import { KeptMap } from "../../analysis/kept-map.js";
 import { KeptShards } from "../../analysis/kept-shards.js";
@@ -130,7 +131,9 @@ class PlanWork implements Work {
         signal,
         account,
       });
-      return { ...pricing, ...costShares(taskCosts, repository.survey.files, pricing.expected.usd !== null) };
+      const { survey, change } = repository;
+      const files = change?.files.size ?? survey.files.filter(isReadable).length;
+      return { ...pricing, files, ...costShares(taskCosts, survey.files, pricing.expected.usd !== null) };
     } finally {
       await reuse?.close();
     }
@@ -186,6 +189,7 @@ class PlanWork implements Work {
       if (dropped) notice(dropped);
       if (!result.stop) await reuse?.prune().catch(ignore);
       const outcome = { ...this.#outcomeOf(result, plan, repository), ...parts.findings.outcomeOf(result.tasks) };
+      outcome.findings &&= await withDiffs(outcome.findings, repository);
       if (outcome.summary !== undefined) briefings.push(`# ${plan.written.phases.at(-1)?.id}\n\n${outcome.summary}\n`);
       context.view("master-output.md", briefings.join("\n"));
       if (editing?.edits && session) saveEdits(session.store, editing.edits);
@@ -317,6 +321,7 @@ class PlanWork implements Work {
       // Both are told, since going on mends only the first.
       stop: stop && unread ? { ...stop, message: `${stop.message} ${unread.message}` } : (stop ?? unread),
       files,
+      ...spentShares(tasks, survey.files),
       routes: survey.routes,
       source: survey.files.length > 0 ? overviewOf(survey) : undefined,
       summary: typeof summary === "string" ? summary : undefined,

@@ -17,7 +17,7 @@ function diffBlock(patch: string): Block {
     .split("\n")
     .filter((line) => !/^(diff --git |index [\da-f]+\.\.)/.test(line));
   const rest = lines.length > MAX_DIFF_LINES ? [`… and ${counted(lines.length - MAX_DIFF_LINES, "more line")}`] : [];
-  return { kind: "code", text: [...lines.slice(0, MAX_DIFF_LINES), ...rest].join("\n") };
+  return { kind: "code", language: "diff", text: [...lines.slice(0, MAX_DIFF_LINES), ...rest].join("\n") };
 }
 
 function checkBlocks(check: CheckResult | undefined, lead: string = "Check"): Block[] {

@@ -5,10 +5,12 @@ import {
   formatDuration,
   formatTokens,
   formatUsd,
+  formatUtc,
 } from "../../../contracts/format.js";
 import type { CostShare, Estimate, Forecast } from "../../result.js";
 import { type Block, type Cell, numberColumns, type Outline, prose, type Section, table } from "../outline.js";
 import { phaseLabel, savingsOf } from "./accounting.js";
+import { shareTable, sumOfShares } from "./shares.js";
 
 /** The JSON has them all. */
 const NAMED_FOLDERS = 10;
@@ -64,26 +66,12 @@ function phaseSection(estimate: Estimate): Section {
 function shareSections(kind: "Folder" | "Role", shares: readonly CostShare[] = []): Section[] {
   if (shares.length === 0) return [];
   const rest = shares.length > NAMED_FOLDERS + 1 ? shares.slice(NAMED_FOLDERS) : [];
-  const sum = (measure: "files" | "tokens" | "usd"): number =>
-    rest.reduce((all, share) => all + (share[measure] ?? 0), 0);
-  const others = {
-    name: `${formatCount(rest.length)} more`,
-    files: sum("files"),
-    tokens: sum("tokens"),
-    usd: rest[0]?.usd === null ? null : sum("usd"),
-  };
+  const others = sumOfShares(`${formatCount(rest.length)} more`, rest);
   const shown = rest.length > 0 ? [...shares.slice(0, NAMED_FOLDERS), others] : shares;
-  const rows = shown.map(({ name, files, tokens, usd }) => [
-    name,
-    formatCount(files),
-    formatTokens(tokens),
-    formatUsd(usd),
-  ]);
-  const columns = [{ title: kind, type: "code" as const }, ...numberColumns("Files", "Tokens", "Cost")];
-  return [{ title: `Reading, by ${kind.toLowerCase()}`, blocks: [table(columns, rows)] }];
+  return [{ title: `Reading, by ${kind.toLowerCase()}`, blocks: [shareTable(kind, shown)] }];
 }
 
-/** Whether the run's own caps let it finish, and if not, the flags that would. */
+/** Whether the run's own caps let it finish, and the flags that would. */
 function budgetVerdict({ budget, expected, likely, enough, spent }: Estimate): Block {
   const caps = [
     { flag: "--budget", cap: budget.usd, expected: (spent?.usd ?? 0) + (expected.usd ?? 0), enough: enough.usd ?? 0 },
@@ -102,21 +90,29 @@ function budgetVerdict({ budget, expected, likely, enough, spent }: Estimate): B
   ];
   const short = caps.filter(({ cap = Infinity, enough }) => cap < enough);
   const shown = formatBudget(budget);
-  if (!shown) return prose("The run has no budget, so nothing bounds it.", "muted");
+  const needed = enough.usd === null ? `--budget-tokens ${enough.tokens}` : `--budget ${enough.usd}`;
+  const advice = expected.tasks === 0 ? "" : ` The budget to give is ${needed}.`;
+  if (!shown) return prose(`The run has no budget, so nothing bounds it.${advice}`);
   if (short.length === 0 || expected.tasks === 0)
-    return prose(`Its budget of ${shown} should be enough, and cannot be passed.`, "muted");
+    return prose(`Its budget of ${shown} should be enough, and cannot be passed.${advice}`);
   const verb = short.some(({ cap = Infinity, expected }) => cap < expected) ? "would" : "may";
   const flags = short.map(({ flag, enough }) => `${flag} ${enough}`).join(" ");
   return prose(`The run ${verb} stop early, at its budget of ${shown}. To finish in one go, give ${flags}.`, "warn");
 }
 
 export function estimateOutline(estimate: Estimate): Outline {
-  const { expected, likely, assumptions, notices } = estimate;
+  const { plan, project, date, model, files, expected, likely, assumptions, notices } = estimate;
   const assumed = prose(assumptions.map((text) => `• ${text}`).join("\n"));
   const headline = `Expect about ${amountOf(expected)} (likely ${amountOf(likely.low)} to ${amountOf(likely.high)}) and ${timeOf(expected)}.`;
   return {
-    title: `Estimate for ${estimate.plan}`,
-    facts: [estimate.model, counted(Math.ceil(expected.tasks), "task"), "no model was called"],
+    title: `Estimate for ${plan}${project ? `: ${project}` : ""}`,
+    facts: [
+      model,
+      ...(files ? [counted(files, "file")] : []),
+      counted(Math.ceil(expected.tasks), "task"),
+      ...(date ? [formatUtc(date)] : []),
+      "no model was called",
+    ],
     sections: [
       summarySection(estimate),
       phaseSection(estimate),

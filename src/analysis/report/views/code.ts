@@ -22,14 +22,8 @@ export function kindOfDiffLine(text: string): CodeLine["kind"] {
 
 /** A patch in git's format. */
 export function patchView(patch: string): Html {
-  let inHunk = false;
-  const lines = patch
-    .trimEnd()
-    .split("\n")
-    .map((text): CodeLine => {
-      if (text.startsWith("diff ")) inHunk = false;
-      if (text.startsWith("@@")) inHunk = true;
-      return { text, kind: inHunk && !text.startsWith("@@") ? kindOfDiffLine(text) : "aside" };
-    });
-  return codeView(lines);
+  const isHeading = (text: string): boolean =>
+    /^(diff --git |index |@@ |(---|\+\+\+) ("?[ab]\/|\/dev\/null))/.test(text);
+  const lines = patch.trimEnd().split("\n");
+  return codeView(lines.map((text) => ({ text, kind: isHeading(text) ? "aside" : kindOfDiffLine(text) })));
 }
