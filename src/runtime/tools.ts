@@ -7,8 +7,9 @@ import type { ModuleRef } from "../contracts/provider.js";
 import { isTool, type Tool } from "../contracts/tool.js";
 import type { LOAD_TOOL, SCRIPT_TOOL, TODO_TOOL } from "../skills/skill.js";
 import type { Scope, ToolLoader, ToolSource } from "../supervisor/scope.js";
-import { SPILL_FOLDER } from "../supervisor/tool-calls.js";
+import { currentCall, SPILL_FOLDER } from "../supervisor/tool-calls.js";
 import { AGENT_TOOLS } from "../tools/agents.js";
+import type { ShellGuard } from "../tools/bash.js";
 import { BACKGROUND_TOOLS, type BUILT_IN_TOOLS, CODE_TOOLS, MCP_TOOLS, TASK_TOOLS } from "../tools/names.js";
 import { PORTABLE_TOOL_NAMES } from "../tools/portable.js";
 import type { JobProgram } from "./job-program.js";
@@ -43,7 +44,7 @@ export function openTools(scope: Scope, program: JobProgram): { own: OwnTools; c
   for (const tool of AGENT_TOOLS) own.set(tool.name, tool);
   add(["bash", ...BACKGROUND_TOOLS], async () => {
     const { Shell } = await import("../tools/bash.js");
-    const shell = new Shell(scope.guard, timeoutMs(shared.settings, "toolTimeoutSec"));
+    const shell = new Shell(guardOfCaller(scope), timeoutMs(shared.settings, "toolTimeoutSec"));
     onClose(() => shell.close());
     return shell.tools;
   });
@@ -75,6 +76,14 @@ export function openTools(scope: Scope, program: JobProgram): { own: OwnTools; c
       await Promise.all(closers.map((close) => close()));
     },
   };
+}
+
+/** A command is confined by the guard of the agent that runs it, whose folder may be a tree of its own. */
+function guardOfCaller(job: Scope): ShellGuard {
+  const { sandbox, commandTimeoutMs } = job.guard;
+  const confine: ShellGuard["confine"] = (command) =>
+    (currentCall.getStore()?.agent?.scope ?? job).guard.confine(command);
+  return { sandbox, commandTimeoutMs, confine };
 }
 
 export function chooseTools(choices: readonly ToolChoice[], own: OwnTools): ToolSource[] {

@@ -24,13 +24,15 @@ const bashSchema = z.object({
   background: z.boolean().default(false).describe("Return at once, with an id for BashOutput and KillBash."),
 });
 
+export type ShellGuard = Pick<Guard, "sandbox" | "commandTimeoutMs" | "confine">;
+
 /** `bash`, `BashOutput` and `KillBash`, over the background jobs that they share. */
 export class Shell {
   readonly #jobs = new Map<string, ShellJob>();
 
   /** `limitMs` is the longest that a command may run in the foreground. */
   constructor(
-    private readonly guard: Guard,
+    private readonly guard: ShellGuard,
     private readonly limitMs: number,
   ) {}
 

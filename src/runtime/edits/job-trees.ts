@@ -5,7 +5,10 @@ import { fanOutWidth } from "../../supervisor/map.js";
 import type { Job } from "../job.js";
 
 /** Takes a snapshot of a job's folder. `ownFiles` are paths from there, such as a run's report, that stay out of it. */
-export function openTrees({ scope, guard }: Job, ownFiles: readonly string[] = []): Promise<Trees> {
+export function openTrees(
+  { scope, guard }: Pick<Job, "scope" | "guard">,
+  ownFiles: readonly string[] = [],
+): Promise<Trees> {
   const { workspace, shared } = scope;
   const own = guard.permissions.ownFiles;
   return Trees.open({

@@ -19,7 +19,7 @@ export class OwnTree {
 
   /** It starts as `base`. `onChange` is called after each tool call that has changed a file. */
   constructor(
-    private readonly trees: Trees,
+    readonly trees: Trees,
     readonly base: string,
     private readonly onChange: (patch: Patch) => void,
   ) {
@@ -49,27 +49,9 @@ export class OwnTree {
 
   /** What the check writes, such as a build, is taken away again and is no part of the patch. */
   async check(command: CheckCommand, signal: AbortSignal): Promise<CheckResult> {
-    const result = await this.trees.checkIn(this.#tree(), command, signal);
-    if (!result.passed) await this.#tree().moveTo(this.state);
+    const result = await this.trees.checkIn(this.worktree(), command, signal);
+    if (!result.passed) await this.worktree().moveTo(this.state);
     return result;
-  }
-
-  /** The job's scope, with this tree in place of the user's folder. */
-  scopeWithin(job: Scope): Scope {
-    const workspace = (): Workspace => ({
-      ...job.workspace,
-      workdir: this.#held?.workdir ?? job.workspace.workdir,
-      readable: [...job.workspace.readable, ...this.trees.linked],
-    });
-    return {
-      ...job,
-      get workspace(): Workspace {
-        return workspace();
-      },
-      guard: new TreeGuard(job.guard, this.trees.top, () => this.#tree()),
-      snapshots: undefined,
-      keepChanges: (call) => this.#keep(call),
-    };
   }
 
   /** Marks the files that are not as the user's folder has them, so that none is replaced before it has been read. */
@@ -79,8 +61,9 @@ export class OwnTree {
     return new Map(files.map(({ path }) => [relative(workdir, resolve(top, path)).replaceAll(sep, "/"), OUTDATED]));
   }
 
-  async #keep({ tool, args }: ValidCall): Promise<void> {
-    const tree = this.#tree();
+  /** Takes in what a tool call has done to the files. */
+  async keep({ tool, args }: ValidCall): Promise<void> {
+    const tree = this.worktree();
     const writesOneFile = WRITE_TOOLS.some((name) => name === tool.name);
     const file = writesOneFile ? resolve(tree.workdir, (args as { path: string }).path) : undefined;
     const state = await tree.capture(file && (await realPath(file).catch(() => file)));
@@ -89,8 +72,36 @@ export class OwnTree {
     this.onChange(await this.patch());
   }
 
-  #tree(): Worktree {
-    if (!this.#held) throw new TroupeError("cancelled", "The agent's work in its tree has ended.");
+  /** Throws unless the agent is at work. */
+  worktree(): Worktree {
+    if (!this.#held) throw notAtWork();
     return this.#held;
   }
+
+  workspaceWithin(home: Workspace): Workspace {
+    const readable = [...home.readable, ...this.trees.linked];
+    return { ...home, workdir: this.#held?.workdir ?? home.workdir, readable };
+  }
+}
+
+/** The scope `home`, with a tree in place of the user's folder. No tool runs unless that tree is held. */
+export function scopeWithTree(home: Scope, treeIfOpen: () => OwnTree | undefined): Scope {
+  const tree = (): OwnTree => {
+    const open = treeIfOpen();
+    if (!open) throw notAtWork();
+    return open;
+  };
+  return {
+    ...home,
+    get workspace(): Workspace {
+      return treeIfOpen()?.workspaceWithin(home.workspace) ?? home.workspace;
+    },
+    guard: new TreeGuard(home.guard, () => ({ top: tree().trees.top, worktree: tree().worktree() })),
+    snapshots: undefined,
+    keepChanges: (call) => tree().keep(call),
+  };
+}
+
+function notAtWork(): TroupeError {
+  return new TroupeError("cancelled", "The agent is not at work in its tree.");
 }

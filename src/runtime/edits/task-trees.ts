@@ -8,7 +8,7 @@ import type { Scope } from "../../supervisor/scope.js";
 import type { Answer, Executor, Observation, TreeOrder } from "../../swarm/inputs.js";
 import { WRITE_TOOLS } from "../../tools/names.js";
 import type { AgentTask, ExecuteTask } from "../work/executor.js";
-import { OwnTree } from "./own-tree.js";
+import { OwnTree, scopeWithTree } from "./own-tree.js";
 import type { PlanChecks } from "./plan-checks.js";
 
 /** How many times a failed check goes back to the agent. */
@@ -97,7 +97,7 @@ export class TaskTrees {
     if (!(await tree.restore(draft.diff))) save(newDraft(draft.round + 1));
 
     const id = draft.round === 0 ? task.id : `${task.id}-${draft.round}`;
-    const scope = tree.scopeWithin(this.scope);
+    const scope = scopeWithTree(this.scope, () => tree);
     const seenVersions = await tree.unseenFiles(this.scope.workspace.workdir);
     let usage: Usage = NO_USAGE;
     const send = async (prompt: string, key: string): Promise<Answer> => {

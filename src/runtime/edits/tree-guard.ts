@@ -11,17 +11,19 @@ export class TreeGuard implements Guard {
   readonly sandbox: Guard["sandbox"];
   readonly commandTimeoutMs: number | undefined;
 
-  /** `top` is the top of the user's repository. */
+  /** `held` throws unless the agent holds a worktree. `top` is the top of the user's repository. */
   constructor(
     private readonly guard: Guard,
-    private readonly top: string,
-    private readonly tree: () => Worktree,
+    private readonly held: () => { top: string; worktree: Worktree },
   ) {
     this.sandbox = guard.sandbox;
     this.commandTimeoutMs = guard.commandTimeoutMs;
   }
 
   async authorize(call: GuardedCall): Promise<void> {
+    // It would go on writing after the worktree had been lent to another agent.
+    if (call.tool.name === "bash" && isMapping(call.args) && call.args.background)
+      throw new Error("Denied: an agent with a tree of its own cannot run a command in the background.");
     await this.guard.authorize({ ...call, args: await this.#argsAtHome(call.args) });
   }
 
@@ -37,7 +39,7 @@ export class TreeGuard implements Guard {
 
   /** The job's own sandbox would let a command write to the user's folder, and not to the tree. */
   confine(command: Command): Promise<Command> | Command {
-    return this.sandbox ? this.tree().sandbox.wrap(command) : command;
+    return this.sandbox ? this.held().worktree.sandbox.wrap(command) : command;
   }
 
   async audit(call: GuardedCall, action: string, details: Record<string, unknown>): Promise<void> {
@@ -48,13 +50,14 @@ export class TreeGuard implements Guard {
   close(): void {}
 
   #atHome(path: string): string {
-    const { root } = this.tree();
-    return isInside(root, path) ? join(this.top, relative(root, path)) : path;
+    const { top, worktree } = this.held();
+    return isInside(worktree.root, path) ? join(top, relative(worktree.root, path)) : path;
   }
 
   async #argsAtHome(args: unknown): Promise<unknown> {
+    const { workdir } = this.held().worktree;
     if (!isMapping(args) || typeof args.path !== "string") return args;
-    const written = resolve(this.tree().workdir, args.path);
+    const written = resolve(workdir, args.path);
     const real = await realPath(written).catch(() => written);
     return real === written && !isAbsolute(args.path) ? args : { ...args, path: this.#atHome(real) };
   }

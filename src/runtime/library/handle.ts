@@ -7,6 +7,7 @@ import { TroupeError } from "../../contracts/errors.js";
 import type { Budget } from "../../contracts/usage.js";
 import type { Agent as Actor } from "../../supervisor/agent.js";
 import { type MapOptions, mapOver, type Outcome } from "../../supervisor/map.js";
+import type { Isolation } from "../edits/isolation.js";
 import type { RouteOptions, Skills } from "../skills/skills.js";
 import { type HistoryEntry, historyOf } from "./history.js";
 
@@ -24,6 +25,8 @@ export interface ForkOptions {
   tools?: readonly string[];
   /** Refuse every tool call that is not read-only. */
   readOnly?: boolean;
+  /** It changes files in a tree of its own, and each result has the `patch`. So do its forks. */
+  isolate?: boolean;
 }
 
 export interface SendOptions<Output = undefined> {
@@ -76,7 +79,8 @@ export const identitySchema = z.strictObject({
   budget: budgetSchema.optional(),
   readOnly: z.boolean().optional(),
 });
-const forkSchema = identitySchema.extend({ tools: z.array(z.string()).optional() });
+const forkSchema = identitySchema.extend({ tools: z.array(z.string()).optional(), isolate: z.boolean().optional() });
+const NO_OPTIONS: z.output<typeof forkSchema> = {};
 const runSchema = z.strictObject({ schema: z.unknown().optional(), signal: z.instanceof(AbortSignal).nullish() });
 const sendSchema = runSchema.extend({
   key: z.union([z.string(), z.number()]).optional(),
@@ -94,6 +98,7 @@ const mapSchema = z.object({
   options: runSchema.extend({
     budget: budgetSchema.optional(),
     key: ofItem.optional(),
+    isolate: z.boolean().optional(),
     concurrency: z.number().int().positive().optional(),
   }),
 });
@@ -102,8 +107,10 @@ const mapSchema = z.object({
 export class AgentHandle implements Agent {
   readonly #actor: Actor;
   readonly #skills: Skills;
+  readonly #isolation: Isolation;
 
-  constructor(actor: Actor, skills: Skills) {
+  constructor(actor: Actor, skills: Skills, isolation: Isolation) {
+    this.#isolation = isolation;
     this.#actor = actor;
     this.#skills = skills;
   }
@@ -128,11 +135,11 @@ export class AgentHandle implements Agent {
   }
 
   async send<Output>(prompt: Content, options?: SendOptions<Output>): Promise<RunResult<Output>> {
-    return this.#skills.send(this.#actor, checked(prompt), routing(options));
+    return this.#skills.send(this.#actor, checked(prompt), this.#routing(options));
   }
 
   stream<Output>(prompt: Content, options?: SendOptions<Output>): AsyncIterableIterator<EventOfRun<Output>> {
-    const events = this.#skills.stream(this.#actor, checked(prompt), routing(options));
+    const events = this.#skills.stream(this.#actor, checked(prompt), this.#routing(options));
     return events as AsyncIterableIterator<EventOfRun<Output>>;
   }
 
@@ -149,9 +156,9 @@ export class AgentHandle implements Agent {
   }
 
   fork(options?: ForkOptions): Agent {
-    if (!options) return new AgentHandle(this.#actor.fork(), this.#skills);
-    const { tools: only, ...rest } = validated(forkSchema, options, "options for fork");
-    return new AgentHandle(this.#actor.fork({ ...rest, only }), this.#skills);
+    const { tools: only, isolate, ...rest } = options ? validated(forkSchema, options, "options for fork") : NO_OPTIONS;
+    const fork = this.#actor.fork({ ...rest, only, ...this.#treesForForks(isolate)?.(rest.id) });
+    return new AgentHandle(fork, this.#skills, this.#isolation);
   }
 
   map<Item, Output>(
@@ -160,7 +167,13 @@ export class AgentHandle implements Agent {
     options: MapOptions<Item, Output> = {},
   ): AsyncGenerator<Outcome<Item, Output>, void, undefined> {
     validated(mapSchema, { items, prompt, options }, "arguments for map");
-    return mapOver(this.#actor, items, async (item) => checked(await prompt(item)), options);
+    return mapOver(
+      this.#actor,
+      items,
+      async (item) => checked(await prompt(item)),
+      options,
+      this.#treesForForks(options.isolate),
+    );
   }
 
   async messages(): Promise<HistoryEntry[]> {
@@ -171,12 +184,23 @@ export class AgentHandle implements Agent {
   stop(): Promise<void> {
     return this.#actor.stop();
   }
-}
 
-/** A program's prompts often quote data, so their words choose an agent only when it asks for that. */
-function routing<Output>(options: SendOptions<Output> | undefined): RouteOptions<Output> {
-  if (options) validated(sendSchema, options, "options for send");
-  return { ...options, route: options?.route === true, exactSchema: true };
+  /** A fork of an isolated agent is isolated too, or it would reach the files that its parent is kept from. */
+  #treesForForks(isolate: boolean | undefined): ReturnType<Isolation["forksOf"]> | undefined {
+    const { scope } = this.#actor;
+    return isolate || this.#isolation.covers(scope) ? this.#isolation.forksOf(scope) : undefined;
+  }
+
+  /** A program's prompts often quote data, so their words choose an agent only when it asks for that. */
+  #routing<Output>(options: SendOptions<Output> | undefined): RouteOptions<Output> {
+    if (options) validated(sendSchema, options, "options for send");
+    if ((options?.skill || options?.route) && this.#isolation.covers(this.#actor.scope))
+      throw new TroupeError(
+        "config",
+        'An isolated agent takes neither "skill" nor "route". It can load a skill itself.',
+      );
+    return { ...options, route: options?.route === true, exactSchema: true };
+  }
 }
 
 function checked(prompt: Content): Prompt {

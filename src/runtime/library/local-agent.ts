@@ -13,6 +13,7 @@ import type { Trail, TrailOptions } from "../../guard/trail.js";
 import type { Agent as Actor } from "../../supervisor/agent.js";
 import { newId } from "../../supervisor/ids.js";
 import { BUILT_IN_TOOLS } from "../../tools/names.js";
+import { Isolation } from "../edits/isolation.js";
 import { openJob } from "../job.js";
 import type { Skills } from "../skills/skills.js";
 import { startSupervisor } from "../start.js";
@@ -110,7 +111,8 @@ export async function createLocalAgent(options: LocalAgentOptions): Promise<Loca
   const closers: (() => unknown)[] = [() => supervisor.close()];
   try {
     const job = await openJob(supervisor, jobOptions);
-    closers.unshift(() => job.close());
+    const isolation = new Isolation(job);
+    closers.unshift(job.close, () => isolation.close());
     const equipment = await job.skills.equip({ system, tools: [...BUILT_IN_TOOLS, ...tools] });
     const actor = job.spawn({ ...equipment, id: "main", exactMaxTokens: maxTokens !== undefined });
     // Loads the tools, so that one which is undeclared is refused now.
@@ -123,6 +125,7 @@ export async function createLocalAgent(options: LocalAgentOptions): Promise<Loca
       skills: job.skills,
       trail: await job.guard.trail(),
       describe,
+      isolation,
       closers,
     });
   } catch (error) {
@@ -133,6 +136,7 @@ export async function createLocalAgent(options: LocalAgentOptions): Promise<Loca
 
 interface Parts {
   skills: Skills;
+  isolation: Isolation;
   trail: Trail;
   describe(): Diagnostics;
   closers: readonly (() => unknown)[];
@@ -147,7 +151,7 @@ class LocalAgentHandle extends AgentHandle implements LocalAgent {
     readonly sessionId: string,
     parts: Parts,
   ) {
-    super(actor, parts.skills);
+    super(actor, parts.skills, parts.isolation);
     this.#parts = parts;
   }
 

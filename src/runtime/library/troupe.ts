@@ -13,6 +13,7 @@ import { startStoreThread } from "../../store/thread.js";
 import type { Approval } from "../../supervisor/approvals.js";
 import type { AgentOptions } from "../../supervisor/scope.js";
 import type { Estimate } from "../../swarm/types.js";
+import { Isolation } from "../edits/isolation.js";
 import { openJob } from "../job.js";
 import { otherFolders } from "../other-folder.js";
 import type { SkillSources } from "../skills/skills.js";
@@ -50,7 +51,7 @@ type Spelled<Choice> = Choice extends string
       : BuiltInName
   : Choice;
 
-export interface SpawnOptions<Choice extends ToolChoice = ToolChoice> extends Omit<ForkOptions, "tools"> {
+export interface SpawnOptions<Choice extends ToolChoice = ToolChoice> extends Omit<ForkOptions, "tools" | "isolate"> {
   system?: string;
   /** Without it the agent has none. */
   tools?: readonly Spelled<Choice>[];
@@ -154,10 +155,11 @@ export async function createTroupe(given: TroupeOptions = {}): Promise<Troupe> {
     throw error;
   });
   const plans = new Plans(supervisor, job);
+  const isolation = new Isolation(job);
   const scopeIn = otherFolders(job.scope);
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => {
-    closing ??= closeAll([() => plans.close(), job.close, () => supervisor.close()]);
+    closing ??= closeAll([() => plans.close(), job.close, () => isolation.close(), () => supervisor.close()]);
     return closing;
   };
   const equip = await job.skills.prepare().catch(async (error: unknown) => {
@@ -178,7 +180,7 @@ export async function createTroupe(given: TroupeOptions = {}): Promise<Troupe> {
         handoffs: targetsIn(handoffs),
         scope: folder === undefined ? undefined : scopeIn(folder),
       };
-      return new AgentHandle(job.spawn({ ...rest, ...equip(rest), ...converted }), job.skills);
+      return new AgentHandle(job.spawn({ ...rest, ...equip(rest), ...converted }), job.skills, isolation);
     },
     approvals: async () => (await job.scope.journal?.approvals.waiting()) ?? [],
     estimate: (plan, planOptions) => plans.estimate(plan, planOptions),
