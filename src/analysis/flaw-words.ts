@@ -110,6 +110,13 @@ export const FLAW_WORDS: Record<Flaw, FlawWords> = {
     harm: "Whoever sends it can give a pattern that takes the server minutes to match.",
     remediation: "Escape the value before it goes into the pattern.",
   },
+  assignment: {
+    name: "Mass assignment",
+    cwe: 915,
+    severity: "medium",
+    harm: "Whoever sends it chooses which fields are written, such as a role or an owner.",
+    remediation: "Copy only the fields that the caller may set, by a fixed list or a schema.",
+  },
   secret: {
     name: "Secret in source",
     cwe: 798,
@@ -151,6 +158,13 @@ export const FLAW_WORDS: Record<Flaw, FlawWords> = {
     severity: "low",
     harm: "Any script that gets into a page can take the cookie.",
     remediation: "Set HttpOnly and Secure on it.",
+  },
+  cors: {
+    name: "Credentials allowed from any origin",
+    cwe: 942,
+    severity: "medium",
+    harm: "Any site that a signed-in user visits can call this one as that user, and read the answers.",
+    remediation: "List the origins that may send credentials.",
   },
   escaping: {
     name: "Template escaping turned off",

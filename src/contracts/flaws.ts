@@ -14,12 +14,24 @@ export const FLOW_FLAWS = [
   "regex",
   "ldap",
   "xpath",
+  "assignment",
 ] as const;
 
 export type FlowFlaw = (typeof FLOW_FLAWS)[number];
 
 /** The kinds of flaw that one place in the code settles. */
 export type SettledFlaw =
-  "secret" | "debug" | "tls" | "csrf" | "token" | "cookie" | "escaping" | "entities" | "cipher" | "hash" | "random";
+  | "secret"
+  | "debug"
+  | "tls"
+  | "csrf"
+  | "token"
+  | "cookie"
+  | "cors"
+  | "escaping"
+  | "entities"
+  | "cipher"
+  | "hash"
+  | "random";
 
 export type Flaw = FlowFlaw | SettledFlaw;

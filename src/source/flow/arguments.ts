@@ -58,14 +58,19 @@ export function selected(pass: FilePass, call: CallFacts, selector: Selector): F
 function argumentNamed(pass: FilePass, call: CallFacts, name: string): Fact | undefined {
   if (name === "receiver") return call.receiver;
   if (name === "named") return { fields: call.named };
+  if (name === "**") return call.named.get(ANY_KEY);
   if (name === "self") return pass.fact(pass.summary.functions[pass.ownerOf(call.index)]?.self?.[1]);
   if (name === ANY_KEY) return merged([...call.args, ...call.named.values()]);
   return /^\d+$/.test(name) ? call.args[Number(name)] : call.named.get(name);
 }
 
-/** Whether a value is a literal, or has a name, that matches. */
+/** Whether a value, or an item of it if it is a list, is a literal or has a name that matches. */
 export function isOneOf(fact: Fact | undefined, names: Names | undefined): boolean {
-  return fact !== undefined && matches(names, literalOf(fact) ?? (fact.text === undefined ? fact.name : "") ?? "");
+  if (fact === undefined) return false;
+  const items = fact.fields?.has("0") ? [...fact.fields.values()] : [];
+  return [fact, ...items].some((each) =>
+    matches(names, literalOf(each) ?? (each.text === undefined ? each.name : "") ?? ""),
+  );
 }
 
 export function holdsAll(pass: FilePass, call: CallFacts, conditions: Record<Selector, Names> = {}): boolean {

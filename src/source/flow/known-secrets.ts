@@ -13,6 +13,9 @@ const SCANNERS = rules.filter(({ meta }) => meta.type === "scanner" && !meta.id.
 const WORTH_A_SCAN =
   /\d[A-Za-z]+\d[A-Za-z]+\d|[A-Z][a-z]?[A-Z][a-z][A-Z]{2}[a-z]|[A-Z\d]{20}|:\/\/[^\s/:]+:[^\s/]+@|PRIVATE KEY|_authToken|\bxox[a-z]-/;
 
+/** As in a manual's `postgres://<user>:<password>@host`, or a key of Xs. */
+const TO_BE_FILLED_IN = /<[\w -]+>|X{8}/;
+
 /**
  * Keys and tokens in the formats that their issuers publish, by secretlint's recommended rules. They are run directly,
  * since its engine keeps a record of every call, which grows without bound.
@@ -24,7 +27,7 @@ export async function knownSecretsIn(path: string, content: string, limit: numbe
   for (const rule of SCANNERS) {
     const label = `a credential (${rule.meta.id.replace(/.*secretlint-rule-/, "")})`;
     const report = ({ range: [start, end] }: { range: readonly [number, number] }): void => {
-      if (found.length >= limit) return;
+      if (found.length >= limit || TO_BE_FILLED_IN.test(content.slice(start, end))) return;
       found.push({ label, line: content.slice(0, start).split("\n").length, text: content.slice(start, end) });
     };
     const context = { sharedOptions: {}, createTranslator: () => () => ({}), report } as unknown as Context;

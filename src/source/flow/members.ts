@@ -33,7 +33,8 @@ export function outside(pass: FilePass, written: string, line: number): Fact {
   const source = pass.table.sources.first(name);
   if (!source) return { name };
   const note = `${source.shape === "stored" ? "stored data is read by" : "input arrives in"} ${spoken(name)}`;
-  return { name, taints: [{ marks: source.shape ? MARKS[source.shape] : 0, steps: [pass.step(line, note)] }] };
+  const marks = (source.shape ? MARKS[source.shape] : 0) | safeFor(source.safeFor ?? []);
+  return { name, taints: [{ marks, steps: [pass.step(line, note)] }] };
 }
 
 /** A dotted name for people: its last parts, without the signs that only rules need. */
@@ -124,10 +125,19 @@ function inModule(
     const found = module.fields?.get(key) ?? (module.target && declaredIn(pass, module.target, key, depth + 1));
     if (found && !isOutsideModule(found)) return found;
   }
+  const passedOn = modules === "exports" ? undefined : fromOutsideModules(pass, linked?.inherits() ?? [], key, 0);
+  if (passedOn) return passedOn;
   const holdsModules = file ? posix.basename(file) === packageFile : Boolean(packageFile) || modules === "class";
   if (!holdsModules) return undefined;
   const inner = moduleFact(pass, /(^|\.)$/.test(specifier) ? specifier + key : `${specifier}.${key}`, from);
   return isOutsideModule(inner) && !pass.repository.holdsModules(inner.name ?? "", from) ? undefined : inner;
+}
+
+/** What a library offers cannot be seen, so a name that is imported with all of a library is looked for in the table. */
+function fromOutsideModules(pass: FilePass, modules: Fact[], key: string, line: number): Fact | undefined {
+  const names = modules.filter(isOutsideModule).map(({ name }) => `${name}.${key}`);
+  const name = names.findLast((each) => pass.table.mentions(each));
+  return name === undefined ? undefined : outside(pass, name, line);
 }
 
 function isOutsideModule({ target }: Fact): boolean {
@@ -183,5 +193,6 @@ export function freeName(pass: FilePass, name: string, self: number | undefined)
       if (found && !isOutsideModule(found)) return found;
     }
   const file = pass.repository.declaringFor(name, pass.file);
-  return (file === undefined ? undefined : pass.linked(file)?.named(name)) ?? outside(pass, name, line);
+  const declared = file === undefined ? undefined : pass.linked(file)?.named(name);
+  return declared ?? fromOutsideModules(pass, pass.inherits(), name, line) ?? outside(pass, name, line);
 }

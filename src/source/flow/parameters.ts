@@ -65,7 +65,7 @@ function isInput(pass: FilePass, node: ParameterNode, { rule, paths }: Handling)
   return rule.inputs === "all";
 }
 
-/** Whether a type or a default is one of these names, or is made with one. */
+/** Whether a type, a default or a decorator is one of these names, or is made with one. */
 function mentions(pass: FilePass, operand: Operand | undefined, names: Names | undefined, depth: number = 0): boolean {
   const node = pass.node(operand);
   if (!node || depth > MAX_TYPE_DEPTH) return false;
@@ -119,14 +119,17 @@ function typesIn(pass: FilePass, type: Operand | undefined, depth: number): Fact
 export function followResults(pass: FilePass, summary: FunctionSummary, index: number): void {
   const returned = summary.results.filter(([value]) => pass.fact(value).taints || pass.fact(value).fields);
   if (returned.length === 0) return;
-  const sendsMarkup = handlingOf(pass, index)?.rule.returnsMarkup;
+  const { returnsMarkup, returnsMarkupWith } = handlingOf(pass, index)?.rule ?? {};
+  const sendsMarkup =
+    returnsMarkup || summary.annotations?.some((annotation) => mentions(pass, annotation, returnsMarkupWith));
   for (const [value, line] of returned) {
     const fact = pass.fact(value);
     const at = value as number;
     checkDecoratedRender(pass, summary, fact, at);
     // A page may come first in a pair with its status.
     const page = fact.fields?.get("0") ?? fact;
-    const needs = page.text === undefined ? "markup" : "string";
+    const isText = page.text !== undefined || page.name?.startsWith("<request>");
+    const needs = isText ? "string" : "markup";
     if (sendsMarkup) sendTo(pass, page, { flaw: "xss", needs, label: "the response", file: pass.file, line }, at);
   }
 }

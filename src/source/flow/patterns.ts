@@ -1,8 +1,10 @@
 /**
  * Dotted names, separated by spaces. `{a,b}` is either, and `*` is any text, dots included: `os.{system,popen}`,
- * `*.execute`. A call's result goes by the name of what was called, so `connect().cursor()` is `connect.cursor`.
+ * `*.execute`. `\*` is a star itself. A call's result goes by the name of what was called, so `connect().cursor()` is `connect.cursor`.
  */
 export type Names = string;
+
+const WILDCARD = /(?<!\\)\*/;
 
 /** Finds the rules whose names match, by the last part of the name, so that a large table costs no more than a small one. */
 export class NameIndex<Rule> {
@@ -11,8 +13,8 @@ export class NameIndex<Rule> {
 
   constructor(rules: Iterable<[names: Names | undefined, rule: Rule]>) {
     for (const [names = "", rule] of rules)
-      for (const name of names.split(/\s+/).filter(Boolean).flatMap(expand)) {
-        const pattern = new RegExp(`^${name.split("*").map(escaped).join(".*")}$`);
+      for (const name of spelledOut(names)) {
+        const pattern = new RegExp(`^${name.split(WILDCARD).map(unquoted).map(escaped).join(".*")}$`);
         const last = lastPart(name);
         if (last.includes("*")) this.#openEnded.push([pattern, rule]);
         else this.#byLastPart.set(last, [...(this.#byLastPart.get(last) ?? []), [pattern, rule]]);
@@ -48,6 +50,11 @@ export function lastPart(name: string): string {
   return name.slice(name.lastIndexOf(".") + 1);
 }
 
+/** Each name on its own, with no braces. */
+export function spelledOut(names: Names): string[] {
+  return names.split(/\s+/).filter(Boolean).flatMap(expand);
+}
+
 function expand(name: string): string[] {
   const group = /\{([^{}]*)\}/.exec(name);
   if (!group) return [name];
@@ -55,6 +62,10 @@ function expand(name: string): string[] {
   return (group[1] ?? "").split(",").flatMap((option) => expand(before + option + after));
 }
 
+function unquoted(text: string): string {
+  return text.replaceAll("\\*", "*");
+}
+
 function escaped(text: string): string {
-  return text.replace(/[\\^$.+?()[\]{}|]/g, "\\$&");
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }

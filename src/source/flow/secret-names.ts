@@ -1,4 +1,4 @@
-const PASSWORD = /(^|_)(password|passwd|pwd|passphrase|pass)\d?$/;
+const PASSWORD = /(^|_)(password|passwd|pwd|pw|passphrase|pass)\d?$/;
 const SECRET =
   /(^|_)(secret|apikey|(secret(_[a-z]+)?|api|private|signing|encryption|access|auth|hmac|jwt|app|master|session|crypto?|aes)_key|(api|auth|access|bearer|bot|secret|refresh|admin)_token)(_(hmac|base|value|\d+))*$/;
 const TOKEN =
@@ -6,6 +6,12 @@ const TOKEN =
 /** What is written where a secret will go, or in place of one. */
 const PLACEHOLDER =
   /^[x*.#?_-]+$|^[<[{%$].*[>\]}s]$|\$\{|\{\{|\.\.\.|^(your|my|enter|insert)[-_ ]|(^|[-_ ])(here|example|placeholder|dummy|redacted|x{4,})([-_ ]|$)|^(none|null|undefined|true|false|string|required|optional|hidden|text)$/i;
+
+/** Under these names only a literal that looks random is a secret. */
+const MAY_BE_SECRET = /(^|_)(key|token)$/;
+const NOT_SECRET = /(^|_)(public|pub|publishable|site|cache|client|idempotency|storage|page|search|example|sample)_/;
+const RANDOM = /^(?=((?:(?![A-Za-z]\d).)*[A-Za-z]\d){4})[\w+/=-]{20,}$/;
+const MAX_RANDOM_LENGTH = 200;
 
 /** `dbPassword`, `DB-PASSWORD` and `db.password` are all `db_password`. */
 function wordsOf(name: string): string {
@@ -16,7 +22,7 @@ function wordsOf(name: string): string {
 }
 
 /** Most names are none of these, and this says so quickly. */
-const WORTH_A_LOOK = /pass|pwd|secret|key|token|otp|nonce|salt|session|code/i;
+const WORTH_A_LOOK = /pass|pw|secret|key|token|otp|nonce|salt|session|code/i;
 
 export function isPasswordName(name: string): boolean {
   return WORTH_A_LOOK.test(name) && PASSWORD.test(wordsOf(name).replace(/_(hash|hashed|digest)$/, ""));
@@ -26,6 +32,13 @@ export function isSecretName(name: string): boolean {
   if (!WORTH_A_LOOK.test(name)) return false;
   const words = wordsOf(name);
   return PASSWORD.test(words) || SECRET.test(words);
+}
+
+/** Such as `STRIPE_KEY = "rk_9f8e7d6c5b4a39281706"`. A bare `key` is as often an entry's, so it does not count. */
+export function isRandomKey(name: string, text: string): boolean {
+  if (!WORTH_A_LOOK.test(name) || text.length > MAX_RANDOM_LENGTH) return false;
+  const words = wordsOf(name);
+  return words !== "key" && MAY_BE_SECRET.test(words) && !NOT_SECRET.test(words) && RANDOM.test(text);
 }
 
 /** Whether a value of this name must be hard to guess. */

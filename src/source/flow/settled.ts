@@ -5,7 +5,7 @@ import type { FilePass } from "./file-pass.js";
 import type { FoundLead } from "./lead-list.js";
 import { spoken } from "./members.js";
 import { lastPart, matches, type Names } from "./patterns.js";
-import { isPasswordName, isSecretLiteral, isSecretName, isTokenName } from "./secret-names.js";
+import { isPasswordName, isRandomKey, isSecretLiteral, isSecretName, isTokenName } from "./secret-names.js";
 import { type CallNode, inputsOf, type Operand, type ValueNode } from "./summary.js";
 import type { SettingRule } from "./table.js";
 
@@ -13,6 +13,7 @@ import type { SettingRule } from "./table.js";
 const MAX_VALUES_BACK = 40;
 /** The same flaw under the same name, within this many lines, is reported once. */
 const REPEAT_LINES = 8;
+const WORDS = /^[a-z][\w -]{2,}$/;
 
 /** A value that the code gives a name: a variable, a member, a field, a named argument, a parameter or a result. */
 interface Naming {
@@ -42,15 +43,13 @@ export function settledLeads(pass: FilePass): FoundLead[] {
 
   for (const naming of namingsIn(pass)) {
     const { name, value, line, at, compared, returned } = naming;
-    const secret = !returned && isSecretName(name) ? secretIn(pass, naming) : undefined;
+    const rules = returned || compared ? [] : settingsOf(pass, naming);
+    const secret = returned ? undefined : secretIn(pass, naming, rules);
     if (secret !== undefined) report("secret", line, name, at, secret);
     if (compared) continue;
-    const holder = pass.fact(naming.of).name;
     if (isPasswordName(name)) reportCall("hash", findCall(pass, value, fastHashes));
     if (isTokenName(name)) reportCall("random", findCall(pass, value, weakRandom));
-    for (const rule of returned
-      ? []
-      : pass.table.settingsByKey.all(name).concat(pass.table.settingsByKey.all(holder && `${holder}.${name}`)))
+    for (const rule of rules)
       if (isOneOf(pass.fact(value), rule.value) && isAlongWith(pass, rule, at)) report(rule.flaw, line, name, at);
   }
 
@@ -98,13 +97,27 @@ function* namingsIn(pass: FilePass): Generator<Naming> {
       yield { name: lastPart(name), value, line, at: from, returned: true };
 }
 
+function settingsOf(pass: FilePass, { name, of }: Naming): SettingRule[] {
+  const { settingsByKey } = pass.table;
+  const holder = pass.fact(of).name;
+  return [...settingsByKey.all(name), ...settingsByKey.all(holder && `${holder}.${name}`)];
+}
+
+function secretIn(pass: FilePass, { name, value }: Naming, rules: SettingRule[]): string | undefined {
+  // A framework signs with whatever its setting holds, be that `your-key-here`.
+  if (rules.some(({ flaw }) => flaw === "secret"))
+    return literalsIn(pass, value).find((text) => WORDS.test(text) || isSecretLiteral(text, name));
+  if (isSecretName(name)) return literalsIn(pass, value).find((text) => isSecretLiteral(text, name));
+  return typeof value === "string" && isRandomKey(name, value) ? value : undefined;
+}
+
 /** The literal itself, or the one that stands in when a setting is missing: `getenv("SECRET_KEY", "…")`, `a || "…"`. */
-function secretIn(pass: FilePass, { name, value }: Naming): string | undefined {
+function literalsIn(pass: FilePass, value: Operand): string[] {
   const node = pass.node(value);
   const isDefault = node?.kind === "call" && typeof node.args[0] === "string" && isSecretName(node.args[0]);
   const defaults = isDefault ? [node.args[1], node.named?.find(([key]) => key === "default")?.[1]] : [];
   const options = node?.kind === "either" ? node.options : [value, ...defaults];
-  return options.find((option): option is string => typeof option === "string" && isSecretLiteral(option, name));
+  return options.filter((option) => typeof option === "string");
 }
 
 /** The values of the same function that a value is made from, nearest first. */
@@ -160,7 +173,11 @@ function usesAll(
 ): boolean {
   if (!wanted) return true;
   const values = [...annotations, ...Array.from({ length: to - from }, (_, offset) => from + offset)];
-  return wanted.every((names) => values.some((value) => matches(names, pass.fact(value).name)));
+  const used = values.flatMap((value) => {
+    const node = pass.node(value);
+    return [pass.fact(value).name, ...(node?.kind === "bound" ? [node.name] : [])];
+  });
+  return wanted.every((names) => used.some((name) => matches(names, name)));
 }
 
 /** A list of accounts, one a line, is one flaw, and so is a key in all its uses. The repeats of a secret are kept only so that they are masked. */

@@ -1,5 +1,5 @@
 import type { FlowFlaw, SettledFlaw } from "../../contracts/flaws.js";
-import { NameIndex, type Names } from "./patterns.js";
+import { NameIndex, type Names, spelledOut } from "./patterns.js";
 
 /**
  * What a language's libraries do with input, as data. Rules speak of values by dotted names:
@@ -70,6 +70,8 @@ export interface HandlerRule {
   inputs?: "all" | "path";
   /** A string that it returns is sent as HTML. */
   returnsMarkup?: boolean;
+  /** The same, where one of its decorators is given one of these. */
+  returnsMarkupWith?: Names;
 }
 
 export interface SourceRule {
@@ -80,9 +82,14 @@ export interface SourceRule {
    * - `stored`: read from a database. It counts only where it is written into a page unescaped.
    */
   shape?: "nested" | "document" | "stored";
+  /** What it cannot cause, as the request's own address cannot redirect to another site. */
+  safeFor?: FlowFlaw[];
 }
 
-/** An argument by its index or name, `receiver`, or `*` for all. Fields follow after dots: `0.url`, `1.*`. */
+/**
+ * An argument by its index or name, `receiver`, `*` for all, or `**` for a record that is spread into named ones. Fields
+ * follow after dots: `0.url`, `1.*`.
+ */
 export type Selector = number | string;
 
 export interface SinkRule {
@@ -146,7 +153,8 @@ export interface TemplateDialect {
 
 /**
  * A setting that is a flaw. With `key`, a variable, member, field or named argument that is given `value`; with `calls`
- * too, only an argument of those calls. With `calls` alone, any use of them, also as a decorator.
+ * too, only an argument of those calls. With `calls` alone, any use of them, also as a decorator. A `secret` needs no
+ * `value`: any literal is one.
  */
 export interface SettingRule {
   flaw: SettledFlaw;
@@ -155,7 +163,7 @@ export interface SettingRule {
   calls?: Names;
   when?: Record<Selector, Names>;
   unless?: Record<Selector, Names>;
-  /** Only on or in a function that also uses a name of each of these. */
+  /** Only on or in a function that also uses or assigns a name of each of these. */
   alongWith?: Names[];
 }
 
@@ -171,6 +179,7 @@ export class IndexedTable {
   readonly renders: NameIndex<RenderRule>;
   readonly settingsByKey: NameIndex<SettingRule>;
   readonly settingsByCall: NameIndex<SettingRule>;
+  #mentioned: Set<string> | undefined;
 
   /** `imports` are the packages that the repository uses. */
   constructor(
@@ -195,6 +204,22 @@ export class IndexedTable {
     this.settingsByKey = index(data.settings, (rule) => (rule.calls ? undefined : rule.key));
     this.settingsByCall = index(data.settings, (rule) => rule.calls);
   }
+
+  /** Whether some rule speaks of this name, or of a member of it. */
+  mentions(name: string): boolean {
+    this.#mentioned ??= new Set(textsIn(this.data).flatMap(spelledOut).flatMap(beginningsOf));
+    return this.#mentioned.has(name);
+  }
+}
+
+function textsIn(data: unknown): string[] {
+  if (typeof data === "string") return [data];
+  return typeof data === "object" && data ? Object.values(data).flatMap(textsIn) : [];
+}
+
+/** `a`, `a.b` and `a.b.c`. */
+function beginningsOf(name: string): string[] {
+  return name.split(".").map((_, at, parts) => parts.slice(0, at + 1).join("."));
 }
 
 /** What a project may add to a language's table. */

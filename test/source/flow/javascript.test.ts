@@ -193,3 +193,21 @@ function save(req, notes, row, hash) {
 }
 `,
   }));
+
+test("headers redirect, directories and documents are searched, and CORS may trust every origin", () =>
+  expectLeads({
+    "app.js": `
+const app = require("express")();
+const [cors, xpath] = [require("cors"), require("xpath")];
+const directory = require("ldapjs").createClient({});
+app.use(cors({ origin: true, credentials: true })); @@cors
+app.use(cors({ origin: "https://shop.test", credentials: true }));
+app.get("/", (req, res) => {
+  res.setHeader("Location", req.query.next); @@redirect
+  res.setHeader("X-Trace", req.query.id);
+  res.writeHead(302, { Location: req.query.next }); @@redirect
+  directory.search("o=x", { filter: "(uid=" + req.query.name + ")" }); @@ldap
+  xpath.select("//user[@name='" + req.query.name + "']", users); @@xpath
+});
+`,
+  }));

@@ -97,6 +97,10 @@ const SINKS: SinkRule[] = [
   { flaw: "xss", calls: "<response>*.{send,end} Response next/server.NextResponse", needs: "markup" },
   { flaw: "xss", assigned: "<context>{,.response}.body", needs: "markup" },
   { flaw: "xss", assigned: "*.{innerHTML,outerHTML}", calls: "document.{write,writeln}", needs: "string" },
+  { flaw: "redirect", calls: "<response>.{setHeader,set,header}", arguments: [1], when: { 0: "Location location" } },
+  { flaw: "redirect", calls: "<response>.writeHead", arguments: ["1.Location", "1.location"], when: { 0: "30*" } },
+  { flaw: "ldap", calls: "{ldapjs,ldapts}.*.search", arguments: ["1.filter"], needs: "text" },
+  { flaw: "xpath", calls: "xpath.{select,select1,evaluate,parse,useNamespaces}" },
   { flaw: "regex", calls: "RegExp" },
 ];
 
@@ -185,8 +189,9 @@ export const table: FlowTable = {
     { flaw: "tls", key: "rejectUnauthorized strictSSL", value: "false" },
     { flaw: "tls", key: "NODE_TLS_REJECT_UNAUTHORIZED", value: "0" },
     { flaw: "token", key: "ignoreExpiration", value: "true" },
-    { flaw: "token", calls: "jsonwebtoken.verify express-jwt*", key: "2.algorithms.0", value: "none" },
+    { flaw: "token", calls: "jsonwebtoken.verify express-jwt*", key: "2.algorithms", value: "none" },
     { flaw: "token", calls: "jwt-simple.decode", key: "2", value: "true" },
+    { flaw: "cors", calls: "cors *.enableCors", when: { "0.origin": "true", "0.credentials": "true" } },
     { flaw: "csrf", key: "csrfPrevention", value: "false" },
     { flaw: "cookie", calls: "express-session", key: "0.cookie.httpOnly", value: "false" },
     { flaw: "cookie", calls: "cookie-session", key: "0.httpOnly", value: "false" },

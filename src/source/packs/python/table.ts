@@ -8,6 +8,7 @@ const SUBPROCESS = "subprocess.{run,call,check_call,check_output,Popen}";
 const HTTP_CLIENT = "{requests,requests.{Session,session},httpx,httpx.{Client,AsyncClient},aiohttp.ClientSession}";
 const MONGO = "{pymongo,motor,flask_pymongo,mongoengine,montydb}*";
 const FIND = "*.{find,find_one,find_one_and_*,delete_one,delete_many,update_one,update_many,count_documents}";
+const STAR = "\\*";
 
 const SINKS: SinkRule[] = [
   { flaw: "sql", calls: `${CONNECTION}.${RUN_SQL}`, arguments: [0, "sql", "query", "statement"] },
@@ -26,6 +27,17 @@ const SINKS: SinkRule[] = [
   { flaw: "sql", calls: "*.query*.{filter,having,order_by,from_statement}", needs: "text" },
   { flaw: "nosql", calls: FIND, arguments: [0, "0.*"], needs: "object", packages: MONGO },
   { flaw: "nosql", calls: FIND, arguments: ["0.$where"], packages: MONGO },
+  { flaw: "nosql", calls: `${MONGO}.aggregate`, needs: "object" },
+  { flaw: "ldap", calls: "ldap.*.{search,search_s,search_st,search_ext,search_ext_s}", arguments: [2, "filterstr"] },
+  { flaw: "ldap", calls: "ldap3.Connection.search", arguments: [1, "search_filter"] },
+  {
+    flaw: "xpath",
+    calls: "*.xpath lxml.etree.XPath {lxml,xml,defusedxml}.*.{find,findall,findtext,iterfind}",
+    needs: "text",
+  },
+  { flaw: "assignment", calls: "*.objects*.{create,update,update_or_create,get_or_create}", arguments: ["**"] },
+  { flaw: "assignment", calls: "*.query*.update *.__dict__.update", needs: "object" },
+  { flaw: "assignment", calls: "setattr", arguments: [1] },
   {
     flaw: "command",
     calls: "os.{system,popen,popen2,popen3} subprocess.{getoutput,getstatusoutput} commands.getoutput",
@@ -36,7 +48,8 @@ const SINKS: SinkRule[] = [
   { flaw: "command", calls: "os.{execl,execlp,execv,execve,execvp} asyncio.create_subprocess_exec" },
   {
     flaw: "code",
-    calls: "{builtins.,}{eval,exec} execfile PIL.ImageMath.eval pandas.eval importlib.import_module __import__",
+    calls:
+      "{builtins.,}{eval,exec} execfile PIL.ImageMath.eval pandas.eval runpy.{run_path,run_module} importlib.import_module __import__",
   },
   {
     flaw: "template",
@@ -64,6 +77,16 @@ const SINKS: SinkRule[] = [
   { flaw: "path", calls: "<request>.files*.save" },
   {
     flaw: "path",
+    calls: "tarfile.*.{extract,extractall}",
+    arguments: ["receiver"],
+    unless: { filter: "*", members: "*" },
+  },
+  {
+    flaw: "path",
+    calls: "sanic.response.{file,file_stream} pyramid.response.FileResponse cherrypy.*.{serve_file,serve_download}",
+  },
+  {
+    flaw: "path",
     calls: "*.{read_text,read_bytes,write_text,write_bytes} pathlib.*.{open,unlink,touch,glob,iterdir}",
     arguments: ["receiver"],
   },
@@ -73,6 +96,8 @@ const SINKS: SinkRule[] = [
     arguments: [0, "url"],
   },
   { flaw: "ssrf", calls: `${HTTP_CLIENT}.{request,stream} urllib3*.request aiohttp.request`, arguments: [1, "url"] },
+  { flaw: "ssrf", calls: "socket.{create_connection,socket.connect}", arguments: ["0.0"] },
+  { flaw: "redirect", assigned: "*.headers.{Location,location} django.http.*.Location" },
   { flaw: "ssrf", calls: "http.client.{HTTPConnection,HTTPSConnection} httplib2.Http.request" },
   {
     flaw: "redirect",
@@ -83,7 +108,7 @@ const SINKS: SinkRule[] = [
   {
     flaw: "redirect",
     calls:
-      "{fastapi,starlette}.responses.RedirectResponse aiohttp.web.HTTP{Found,SeeOther,TemporaryRedirect,MovedPermanently}",
+      "{fastapi,starlette}.responses.RedirectResponse {aiohttp.web,pyramid.httpexceptions,falcon}.HTTP{Found,SeeOther,TemporaryRedirect,MovedPermanently}",
     arguments: [0, "url", "location"],
   },
   {
@@ -91,6 +116,8 @@ const SINKS: SinkRule[] = [
     calls:
       "{pickle,cPickle,_pickle,dill,cloudpickle,marshal}.{load,loads,Unpickler} jsonpickle.{decode,loads} joblib.load shelve.open pandas.read_pickle",
   },
+  { flaw: "deserialisation", calls: "numpy.load", when: { allow_pickle: "True" } },
+  { flaw: "deserialisation", calls: "torch.load", when: { weights_only: "False" } },
   {
     flaw: "deserialisation",
     calls: "yaml.{load,load_all,unsafe_load,unsafe_load_all,full_load}",
@@ -123,7 +150,7 @@ const SINKS: SinkRule[] = [
     arguments: [0, "text", "body", "content"],
     needs: "markup",
   },
-  { flaw: "xss", calls: "*.wfile.write", needs: "markup" },
+  { flaw: "xss", calls: "*.wfile.write django.http.*HttpResponse.write pyramid.response.Response", needs: "markup" },
   { flaw: "regex", calls: "re.{compile,match,search,fullmatch,findall,finditer,sub}" },
 ];
 
@@ -140,7 +167,15 @@ export const table: FlowTable = {
       inputs: "path",
       returnsMarkup: true,
     },
-    { frameworks: "fastapi connexion", declaredBy: `fastapi.{FastAPI,APIRouter}.${VERBS}`, inputs: "all" },
+    {
+      frameworks: "fastapi connexion",
+      declaredBy: `fastapi.{FastAPI,APIRouter}.{api_route,${VERBS}}`,
+      inputs: "all",
+      returnsMarkupWith: "{fastapi,starlette}.responses.HTMLResponse",
+    },
+    { declaredBy: "cherrypy.expose", inputs: "all", returnsMarkup: true },
+    { declaredBy: "flask_socketio.SocketIO.{on,event}", inputs: "all" },
+    { declaredBy: `sanic.{Sanic,Blueprint}.{route,${VERBS}}`, objects: ["<request>"], inputs: "path" },
     { frameworks: "django", objects: ["<request>"], inputs: "path" },
     { frameworks: "django-ninja", objects: ["<request>"], inputs: "all" },
     { frameworks: "aiohttp", objects: ["<request>"] },
@@ -155,15 +190,20 @@ export const table: FlowTable = {
   documentTypes: "dict list typing.{Any,Dict,List}",
   sources: [
     {
-      names:
-        "<request>.{args,form,values,files,cookies,headers,query_string,get_data,stream,view_args,url,full_path,referrer}",
+      names: "<request>.{args,form,values,files,cookies,headers,query_string,get_data,stream,view_args,referrer}",
     },
-    { names: "<request>.{GET,POST,FILES,COOKIES,META,body,read,get_full_path,query_params,path_params}" },
+    { names: "<request>.{url,base_url,path,path_info,full_path,get_full_path,uri}", safeFor: ["redirect", "ssrf"] },
+    { names: "<request>.{user_agent,authorization,matchdict,body_arguments,query_arguments}" },
     {
       names:
-        "<request>.{query,match_info,post,text,multipart,rel_url,forms,params,get_cookie,get_header,arguments,uri,get_param}",
+        "{django.views,rest_framework}.*.kwargs {fastapi,starlette.websockets}.WebSocket.receive_{text,bytes,json}",
     },
-    { names: "<request>.{json,get_json,data,media}", shape: "document" },
+    { names: "<request>.{GET,POST,FILES,COOKIES,META,body,read,query_params,path_params}" },
+    {
+      names:
+        "<request>.{query,match_info,post,text,multipart,rel_url,forms,params,get_cookie,get_header,arguments,get_param}",
+    },
+    { names: "<request>.{json,get_json,json_body,data,media,get_media}", shape: "document" },
     { names: "tornado.*.get_{argument,arguments,query_argument,query_arguments,body_argument,body_arguments,cookie}" },
     {
       names:
@@ -201,10 +241,16 @@ export const table: FlowTable = {
     },
     // What a file holds is the client's only if it uploaded the file, which matters where the content is run.
     { names: "open", flaws: ["sql", "nosql", "command", "path", "ssrf", "redirect", "xss", "regex"] },
+    { names: "ldap.filter.{escape_filter_chars,filter_format} ldap3.*.escape_filter_chars", flaws: ["ldap"] },
+    // A schema has chosen the keys.
+    { names: "*.{model_dump,dict}", flaws: ["assignment"] },
     { names: "re.escape", flaws: ["regex"] },
     { names: "*.{escape_string,mogrify} psycopg*.sql.{Identifier,Literal}", flaws: ["sql"] },
   ],
-  safeMembers: [{ names: "pathlib.*.{name,stem,suffix}", flaws: ["path"] }],
+  safeMembers: [
+    { names: "pathlib.*.{name,stem,suffix}", flaws: ["path"] },
+    { names: "*.{cleaned_data,validated_data}", flaws: ["assignment"] },
+  ],
   checks: [
     { names: "*.{isdigit,isdecimal,isnumeric,isalnum,isalpha,isidentifier,fullmatch} re.{compile.,}match" },
     { names: "django.utils.http.{url_has_allowed_host_and_scheme,is_safe_url}", flaws: ["redirect"] },
@@ -213,8 +259,8 @@ export const table: FlowTable = {
   carriers: `str bytes bytearray repr unicode sorted reversed enumerate zip next iter map filter *.{join,replace,joinpath}
     os.path.{abspath,normpath,realpath,expanduser} pathlib.{Path,PurePath} base64.* binascii.* codecs.{decode,encode} zlib.decompress
     bytes.fromhex urllib.{parse.,}{unquote,unquote_plus,urljoin,urlparse,urlsplit,parse_qs,parse_qsl} urllib{.request,2}.Request
-    {io.,StringIO.}{BytesIO,StringIO} re.sub html.unescape textwrap.dedent shlex.split markdown.markdown`,
-  formatters: "*.{format,%,format_map}",
+    {io.,StringIO.}{BytesIO,StringIO} compile string.Template {jose.,}jwt.{get_unverified_header,get_unverified_claims} tarfile.open re.sub html.unescape textwrap.dedent shlex.split markdown.markdown`,
+  formatters: "*.{format,%,format_map} string.Template.{substitute,safe_substitute}",
   wrappers:
     "list tuple set dict copy.{copy,deepcopy} {json,ujson,orjson}.{loads,load} ast.literal_eval yaml.safe_load tornado.escape.json_decode",
   getters: "*.{get,getlist,pop,items,values}",
@@ -258,7 +304,23 @@ export const table: FlowTable = {
     { flaw: "tls", calls: "aiohttp.*", key: "ssl", value: "False" },
     { flaw: "tls", key: "verify_ssl validate_cert", value: "False" },
     { flaw: "tls", key: "verify_mode cert_reqs", value: "{ssl.,}CERT_NONE" },
-    { flaw: "tls", calls: "ssl._create_unverified_context" },
+    { flaw: "tls", calls: "ssl._create_unverified_context paramiko.{client.,}AutoAddPolicy" },
+    { flaw: "tls", key: "requests.{Session,session}.verify", value: "False" },
+    {
+      flaw: "cors",
+      calls: "flask_cors.{CORS,cross_origin}",
+      key: "supports_credentials",
+      value: "True",
+      unless: { origins: "*", resources: "*" },
+    },
+    { flaw: "cors", calls: "flask_cors.{CORS,cross_origin}", when: { supports_credentials: "True", origins: STAR } },
+    { flaw: "cors", calls: "*.add_middleware", when: { allow_credentials: "True", allow_origins: STAR } },
+    {
+      flaw: "cors",
+      key: "CORS_ALLOW_ALL_ORIGINS CORS_ORIGIN_ALLOW_ALL",
+      value: "True",
+      alongWith: ["CORS_ALLOW_CREDENTIALS"],
+    },
     { flaw: "csrf", key: "WTF_CSRF_ENABLED WTF_CSRF_CHECK_DEFAULT xsrf_cookies", value: "False" },
     // A view that only other servers call has no use for the check. One that acts for a signed-in browser has.
     {
@@ -271,7 +333,7 @@ export const table: FlowTable = {
     },
     { flaw: "token", calls: "{jose.,}jwt.decode", key: "verify", value: "False" },
     { flaw: "token", key: "verify_signature", value: "False" },
-    { flaw: "token", calls: "{jose.,}jwt.decode", key: "algorithms.0", value: "none" },
+    { flaw: "token", calls: "{jose.,}jwt.decode", key: "algorithms", value: "none None" },
     { flaw: "cookie", key: "httponly SESSION_COOKIE_HTTPONLY", value: "False" },
     { flaw: "cookie", calls: "*.set_cookie", when: { 0: "*{session,token,auth,jwt}*" }, unless: { httponly: "*" } },
     {
@@ -288,8 +350,15 @@ export const table: FlowTable = {
     },
     { flaw: "secret", calls: "*.objects.{create_user,create_superuser}", key: "2" },
     { flaw: "secret", calls: "{smtplib,ftplib,imaplib}.*.login requests.auth.HTTP{Basic,Digest}Auth", key: "1" },
+    { flaw: "secret", key: "SECRET_KEY JWT_SECRET JWT_SECRET_KEY SECURITY_PASSWORD_SALT {flask,quart}.*.secret_key" },
     { flaw: "escaping", key: "autoescape", value: "False" },
     { flaw: "entities", key: "resolve_entities", value: "True" },
+    {
+      flaw: "entities",
+      calls: "lxml.etree.XMLParser",
+      when: { load_dtd: "True", no_network: "False" },
+      unless: { resolve_entities: "*" },
+    },
     { flaw: "entities", calls: "*.setFeature", when: { 0: "*feature_external_ges", 1: "True" } },
     { flaw: "secret", calls: "{jose.,}jwt.{encode,decode}", key: "1" },
     {
