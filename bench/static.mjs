@@ -8,7 +8,8 @@ import { join, resolve } from "node:path";
 import { target } from "./race/track.mjs";
 
 const CLI = resolve(import.meta.dirname, "../dist/cli.js");
-const REPORT_MEMORY = "data:text/javascript,process.on('exit',()=>console.error('rss',process.resourceUsage().maxRSS))";
+const REPORT_USAGE =
+  "data:text/javascript,process.on('exit',()=>console.error(JSON.stringify(process.resourceUsage())))";
 const FILES = { small: 1000, large: 10_000 };
 const LIMITS = { seconds: 20, megabytes: 500 };
 
@@ -42,7 +43,7 @@ function makeTree(files) {
 
 /** The whole command, start-up and report included. A new home has an empty cache. */
 function analyze(what, dir, { cli = CLI, workers = 2, home = fresh(), routes } = {}) {
-  const args = ["--import", REPORT_MEMORY, cli, "analyze", dir, "--static", "--json", "--workers", String(workers)];
+  const args = ["--import", REPORT_USAGE, cli, "analyze", dir, "--static", "--json", "--workers", String(workers)];
   const started = performance.now();
   const run = spawnSync(process.execPath, args, {
     cwd: home,
@@ -55,11 +56,12 @@ function analyze(what, dir, { cli = CLI, workers = 2, home = fresh(), routes } =
   const report = JSON.parse(run.stdout);
   if (routes && report.routes.length !== routes)
     throw new Error(`${what} has ${report.routes.length} routes, not ${routes}.`);
-  const megabytes = Number([...run.stderr.matchAll(/^rss (\d+)/gm)].at(-1)[1]) / 1024;
+  const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(run.stderr.trim().split("\n").at(-1));
+  const [megabytes, cpuSeconds] = [maxRSS / 1024, (userCPUTime + systemCPUTime) / 1e6];
   console.log(
-    `${what}: ${report.files.length} files, ${report.routes.length} routes, ${seconds.toFixed(2)} s, ${megabytes.toFixed(0)} MB`,
+    `${what}: ${report.files.length} files, ${report.routes.length} routes, ${seconds.toFixed(2)} s, ${cpuSeconds.toFixed(2)} s of CPU, ${megabytes.toFixed(0)} MB`,
   );
-  return { seconds, megabytes, home };
+  return { seconds, cpuSeconds, megabytes, home };
 }
 
 try {
@@ -75,12 +77,13 @@ try {
   target(`peak memory over ${LIMITS.megabytes} MB`, first.megabytes / LIMITS.megabytes, 1);
   target("second run over the first", second.seconds / first.seconds, 1 / 4);
   target("two threads over one", first.seconds / alone.seconds, 1 / 1.5);
-  target("time for ten times the files", large.seconds / small.seconds, 10);
+  target("CPU time for ten times the files", large.cpuSeconds / small.cpuSeconds, 10);
   target("memory for ten times the files", large.megabytes / small.megabytes, 10);
   target(`the large tree's memory over ${LIMITS.megabytes} MB`, large.megabytes / LIMITS.megabytes, 1);
   if (process.argv[3]) {
     const other = analyze("the other build", dir, { cli: resolve(process.argv[3]) });
     target("first run over the other build's", first.seconds / other.seconds, 1.5);
+    target("the same in CPU time", first.cpuSeconds / other.cpuSeconds, 1.5);
   }
 } finally {
   rmSync(scratch, { recursive: true, force: true });

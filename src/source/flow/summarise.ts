@@ -7,6 +7,7 @@ import {
   isKind,
   type SetExpr,
 } from "../syntax/ir.js";
+import { assign, type CodeReader, type Receiver, replace } from "./assignments.js";
 import { checksIn } from "./conditions.js";
 import {
   ANY_KEY,
@@ -36,14 +37,6 @@ interface Body {
   receiver?: Receiver;
 }
 
-interface Receiver {
-  name: string;
-  value: number;
-  class?: ClassNode;
-  /** Its members can be used without naming it. */
-  implicit?: boolean;
-}
-
 /** Where a function stands, which its own syntax does not say. */
 interface Placing {
   name?: string;
@@ -57,60 +50,64 @@ export function summarise(code: Expr, lines: number): FileSummary {
 }
 
 /** Reads code in order, and gives each assignment a value of its own, so that a name can be checked or overwritten. */
-class Summariser {
+class Summariser implements CodeReader {
   readonly #summary: FileSummary = { values: [], functions: [], names: [], inherits: [] };
   readonly #free = new Map<string, Operand>();
   readonly #calls = new Map<CallExpr, Operand>();
-  #variables = new Variables();
+  variables = new Variables();
   #body: Body;
-  #line = 1;
+  line = 1;
 
   constructor(lines: number) {
     this.#body = { summary: this.#newFunction("", 1, lines), count: 0, declared: [] };
   }
 
+  get receiver(): Receiver | undefined {
+    return this.#body.receiver;
+  }
+
   file(code: Expr): FileSummary {
-    this.#value(code);
+    this.value(code);
     this.#endBody();
-    this.#summary.names = [...this.#variables.assigned];
+    this.#summary.names = [...this.variables.assigned];
     return this.#summary;
   }
 
-  #add(node: ValueNode): number {
+  add(node: ValueNode): number {
     this.#body.count++;
     return this.#summary.values.push(node) - 1;
   }
 
-  #value(expr: Expr | undefined, placing: Placing = {}): Operand {
+  value(expr: Expr | undefined, placing: Placing = {}): Operand {
     if (expr === null || expr === undefined) return null;
     if (typeof expr === "string") return expr.slice(0, MAX_LITERAL_LENGTH);
     if (this.#body.count >= MAX_FUNCTION_VALUES) {
       this.#body.summary.cut = true;
       return null;
     }
-    if ("line" in expr && expr.line) this.#line = expr.line;
-    const line = this.#line;
+    if ("line" in expr && expr.line) this.line = expr.line;
+    const line = this.line;
     switch (expr.kind) {
       case "name":
-        return this.#read(expr.name);
+        return this.read(expr.name);
       case "member":
-        return this.#add({ kind: "member", of: this.#value(expr.of), key: this.#value(expr.key), line });
+        return this.add({ kind: "member", of: this.value(expr.of), key: this.value(expr.key), line });
       case "call":
         return expr.decorates ? this.#decorated(expr, placing) : this.#call(expr);
       case "join":
-        return this.#add({ kind: "join", parts: this.#values(expr.parts), line });
+        return this.add({ kind: "join", parts: this.#values(expr.parts), line });
       case "fallback":
-        return this.#either(this.#values(expr.options));
+        return this.either(this.#values(expr.options));
       case "choice":
-        return this.#either(this.#branches(expr.test ?? null, expr.options));
+        return this.either(this.#branches(expr.test ?? null, expr.options));
       case "if":
-        return this.#either(this.#branches(expr.test, [expr.yes, expr.no]));
+        return this.either(this.#branches(expr.test, [expr.yes, expr.no]));
       case "operation":
         return this.#operation(expr.operator, expr.operands);
       case "list":
         return this.#list(expr.items);
       case "spread":
-        return this.#item(this.#value(expr.of));
+        return this.#item(this.value(expr.of));
       case "record":
         return this.#record(expr.fields, expr.lines ?? []);
       case "function":
@@ -118,38 +115,38 @@ class Summariser {
       case "class":
         return this.#class(expr);
       case "import":
-        return this.#add({ kind: "import", from: expr.from });
+        return this.add({ kind: "import", from: expr.from });
       case "inherit":
-        this.#summary.inherits.push(this.#value(expr.from));
+        this.#summary.inherits.push(this.value(expr.from));
         return null;
       case "set":
         return this.#set(expr);
       case "return":
-        this.#body.summary.results.push([this.#value(expr.value), line]);
-        this.#variables.ended = true;
+        this.#body.summary.results.push([this.value(expr.value), line]);
+        this.variables.ended = true;
         return null;
       case "exit":
-        this.#value(expr.value);
-        this.#variables.ended = true;
+        this.value(expr.value);
+        this.variables.ended = true;
         return null;
       case "each":
-        return this.#each(expr.target, this.#value(expr.over), expr.body);
+        return this.#each(expr.target, this.value(expr.over), expr.body);
       case "block":
         return expr.maybe ? this.#maybe(() => this.#statements(expr.body)) : this.#statements(expr.body);
     }
   }
 
   #values(exprs: Expr[]): Operand[] {
-    return exprs.map((expr) => this.#value(expr));
+    return exprs.map((expr) => this.value(expr));
   }
 
   #optional(expr: Expr | undefined): Operand | undefined {
-    return this.#value(expr) ?? undefined;
+    return this.value(expr) ?? undefined;
   }
 
-  #read(name: string): Operand {
+  read(name: string): Operand {
     const { receiver } = this.#body;
-    const known = this.#variables.get(name);
+    const known = this.variables.get(name);
     // A member of the receiver hides what the file imports under that name.
     const mayBeHidden =
       receiver?.implicit && typeof known === "number" && this.#summary.values[known]?.kind === "import";
@@ -157,36 +154,36 @@ class Summariser {
     const ofBases = name === BASES || name === "super";
     const self = receiver?.implicit || ofBases ? receiver?.value : undefined;
     const key = `${self} ${name}`;
-    if (!this.#free.has(key)) this.#free.set(key, this.#add({ kind: "free", name, self }));
+    if (!this.#free.has(key)) this.#free.set(key, this.add({ kind: "free", name, self }));
     return this.#free.get(key) ?? null;
   }
 
-  #either(values: Operand[]): Operand {
+  either(values: Operand[]): Operand {
     const options = [...new Set(values)].filter((value) => value !== null);
-    return options.length > 1 ? this.#add({ kind: "either", options }) : (options[0] ?? null);
+    return options.length > 1 ? this.add({ kind: "either", options }) : (options[0] ?? null);
   }
 
   #item(of: Operand): Operand {
-    return this.#add({ kind: "member", of, key: null, line: this.#line });
+    return this.add({ kind: "member", of, key: null, line: this.line });
   }
 
   #list(items: Expr[]): Operand {
     const fields = items.map((item, index): Field => {
       const key = index < MAX_INDEXES && !isKind(item, "spread") ? String(index) : ANY_KEY;
-      return [key, this.#value(item), this.#line];
+      return [key, this.value(item), this.line];
     });
-    return this.#add({ kind: "record", fields: fields.filter(([key, value]) => key !== ANY_KEY || isComputed(value)) });
+    return this.add({ kind: "record", fields: fields.filter(([key, value]) => key !== ANY_KEY || isComputed(value)) });
   }
 
   #record(entries: [Expr, Expr][], lines: number[]): Operand {
     const fields = entries.map(([key, value], index): Field => {
-      this.#line = lines[index] ?? this.#line;
-      const line = this.#line;
-      if (typeof key === "string") return [key, this.#value(value, { name: key }), line];
-      this.#value(key);
-      return [key === null ? SPREAD_KEY : ANY_KEY, this.#value(value), line];
+      this.line = lines[index] ?? this.line;
+      const line = this.line;
+      if (typeof key === "string") return [key, this.value(value, { name: key }), line];
+      this.value(key);
+      return [key === null ? SPREAD_KEY : ANY_KEY, this.value(value), line];
     });
-    return this.#add({ kind: "record", fields });
+    return this.add({ kind: "record", fields });
   }
 
   #operation(operator: string, operands: Expr[]): Operand {
@@ -196,33 +193,32 @@ class Summariser {
     if (operator === "==" || operator === "!=") {
       const name = labelOf(typeof right === "string" ? left : right);
       const value = values[typeof right === "string" ? 1 : 0];
-      if (name && typeof value === "string")
-        this.#add({ kind: "bound", name, value, line: this.#line, compared: true });
+      if (name && typeof value === "string") this.add({ kind: "bound", name, value, line: this.line, compared: true });
     }
     // Some languages join paths with `/`, and types or records with `|`.
-    return operator === "/" || operator === "|" ? this.#either(values.filter(isComputed)) : null;
+    return operator === "/" || operator === "|" ? this.either(values.filter(isComputed)) : null;
   }
 
   #call(expr: CallExpr): Operand {
-    const callee = this.#value(expr.callee);
-    const args = expr.args.map((arg) => this.#value(arg, { passedTo: callee }));
-    const named = expr.named?.map(([key, value]): [string, Operand] => [key, this.#value(value)]);
-    const call = this.#add({ kind: "call", callee, args, named: named?.length ? named : undefined, line: expr.line });
+    const callee = this.value(expr.callee);
+    const args = expr.args.map((arg) => this.value(arg, { passedTo: callee }));
+    const named = expr.named?.map(([key, value]): [string, Operand] => [key, this.value(value)]);
+    const call = this.add({ kind: "call", callee, args, named: named?.length ? named : undefined, line: expr.line });
     this.#calls.set(expr, call);
-    for (const target of expr.fills ?? []) this.#replace(target, (before) => this.#either([before, call]));
+    for (const target of expr.fills ?? []) replace(this, target, (before) => this.either([before, call]));
     return call;
   }
 
   /** A decorated function is taken to be the function itself. */
   #decorated(expr: CallExpr, placing: Placing): Operand {
-    const decorators = [...(placing.decorators ?? []), this.#value(expr.callee)];
-    return this.#value(expr.args[0], { ...placing, decorators });
+    const decorators = [...(placing.decorators ?? []), this.value(expr.callee)];
+    return this.value(expr.args[0], { ...placing, decorators });
   }
 
   #statements(body: Expr[]): Operand {
     let last: Operand = null;
     for (const statement of body) {
-      last = this.#value(statement);
+      last = this.value(statement);
       if (isKind(statement, "call") && typeof last === "number") this.#noteChange(statement, last);
     }
     return last;
@@ -233,40 +229,40 @@ class Summariser {
     if (!isKind(call.callee, "member") || call.args.length + (call.named?.length ?? 0) === 0) return;
     let receiver = call.callee.of;
     while (isKind(receiver, "call") && isKind(receiver.callee, "member")) receiver = receiver.callee.of;
-    if (isKind(receiver, "name") && this.#variables.get(receiver.name) === undefined) return;
-    this.#replace(receiver, (before) => this.#add({ kind: "changed", before, by }));
+    if (isKind(receiver, "name") && this.variables.get(receiver.name) === undefined) return;
+    replace(this, receiver, (before) => this.add({ kind: "changed", before, by }));
   }
 
   #within<T>(variables: Variables, read: () => T): T {
-    const outer = this.#variables;
-    this.#variables = variables;
+    const outer = this.variables;
+    this.variables = variables;
     const result = read();
-    this.#variables = outer;
+    this.variables = outer;
     return result;
   }
 
   #maybe(read: () => Operand): Operand {
-    const [taken, skipped] = [new Variables(this.#variables), new Variables(this.#variables)];
+    const [taken, skipped] = [new Variables(this.variables), new Variables(this.variables)];
     const result = this.#within(taken, read);
     // What a loop assigned before a `continue` lives on.
     taken.ended = false;
-    this.#variables.rejoin([taken, skipped], (options) => this.#either(options));
+    this.variables.rejoin([taken, skipped], (options) => this.either(options));
     return result;
   }
 
   /** The first option runs where the test holds, and the others where it does not. Gives the value of each. */
   #branches(test: Expr, options: Expr[]): Operand[] {
-    this.#value(test);
+    this.value(test);
     const layers: Variables[] = [];
     const results = options.map((option, index) => {
-      const layer = new Variables(this.#variables);
+      const layer = new Variables(this.variables);
       layers.push(layer);
       return this.#within(layer, () => {
         this.#assume(test, index === 0);
         return this.#statements([option]);
       });
     });
-    this.#variables.rejoin(layers, (values) => this.#either(values));
+    this.variables.rejoin(layers, (values) => this.either(values));
     return results;
   }
 
@@ -274,78 +270,33 @@ class Summariser {
     for (const check of checksIn(test, outcome)) {
       const by = check.by && this.#calls.get(check.by);
       if (check.by && typeof by !== "number") continue;
-      this.#replace(check.subject, (value) => this.#add({ kind: "checked", value, by: by as number | undefined }));
+      replace(this, check.subject, (value) => this.add({ kind: "checked", value, by: by as number | undefined }));
     }
   }
 
   #each(target: Expr, over: Operand, body: Expr): Operand {
     const item = this.#maybe(() => {
-      this.#assign(target, this.#item(over), "local");
+      assign(this, target, this.#item(over), "local");
       return this.#statements([body]);
     });
-    return item === null ? null : this.#add({ kind: "record", fields: [[ANY_KEY, item, this.#line]] });
+    return item === null ? null : this.add({ kind: "record", fields: [[ANY_KEY, item, this.line]] });
   }
 
   #set({ target, value, mode, type }: SetExpr): Operand {
-    const line = this.#line;
-    const assigned = this.#value(value, { name: labelOf(target) });
-    this.#line = line;
-    this.#assign(target, assigned, mode, this.#optional(type));
+    const line = this.line;
+    const assigned = this.value(value, { name: labelOf(target) });
+    this.line = line;
+    assign(this, target, assigned, mode, this.#optional(type));
     return assigned;
-  }
-
-  #assign(target: Expr, value: Operand, mode?: SetExpr["mode"], type?: Operand): void {
-    const line = this.#line;
-    const part = (key: Operand): Operand => this.#add({ kind: "member", of: value, key, line });
-    if (isKind(target, "fallback")) {
-      const [inner = null, fallback] = target.options;
-      this.#assign(inner, this.#either([value, this.#value(fallback)]), mode);
-    } else if (isKind(target, "list")) {
-      for (const [index, inner] of target.items.entries())
-        this.#assign(inner, isKind(inner, "spread") ? value : part(String(index)), mode);
-    } else if (isKind(target, "record")) {
-      for (const [key, inner] of target.fields)
-        this.#assign(inner, key === null ? value : part(this.#value(key)), mode);
-    } else if (isKind(target, "spread")) this.#assign(target.of, value, mode);
-    else if (isKind(target, "name")) {
-      const { name } = target;
-      const bound = mode === "lazy" ? value : this.#add({ kind: "bound", name, value, line, type });
-      const { receiver } = this.#body;
-      const isField = !mode && receiver?.implicit && this.#variables.get(name) === undefined;
-      if (isField) this.#store({ kind: "member", of: { kind: "name", name: receiver.name }, key: name }, bound);
-      this.#variables.assigned.set(name, bound);
-    } else if (isKind(target, "member")) {
-      const name = typeof target.key === "string" ? target.key : ANY_KEY;
-      this.#store(target, this.#add({ kind: "bound", name, value, line, type, of: this.#value(target.of) }));
-    }
-  }
-
-  /** Assigns to a member, which gives the variable that holds it a new value. */
-  #store(target: Extract<Expr, { kind: "member" }>, value: Operand): void {
-    const key = typeof target.key === "string" ? target.key : ANY_KEY;
-    const { receiver } = this.#body;
-    if (isKind(target.of, "name") && target.of.name === receiver?.name) receiver.class?.members.push([key, value]);
-    this.#replace(target.of, (of) => this.#add({ kind: "with", of, key, value }));
-  }
-
-  /** Gives a variable, or a member of one, a value that is made from its present one. */
-  #replace(place: Expr, next: (present: Operand) => Operand): void {
-    if (isKind(place, "name")) this.#variables.assigned.set(place.name, next(this.#read(place.name)));
-    if (!isKind(place, "member")) return;
-    const key = typeof place.key === "string" ? place.key : null;
-    this.#replace(place.of, (of) => {
-      const value = next(this.#add({ kind: "member", of, key, line: this.#line }));
-      return this.#add({ kind: "with", of, key: key ?? ANY_KEY, value });
-    });
   }
 
   #class(expr: ClassExpr): Operand {
     const bases = this.#values(expr.bases);
     const node: ClassNode = { kind: "class", name: expr.name, bases, members: [] };
-    const owner = { node, value: this.#add(node), open: expr.open };
-    for (const { name, value: declared, type, line = this.#line } of expr.members) {
-      const value = this.#value(declared, { name: `${expr.name}.${name}`, owner });
-      node.members.push([name, this.#add({ kind: "bound", name, value, line, type: this.#optional(type) })]);
+    const owner = { node, value: this.add(node), open: expr.open };
+    for (const { name, value: declared, type, line = this.line } of expr.members) {
+      const value = this.value(declared, { name: `${expr.name}.${name}`, owner });
+      node.members.push([name, this.add({ kind: "bound", name, value, line, type: this.#optional(type) })]);
     }
     return owner.value;
   }
@@ -362,11 +313,11 @@ class Summariser {
     const annotations = [...(placing.decorators ?? []), ...this.#values(expr.annotations ?? [])];
     if (annotations.length) summary.annotations = annotations;
     if (expr.body.length === 0) summary.abstract = true;
-    const outer = this.#variables;
+    const outer = this.variables;
     const read = (): Variables => this.#readBody(expr, index, placing);
     if (placing.passedTo === undefined) this.#body.declared.push(() => this.#within(outer, read));
     else this.#keepAssignments(read(), expr);
-    return this.#add({ kind: "function", index });
+    return this.add({ kind: "function", index });
   }
 
   /** A callback may assign to the variables around it, as in `(chunk) => { body += chunk }`. */
@@ -375,22 +326,22 @@ class Summariser {
       const set = isKind(statement, "return") ? statement.value : statement;
       if (!isKind(set, "set") || set.mode || !isKind(set.target, "name")) continue;
       const after = inner.get(set.target.name) ?? null;
-      this.#replace(set.target, (before) => this.#either([before, after]));
+      replace(this, set.target, (before) => this.either([before, after]));
     }
   }
 
   #readBody(expr: FunctionExpr, index: number, placing: Placing): Variables {
     const summary = this.#summary.functions[index] as FunctionSummary;
-    const [outer, variables] = [this.#body, new Variables(this.#variables)];
+    const [outer, variables] = [this.#body, new Variables(this.variables)];
     this.#body = { summary, count: 0, declared: [], receiver: outer.receiver };
-    this.#line = expr.line;
+    this.line = expr.line;
     summary.from = this.#summary.values.length;
     this.#within(variables, () => {
       const receiver = this.#declareReceiver(expr, index, placing);
       this.#declareParameters(expr, index, placing);
       summary.returns = this.#optional(expr.returns);
       this.#statements(expr.body);
-      if (receiver) summary.self = [receiver.value, this.#read(receiver.name)];
+      if (receiver) summary.self = [receiver.value, this.read(receiver.name)];
       this.#endBody();
     });
     this.#body = outer;
@@ -406,15 +357,15 @@ class Summariser {
     const name = expr.self ?? (owner?.open ? "this" : undefined);
     if (!name) return undefined;
     const type = owner?.value ?? this.#optional(expr.selfType);
-    const value = this.#add({ kind: "parameter", function: index, index: RECEIVER, name, type });
-    this.#variables.assigned.set(name, value);
+    const value = this.add({ kind: "parameter", function: index, index: RECEIVER, name, type });
+    this.variables.assigned.set(name, value);
     this.#body.receiver = { name, value, class: owner?.node, implicit: owner?.open };
     return this.#body.receiver;
   }
 
   #declareParameters({ parameters }: FunctionExpr, owner: number, { passedTo }: Placing): void {
     const values = parameters.map(({ target, type, fallback, annotations, rest }, index) =>
-      this.#add({
+      this.add({
         kind: "parameter",
         function: owner,
         index,
@@ -427,7 +378,7 @@ class Summariser {
       }),
     );
     this.#body.summary.parameters = values;
-    for (const [index, { target }] of parameters.entries()) this.#assign(target, values[index] ?? null, "lazy");
+    for (const [index, { target }] of parameters.entries()) assign(this, target, values[index] ?? null, "lazy");
   }
 }
 

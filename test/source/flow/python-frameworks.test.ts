@@ -157,7 +157,7 @@ async def socket(peer: WebSocket):
     os.system(await peer.receive_text()) @@command
 `,
     "others.py": `
-import os, cherrypy, tornado.web
+import os, cherrypy, graphene, tornado.web
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlparse, parse_qs
 class Search(tornado.web.RequestHandler):
@@ -176,6 +176,9 @@ class Falcon:
 def pyramid(request):
     os.system(request.matchdict["line"]) @@command
     os.system(request.json_body["line"]) @@command
+class Ping(graphene.Mutation):
+    def mutate(root, info, host):
+        os.system("ping " + host) @@command
 class Root:
     @cherrypy.expose
     def ping(self, host):

@@ -36,7 +36,7 @@ const functionOf: Rule = (node, lower) => {
       .filter((child) => !child.type.endsWith("separator"))
       .map((child) => parameterOf(child, lower));
     const first = parameters[0]?.target;
-    const self = isKind(first, "name") && ["self", "cls"].includes(first.name) ? first.name : undefined;
+    const self = isKind(first, "name") && isReceiver(first.name, node) ? first.name : undefined;
     const body = node.childForFieldName("body");
     return {
       kind: "function",
@@ -50,6 +50,12 @@ const functionOf: Rule = (node, lower) => {
   });
   return functionName ? set(name(functionName), value, "local") : value;
 };
+
+/** Graphene's resolvers call their receiver `root` or `parent`. */
+function isReceiver(parameter: string, definition: Node): boolean {
+  if (parameter === "self" || parameter === "cls") return true;
+  return (parameter === "root" || parameter === "parent") && definition.parent?.parent?.type === "class_definition";
+}
 
 function parameterOf(node: Node, lower: Lowering): Parameter {
   const pattern = node.type === "typed_parameter" ? childrenOf(node)[0] : (node.childForFieldName("name") ?? node);
