@@ -3,7 +3,7 @@ import { cruise } from "dependency-cruiser";
 
 const FLOORS = [
   ["contracts", "conversation", "bus", "store", "guard", "process", "config"],
-  ["providers", "tools", "source", "edits", "testing"],
+  ["providers", "tools", "source", "edits", "rows", "testing"],
   ["engine", "skills"],
   ["actors"],
   ["supervisor"],

@@ -7,6 +7,7 @@ export type { Message } from "./contracts/message.js";
 export type { Provider, ProviderEvent, ProviderRequest } from "./contracts/provider.js";
 export { type AskRequest, type Tool, type ToolContext, tool } from "./contracts/tool.js";
 export type { Budget, Usage } from "./contracts/usage.js";
+export type { RowResult } from "./rows/types.js";
 export type { Agent, ForkOptions, SendOptions } from "./runtime/library/handle.js";
 export type { HistoryEntry } from "./runtime/library/history.js";
 export type { PlanOptions, PlanRun } from "./runtime/library/plan-api.js";

@@ -39,7 +39,7 @@ export class SecretMask {
 
   /** Its fingerprint, made from the true text, stays as it is. */
   finding<T extends Finding>(finding: T): T {
-    return this.with(secretsNamedBy(finding)).#data(finding);
+    return this.with(secretsNamedBy(finding)).data(finding);
   }
 
   report(report: RunReport): RunReport {
@@ -48,21 +48,21 @@ export class SecretMask {
     const inRoutes = new SecretMask(mask.secrets.filter(({ text }) => text.length >= MIN_LENGTH_IN_ROUTES));
     const masked = routes.map((route) => ({
       ...route,
-      ...inRoutes.#data({ guards: route.guards, handler: route.handler }),
+      ...inRoutes.data({ guards: route.guards, handler: route.handler }),
     }));
     const { session, project, plan, model } = report;
-    return { ...report, ...mask.#data(rest), session, project, plan, model, routes: masked };
+    return { ...report, ...mask.data(rest), session, project, plan, model, routes: masked };
   }
 
   /** Every string in plain data, but for those by which a place or a finding is known. */
-  #data<T>(value: T): T {
+  data<T>(value: T): T {
     if (!this.#pattern) return value;
     if (typeof value === "string") return this.text(value) as T;
-    if (Array.isArray(value)) return value.map((item) => this.#data(item)) as T;
+    if (Array.isArray(value)) return value.map((item) => this.data(item)) as T;
     if (!isMapping(value)) return value;
     const fields = Object.entries(value).map(([key, inner]) => [
       key,
-      isIdentity(key, inner) ? inner : this.#data(inner),
+      isIdentity(key, inner) ? inner : this.data(inner),
     ]);
     return { ...Object.fromEntries(fields), ...(quotesCode(value) && this.#quotations(value)) };
   }

@@ -23,6 +23,7 @@ export type Outcome = Partial<
   /** The files as the work saw them, by which its findings are anchored. */
   surveyed?: readonly SourceFile[];
   edits?: RunReport["edits"];
+  inputs?: RunReport["inputs"];
   /** For a triage. */
   alerts?: readonly PlacedAlert[];
   byFolder?: RunReport["byFolder"];
@@ -74,6 +75,7 @@ export function reportOf(outcome: Outcome, { request, plan, startedAt, notices, 
     byRole: outcome.byRole,
     notices: [...new Set([...notices, ...(request.scan ? noticesOn(request.scan, outcome.alerts) : [])])],
     files,
+    inputs: outcome.inputs,
     routes: withModelRoutes(routes, outputs),
     source: outcome.source,
     ...tracked,

@@ -2,6 +2,7 @@ import type { Settings } from "../config/settings.js";
 import type { Severity } from "../contracts/severity.js";
 import type { Budget, LostAttempts, Usage } from "../contracts/usage.js";
 import type { RunEdits } from "../edits/types.js";
+import type { InputReport, InputSummary } from "../rows/types.js";
 import type { SkillSources } from "../skills/discover.js";
 import type { Route } from "../source/types.js";
 import type { CostShare, FileReport, PhaseReport, TaskError, TaskReport } from "../swarm/types.js";
@@ -169,6 +170,8 @@ export interface RunReport {
   /** Things that the reader should know, such as that no model was set up or that the default cap was dropped. */
   notices: string[];
   files: FileReport[];
+  /** There if the plan went over rows. What became of each is not in the report: see `RowResult`. */
+  inputs?: InputReport[];
   routes: Route[];
   /** What the static pass saw of the code. */
   source?: SourceOverview;
@@ -224,6 +227,8 @@ export interface RunRecord {
   allow?: readonly string[];
   /** The run that started it, as its preparation or as a scan. */
   parent?: string;
+  /** The inputs, of which the session holds copies. */
+  inputs?: readonly InputSummary[];
   /** The YAML of the plan that runs. */
   plan?: string;
   /** ISO 8601. */

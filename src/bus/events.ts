@@ -113,6 +113,8 @@ export type SwarmEventBody = { session: string; at: number } & (
       plan: string;
       model: string;
       files: number;
+      /** There if the plan goes over inputs. */
+      rows?: number;
       /** `tasks` is absent where an earlier phase decides it. */
       phases: { id: string; fork?: string; service?: string; tasks?: number }[];
       budget: Budget;

@@ -52,7 +52,7 @@ function newsReader(): (event: TroupeEvent) => string | undefined {
   return (event) => {
     switch (event.type) {
       case "swarm-start":
-        return `${event.plan}: ${counted(event.files, "file")}, ${event.model}, session ${event.session}`;
+        return `${event.plan}: ${event.rows === undefined ? counted(event.files, "file") : counted(event.rows, "row")}, ${event.model}, session ${event.session}`;
       case "notice":
         return once(event.message, event.message);
       case "batch":

@@ -31,6 +31,7 @@ export interface RunFlags extends BudgetFlags, CheckFlags, OutputOptions {
   exclude?: string[];
   read?: ReadChoice[];
   baseline?: string;
+  input?: Record<string, string>;
   context?: string[];
   failOn?: Severity;
   phase?: Record<string, string>;
@@ -43,7 +44,7 @@ function amount(text: string): number {
   return value;
 }
 
-function variable(pair: string, earlier: Record<string, string> = {}): Record<string, string> {
+export function variable(pair: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, value = ""] = /^([\w-]+)=(.*)$/s.exec(pair) ?? [];
   if (name === undefined) throw new InvalidArgumentError("Write it as NAME=VALUE.");
   return { ...earlier, [name]: value };

@@ -6,6 +6,7 @@ import { EMPTY, merge, Subject } from "rxjs";
 import { forkPointOf, readProjectFile, touchedSince } from "../analysis/base-commit.js";
 import { readBaseline } from "../analysis/baseline.js";
 import { fixAfter } from "../analysis/fix/after-review.js";
+import { isRowFormat } from "../analysis/report/formats.js";
 import { editTally } from "../analysis/report/sections/edits.js";
 import { pathsWithin, type RunRequestInput, withExcludeSetting } from "../analysis/request.js";
 import type { RunRecord, RunReport } from "../analysis/result.js";
@@ -50,6 +51,7 @@ export async function runCommand(command: Command, own: RunRequestInput): Promis
   const { settings: loaded } = await settingsFor(command, await settingsAtBase(where));
   const settings = { ...loaded, context: flags.context ?? loaded.context };
   const output = await openOutput(flags);
+  if (!flags.estimate) output.assertFits({ hasRows: flags.input !== undefined });
   const { include, exclude, read, fresh, failOn, audit, session, var: vars } = flags;
   const dir = own.dir ?? ".";
   const known = flags.baseline === undefined ? undefined : await readBaseline(flags.baseline, where);
@@ -88,7 +90,7 @@ export async function runCommand(command: Command, own: RunRequestInput): Promis
     // Only "troupe findings" reads it, so a home that cannot be written must not fail the run.
     return keepStaticFindings(dir, await report).catch(ignore);
   }
-  const options = { ...optionsFor(command), skills: { calledFrom: process.cwd() } };
+  const options = { ...optionsFor(command), inputs: flags.input, skills: { calledFrom: process.cwd() } };
   if (!flags.estimate) {
     return withSupervisor(settings, cluster, async (supervisor, runs) => {
       const run = await runs.startRun(supervisor, request, { ...options, session });
@@ -146,6 +148,7 @@ export async function resumeCommand(command: Command, id: string): Promise<void>
   const { provider, maxTurns, batch } = flags;
   const { record, settings } = await earlierRun(command, id);
   const output = await openOutput(flags);
+  if (!flags.estimate) output.assertFits({ hasRows: record.inputs !== undefined });
   const cluster = flags.cluster ?? (provider === undefined ? record.cluster : undefined);
   const needsNoKey = flags.estimate && cluster === undefined;
   await withSupervisor(
@@ -175,6 +178,7 @@ function optionsFor(command: Command): RunOptions {
   // Or the file would go on holding the incomplete report.
   if (output && output !== "-")
     resumeFlags.push(...(format ? ["--format", format] : []), "--output", shellWord(output));
+  else if (isRowFormat(format)) resumeFlags.push("--format", format);
   return { signal: interruption(), resumeFlags, allow, allowChecks: true };
 }
 

@@ -8,9 +8,12 @@ export function decodeText(bytes: Uint8Array): string {
   return legacyHookDecode(bytes, "utf-8");
 }
 
-/** The same for bytes that come in parts, given the first. */
-export function decoderFor(firstPart: Uint8Array): InstanceType<typeof TextDecoder> {
-  return new TextDecoder(getBOMEncoding(firstPart) ?? "utf-8");
+/** The same for bytes that come in parts, given the first. A `fatal` one throws on bad bytes. */
+export function decoderFor(
+  firstPart: Uint8Array,
+  { fatal = false }: { fatal?: boolean } = {},
+): InstanceType<typeof TextDecoder> {
+  return new TextDecoder(getBOMEncoding(firstPart) ?? "utf-8", { fatal });
 }
 
 /** A NUL alone does not make a file binary, since source code may hold one in a comment and still run. */

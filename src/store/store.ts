@@ -12,6 +12,7 @@ export interface Entry<T> {
 
 /** How long a write that nobody waits for may wait for company. */
 const LINGER_MS = 5;
+const PAGE_SIZE = 1000;
 
 /** Where a store's calls go, and its time. A simulation gives its own. */
 export interface StoreWorld {
@@ -90,6 +91,15 @@ export class Store {
     await this.durable().catch(ignore);
     const rows = await this.world.call("list", this.handle, kind, options);
     return rows.map(({ seq, key, value }) => ({ seq, key, value: decode<T>(value) }));
+  }
+
+  /** The same, a page at a time, for a kind that may have very many records. */
+  async *each<T>(kind: string): AsyncGenerator<Entry<T>> {
+    for (let afterSeq: number | undefined = 0; afterSeq !== undefined; ) {
+      const page: Entry<T>[] = await this.list<T>(kind, { afterSeq, limit: PAGE_SIZE });
+      yield* page;
+      afterSeq = page[PAGE_SIZE - 1]?.seq;
+    }
   }
 
   async chain(id: number, limit: number): Promise<StepRow[]> {

@@ -59,7 +59,7 @@ export class Journal implements Ledger, ConversationStore {
   static async open(store: Store): Promise<Journal> {
     const totals = new Map<string, Totals>();
     const lost = new Map<string, readonly string[]>();
-    for (const { key, value } of await store.list<Charge & { accounts: string[] }>("charge")) {
+    for await (const { key, value } of store.each<Charge & { accounts: string[] }>("charge")) {
       for (const id of value.accounts) totals.set(id, addCharge(totals.get(id) ?? NO_TOTALS, value));
       if (!value.usage && value.tokens > 0) lost.set(key, value.accounts);
     }

@@ -3,14 +3,16 @@ import { valueAt } from "../contracts/data.js";
 import { oneLine } from "../contracts/text.js";
 import { NO_USAGE, type Usage } from "../contracts/usage.js";
 import type { CheckedPatch } from "../edits/types.js";
-import type { Corpus, Item, ListTraits, Output } from "./inputs.js";
-import { repoItemsOf } from "./phase-items.js";
+import type { Corpus, Item, ItemStream, ListTraits, Output } from "./inputs.js";
+import { givenItemsOf } from "./phase-items.js";
 import type { Phase, Plan } from "./plan.js";
 import type { PhaseReference } from "./references.js";
 import { show } from "./template.js";
 import type { ItemOutcome, TaskError } from "./types.js";
 
 const LABEL_WIDTH = 80;
+/** A phase that forgets its tasks still keeps this many that failed, and as many that are pending, to say why. */
+const KEPT_WITHOUT_ANSWER = 100;
 
 /** How a task ended. Only `done` and `reused` have an output. */
 export interface Ending {
@@ -66,6 +68,7 @@ export function droppedFrom({ output }: Phase, answer: unknown): unknown {
 export class Board {
   readonly #tasks = new Map<string, Map<string, Task>>();
   readonly #progress = new Map<string, PhaseProgress>();
+  readonly #streams = new Map<string, ItemStream>();
 
   constructor(
     private readonly plan: Plan,
@@ -73,11 +76,28 @@ export class Board {
   ) {
     for (const phase of plan.phases) {
       this.#tasks.set(phase.id, new Map());
-      this.#progress.set(phase.id, { tasks: 0, done: 0, reused: 0, failed: 0, pending: 0 });
-      const { each, id } = phase;
-      if (!each) this.#add(phase, { place: "", label: id, brief: null, load: () => undefined }, [0]);
-      else if (each.root === "repo")
-        for (const [index, item] of repoItemsOf(phase, each.name, corpus).entries()) this.#add(phase, item, [0, index]);
+      const items = givenItemsOf(phase, corpus);
+      const isStream = "read" in items;
+      this.#progress.set(phase.id, { tasks: isStream ? items.count : 0, done: 0, reused: 0, failed: 0, pending: 0 });
+      if (isStream) this.#streams.set(phase.id, items);
+      else for (const [index, item] of items.entries()) this.#add(phase, item, phase.each ? [0, index] : [0]);
+    }
+  }
+
+  /** The tasks of a phase whose items are a stream, made as they are asked for. Other phases have none. */
+  async *streamedTasks(phase: Phase, isCancelled: () => boolean = () => false): AsyncGenerator<Task> {
+    let index = 0;
+    const progress = this.#progress.get(phase.id) as PhaseProgress;
+    for await (const item of this.#streams.get(phase.id)?.read() ?? []) {
+      // A cancelled run must end at once, however many rows are left.
+      if (phase.forgetsTasks && isCancelled()) {
+        progress.pending += progress.tasks - index;
+        return;
+      }
+      const task: Task = { phase, item, order: [0, index], id: `${phase.id}-${index + 1}` };
+      if (!phase.forgetsTasks) this.#tasks.get(phase.id)?.set(item.place, task);
+      index += 1;
+      yield task;
     }
   }
 
@@ -93,7 +113,10 @@ export class Board {
   /** Records a task's end, and gives the tasks that its answer adds to later phases. */
   end(task: Task, ending: Ending): Task[] {
     task.ending = ending;
-    (this.#progress.get(task.phase.id) as PhaseProgress)[ending.state] += 1;
+    const progress = this.#progress.get(task.phase.id) as PhaseProgress;
+    progress[ending.state] += 1;
+    if (task.phase.forgetsTasks && !succeeded(task) && progress[ending.state] <= KEPT_WITHOUT_ANSWER)
+      this.#tasks.get(task.phase.id)?.set(task.item.place, task);
     if (ending.state === "pending") return [];
     return this.plan.phases.flatMap((phase) => {
       const list = phase.each;

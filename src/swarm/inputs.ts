@@ -32,8 +32,16 @@ export interface Item {
 /** `rank` is from 0, which goes first. */
 export type RankedItem = Item & { rank: number };
 
-/** What `{{ repo.NAME }}` means. */
+/** A list that may be too long to hold. Each reading starts at its first item. */
+export interface ItemStream {
+  count: number;
+  read(): AsyncIterable<Item>;
+}
+
+/** What `repo.NAME` and `inputs.NAME` mean. */
 export interface Corpus {
+  /** By name. */
+  inputs?: ReadonlyMap<string, ItemStream>;
   /** A digest of each file, by path. */
   digests: ReadonlyMap<string, string>;
   /** In the order in which they should be done. */
@@ -73,6 +81,8 @@ export interface Output {
 export interface Vocabulary {
   /** A `background` value may drift without spoiling a stored briefing. A list has the shape of its `item`. */
   repo: Readonly<Record<string, { background?: boolean; perItem?: boolean; item?: JsonSchema }>>;
+  /** The shape of each input's rows. */
+  inputs?: Readonly<Record<string, JsonSchema>>;
   outputs: Readonly<Record<string, Output>>;
   tools: readonly string[];
   /** Those of a plan that names none. */

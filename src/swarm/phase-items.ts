@@ -1,5 +1,20 @@
-import type { Corpus, Item } from "./inputs.js";
+import type { Corpus, Item, ItemStream } from "./inputs.js";
 import type { Phase } from "./plan.js";
+
+/** The items that a phase has from the start, which is none if they come from another phase's answers. */
+export function givenItemsOf(phase: Phase, corpus: Corpus): readonly Item[] | ItemStream {
+  const { each, id } = phase;
+  switch (each?.root) {
+    case undefined:
+      return [{ place: "", label: id, brief: null, load: () => undefined }];
+    case "repo":
+      return repoItemsOf(phase, each.name, corpus);
+    case "inputs":
+      return corpus.inputs?.get(each.name) ?? [];
+    case "phase":
+      return [];
+  }
+}
 
 /** The items of a phase whose `each` names this list of the repository. */
 export function repoItemsOf(phase: Phase, list: string, corpus: Corpus): readonly Item[] {

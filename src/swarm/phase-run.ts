@@ -123,11 +123,8 @@ export class PhaseRun {
   async *#unanswered(source: PhaseRun | undefined): AsyncGenerator<Prepared> {
     const blocker = this.#blocker();
     let announced = false;
-    for (;;) {
-      const task = this.#waiting.find((line) => line?.peek())?.shift();
-      if (!task && source?.ended !== false) return;
-      if (!task) await this.#changed.promise;
-      else if (blocker) this.#end(task, { state: "pending", usage: NO_USAGE, error: blocker });
+    for await (const task of this.#arrivals(source)) {
+      if (blocker) this.#end(task, { state: "pending", usage: NO_USAGE, error: blocker });
       else {
         if (!announced) this.stage.phaseStarted(this.phase);
         announced = true;
@@ -135,6 +132,21 @@ export class PhaseRun {
         if ("state" in next) this.#end(task, next);
         else yield next;
       }
+    }
+  }
+
+  /** Its tasks in order, until no more can come. */
+  async *#arrivals(source: PhaseRun | undefined): AsyncGenerator<Task> {
+    const { phase, stage } = this;
+    for await (const task of stage.board.streamedTasks(phase, () => stage.halt?.kind === "cancelled")) {
+      this.#open += 1;
+      yield task;
+    }
+    for (;;) {
+      const task = this.#waiting.find((line) => line?.peek())?.shift();
+      if (task) yield task;
+      else if (source?.ended === false) await this.#changed.promise;
+      else return;
     }
   }
 

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { bytesOf } from "../conversation/step.js";
 import { withSchema } from "../engine/structured.js";
-import { Board, succeeded } from "./board.js";
+import { Board, type Task } from "./board.js";
 import { totalUsd } from "./forecast.js";
 import { EXPECTED } from "./guesses.js";
 import type { Profile } from "./inputs.js";
@@ -16,12 +16,22 @@ export interface FactsOptions extends MemoryOptions {
   notice(message: string): void;
 }
 
+/** One prompt, or the mean of `times` that are nearly of one size. */
+export interface PromptSize {
+  bytes: number;
+  times?: number;
+  files?: readonly string[];
+}
+
+/** Prompts whose sizes differ by less than this factor are priced together, where there may be very many. */
+const SAME_SIZE = 1.02;
+
 /** What is certain of a phase. */
 export interface PhaseFacts {
   phase: Phase;
   profile: Profile;
   /** Each prompt that must be sent. Its size leaves out what it takes from answers that do not exist yet. */
-  prompts: { bytes: number; files?: readonly string[] }[];
+  prompts: PromptSize[];
   /** The size of the prompt of a task whose item does not exist yet. */
   bareBytes: number;
   reusedTasks: number;
@@ -49,9 +59,8 @@ export async function gatherFacts(options: FactsOptions): Promise<Map<string, Ph
       return Buffer.byteLength(phase.output ? withSchema({ content: prompt }, phase.output.schema).content : prompt);
     };
     const ready = phase.waitsFor.every(isSettled);
-    const tasks = board.tasksOf(phase.id);
-    const unanswered: PhaseFacts["prompts"] = [];
-    for (const task of tasks) {
+    const savings = { tasks: 0, usd: 0 as number | null };
+    const isAnswered = async (task: Task): Promise<boolean> => {
       // Reading a large repository takes a while, and must not hold up an interrupt or another run.
       await nextTurn();
       options.signal.throwIfAborted();
@@ -59,11 +68,26 @@ export async function gatherFacts(options: FactsOptions): Promise<Map<string, Ph
       const grounded = phase.each?.root === "repo" || task.item.basis !== undefined;
       const knowable = ready || (grounded && phase.waitsFor.every((id) => isSettled(id) || id === phase.fork));
       const ending = knowable ? await memory.recall(await memory.prepare(task)) : undefined;
-      if (ending) board.end(task, ending);
-      else unanswered.push({ bytes: sizeOf(task.item.load()), files: task.item.files });
+      if (!ending) return false;
+      board.end(task, ending);
+      savings.tasks += 1;
+      savings.usd = totalUsd([savings.usd, ending.state === "done" ? 0 : (ending.savedUsd ?? null)]);
+      return true;
+    };
+    const unanswered: PromptSize[] = [];
+    for (const task of board.tasksOf(phase.id))
+      if (!(await isAnswered(task))) unanswered.push({ bytes: sizeOf(task.item.load()), files: task.item.files });
+    const bySize = new Map<number, Required<Omit<PromptSize, "files">>>();
+    for await (const task of board.streamedTasks(phase)) {
+      if (await isAnswered(task)) continue;
+      const bytes = sizeOf(task.item.load());
+      // The first may have to write the cache, so it is priced apart.
+      const group = bySize.size === 0 ? -1 : Math.round(Math.log(bytes) / Math.log(SAME_SIZE));
+      const { bytes: mean, times } = bySize.get(group) ?? { bytes: 0, times: 0 };
+      bySize.set(group, { bytes: (mean * times + bytes) / (times + 1), times: times + 1 });
     }
+    unanswered.push(...bySize.values());
     for (const item of board.foreseen(phase)) unanswered.push({ bytes: sizeOf(item.load()) });
-    const reused = tasks.filter(succeeded);
     const briefing = memory.briefing(phase.id)?.conversation;
     const briefingBytes = briefing?.messages.reduce((sum, message) => sum + bytesOf(message), profile.frameBytes);
     facts.set(phase.id, {
@@ -71,8 +95,8 @@ export async function gatherFacts(options: FactsOptions): Promise<Map<string, Ph
       profile,
       prompts: unanswered,
       bareBytes: sizeOf(undefined),
-      reusedTasks: reused.length,
-      reuseSavedUsd: totalUsd(reused.map(({ ending }) => (ending?.state === "done" ? 0 : (ending?.savedUsd ?? null)))),
+      reusedTasks: savings.tasks,
+      reuseSavedUsd: savings.usd,
       settled: unanswered.length === 0 && (phase.each?.root !== "phase" || isSettled(phase.each.phase)),
       briefingTokens: briefingBytes && (briefing?.tokens ?? briefingBytes / EXPECTED.bytesPerToken),
     });

@@ -39,7 +39,9 @@ const phaseSchema = z.strictObject({
   fork: text.optional().describe("Branch from this phase's warm conversation, by default on its service and model."),
   each: text
     .optional()
-    .describe("One task for each of repo.shards, repo.files, repo.routes or a list in another phase's output."),
+    .describe(
+      "One task for each of repo.shards, repo.files, repo.routes, inputs.NAME or a list in another phase's output.",
+    ),
   take: z
     .enum(["first", "rest"])
     .optional()

@@ -10,7 +10,15 @@ import { SCHEMA_KEYWORDS } from "./answer-schema.js";
 import { type CheckTemplate, readCheck } from "./checks.js";
 import type { Output, Vocabulary } from "./inputs.js";
 import { inlineSchemas, type PhaseFile, PLAN_KEYS, type PlanFile, planFileSchema } from "./plan-file.js";
-import { entryShape, type Names, RESERVED_ROOTS, type Reference, resolveReference } from "./references.js";
+import {
+  entryShape,
+  inputAt,
+  type ListReference,
+  type Names,
+  RESERVED_ROOTS,
+  type Reference,
+  resolveReference,
+} from "./references.js";
 import { parseTemplate, tagPattern } from "./template.js";
 
 export interface Phase {
@@ -22,7 +30,9 @@ export interface Phase {
   /** How many of those parts are the opening's. */
   openingParts: number;
   fork?: string;
-  each?: Exclude<Reference, { root: "item" }>;
+  each?: ListReference;
+  /** It goes over an input and nothing needs its answers later, so each task is forgotten when it ends. */
+  forgetsTasks?: boolean;
   output?: Output;
   check?: CheckTemplate;
   /** The phase to fork instead, if the one item that `fork` takes has no answer. */
@@ -118,7 +128,12 @@ class PlanChecker {
 
   phases(): Phase[] {
     for (const { id } of this.plan.phases) this.#phase(id, []);
-    return [...this.#checked.values()];
+    const phases = [...this.#checked.values()];
+    const isNeededLater = ({ id, written }: Phase): boolean =>
+      written.edits === true || typeof written.output === "string" || phases.some(({ upstream }) => upstream.has(id));
+    return phases.map((phase) =>
+      phase.each?.root === "inputs" && !isNeededLater(phase) ? { ...phase, forgetsTasks: true } : phase,
+    );
   }
 
   check(): CheckTemplate | undefined {
@@ -168,8 +183,14 @@ class PlanChecker {
 
     const parent = at("fork", () => (written.fork ? this.#forkable(written.fork, dependOn) : undefined));
     const service = serviceName(written.service ?? parent?.service);
-    const each = at("each", () => written.each && resolve(written.each.replace(/^\{\{\s*|\s*\}\}$/g, "").split(".")));
-    const item = at("each", () => (each === undefined ? undefined : entryShape(each, this.#names)));
+    const listAt = (text: string): { list?: ListReference; item?: JsonSchema } => {
+      const path = text.replace(/^\{\{\s*|\s*\}\}$/g, "").split(".");
+      const input = inputAt(path, this.#names);
+      if (input) return input;
+      const list = resolve(path);
+      return { list: list as ListReference, item: entryShape(list, this.#names) };
+    };
+    const { list: each, item } = written.each ? at("each", () => listAt(written.each as string)) : {};
     const template = (key: "opening" | "prompt", text: string): (string | Reference)[] =>
       at(key, () => parseTemplate(text)).map((part) =>
         typeof part === "string" ? part : at(key, () => resolve(part, item), tagPattern(part)),
@@ -179,7 +200,7 @@ class PlanChecker {
     const tools = at("tools", () => this.#toolsOf(written));
     if (written.check !== undefined && !written.edits)
       this.#refuse(["phases", index, "check"], 'a check needs "edits: true".');
-    if (written.take && (typeof each !== "object" || each.root !== "repo"))
+    if (written.take && each?.root !== "repo")
       this.#refuse(["phases", index, "take"], '"take" needs "each" to name a repo list, such as repo.files.');
     const check = at("check", () => readCheck(written, (path) => resolveReference(path, { ...this.#names, item })));
     const briefs = this.plan.phases.some(({ fork }) => fork === id);
@@ -190,7 +211,7 @@ class PlanChecker {
       prompt,
       openingParts: opening.length,
       fork: parent?.id,
-      each: each as Phase["each"],
+      each,
       output: this.#outputs[index],
       check,
       forkOtherwise: parent?.each && parent.fork,

@@ -137,9 +137,9 @@ export class Projections {
     guesses: PhaseGuesses,
   ): { tokens: number; times: number; files?: readonly string[] }[] {
     const inserted = this.#insertedTokens(phase, model, guesses);
-    const known = prompts.map(({ bytes, files }) => ({
+    const known = prompts.map(({ bytes, times = 1, files }) => ({
       tokens: bytes / guesses.bytesPerToken + inserted,
-      times: 1,
+      times,
       files,
     }));
     if (phase.each?.root !== "phase") return known;

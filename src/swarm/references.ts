@@ -15,6 +15,9 @@ export type Reference =
   | { root: "repo"; name: string; background: boolean; perItem: boolean }
   | PhaseReference;
 
+/** What `each` names. */
+export type ListReference = Exclude<Reference, { root: "item" }> | { root: "inputs"; name: string };
+
 /** What a phase can name. */
 export interface Names {
   vocabulary: Vocabulary;
@@ -47,6 +50,7 @@ export function resolveReference(path: readonly string[], names: Names): Referen
   if (shape) return phaseReference(path, shape);
   const variable = root === "vars" ? path.slice(1).join(".") : path.join(".");
   if (Object.hasOwn(vars, variable)) return vars[variable] ?? "";
+  if (root === "inputs" && name) throw new Error(`only "each" can name an input. A prompt gets its row as {{ item }}.`);
   if (root === "vars") throw new Error(`the variable "${variable}" has no value. Give --var ${variable}=VALUE.`);
   const known = [...names.phases.keys(), ...Object.keys(vars), ...RESERVED_ROOTS];
   throw unknown(root, known, path.length === 1 ? ` If it is a variable, give --var ${root}=VALUE.` : "");
@@ -62,6 +66,18 @@ function phaseReference(path: readonly string[], shape: JsonSchema): PhaseRefere
   return { root: "phase", phase, part: "output", path: inside };
 }
 
+/** The input that a path names, with the shape of its rows. Nothing for any other path. */
+export function inputAt(path: readonly string[], names: Names): { list: ListReference; item: JsonSchema } | undefined {
+  const [root, ...rest] = path;
+  // The word is not reserved, since plans from before there were inputs may have a phase of that name.
+  if (root !== "inputs" || names.phases.has(root)) return undefined;
+  const { inputs = {} } = names.vocabulary;
+  const name = rest.join(".");
+  if (Object.hasOwn(inputs, name)) return { list: { root, name }, item: inputs[name] as JsonSchema };
+  const cure = didYouMean(name, Object.keys(inputs)) || ` Give --input ${name || "NAME"}=FILE.`;
+  throw new Error(`there is no input "${name}".${cure}`);
+}
+
 /** The shape of one entry of the list that `each` names. */
 export function entryShape(list: Reference | string, { vocabulary, phases }: Names): JsonSchema {
   if (typeof list !== "string" && list.root === "repo") {
@@ -73,7 +89,7 @@ export function entryShape(list: Reference | string, { vocabulary, phases }: Nam
     if ([shape.type ?? "array"].flat().includes("array")) return (shape.items as JsonSchema | undefined) ?? ANYTHING;
   }
   throw new Error(
-    '"each" needs a list: repo.shards, repo.files, repo.routes, repo.changes, or one in the output of a phase.',
+    '"each" needs a list: repo.shards, repo.files, repo.routes, repo.changes, inputs.NAME, or one in the output of a phase.',
   );
 }
 

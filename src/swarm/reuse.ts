@@ -14,6 +14,7 @@ export const REUSE_FILE = `reuse-v${REUSE_FORMAT}.sqlite3`;
 /** A briefing is replayed until this share of the files has changed. */
 const STALE_SHARE = 1 / 5;
 const MANIFESTS_AT_ONCE = 8;
+const HITS_AT_ONCE = 1000;
 
 /** An entry that no run has used for this long is deleted. */
 export const KEPT_UNUSED_DAYS = 90;
@@ -61,6 +62,7 @@ export class ReuseStore {
   async answer(key: string): Promise<StoredAnswer | undefined> {
     const answer = await this.store.get<StoredAnswer>("answer", key).catch(refuse);
     if (answer && this.purpose === "use") this.#hits.add(key);
+    if (this.#hits.size >= HITS_AT_ONCE) this.#noteHits();
     return answer;
   }
 
@@ -84,7 +86,7 @@ export class ReuseStore {
     const now = Date.now();
     this.#noteHits();
     if (now - ((await this.store.get<number>("pruned", "at")) ?? 0) < DAY_MS) return;
-    for (const { key, value: usedAt } of await this.store.list<number>("used")) {
+    for await (const { key, value: usedAt } of this.store.each<number>("used")) {
       if (now - usedAt <= KEPT_UNUSED_DAYS * DAY_MS) continue;
       for (const kind of ["manifest", "answer", "tally", "used"]) this.store.delete(kind, key);
     }

@@ -32,7 +32,7 @@ export interface SwarmOptions extends MemoryOptions {
 export interface SwarmResult {
   /** The chief reason why some task has no answer. Absent if all have. */
   stop?: TaskError;
-  /** Phase by phase. */
+  /** Phase by phase. Of a phase that forgets its tasks, only the first that have no answer. */
   tasks: Task[];
   outputs: Record<string, unknown>;
   phases: PhaseReport[];
@@ -55,6 +55,8 @@ export class Swarm implements Stage {
   halt: TaskError | undefined;
   readonly serviceHalts: Stage["serviceHalts"] = new Map();
   readonly #runs = new Map<string, PhaseRun>();
+  /** What the reused tasks that have been forgotten once cost. */
+  #forgottenSavingsUsd: number | null = 0;
 
   constructor(private readonly options: SwarmOptions) {
     const { plan, corpus, account } = options;
@@ -95,10 +97,15 @@ export class Swarm implements Stage {
     const { phases } = this.options.plan;
     const tasks = phases.flatMap(({ id }) => this.board.tasksOf(id));
     const savings = tasks.flatMap(({ ending }) => (ending?.state === "reused" ? [ending.savedUsd ?? null] : []));
+    const failures = phases.reduce((sum, { id }) => sum + this.board.progressOf(id).failed, 0);
+    // The answers for rows are read one by one from the session, unless they are findings or the like.
+    const reported = phases.filter(
+      ({ each, written }) => each?.root !== "inputs" || typeof written.output === "string",
+    );
     return {
-      stop: this.halt ?? [...this.serviceHalts.values()][0] ?? chiefCause(tasks),
+      stop: this.halt ?? [...this.serviceHalts.values()][0] ?? chiefCause(tasks, failures),
       tasks,
-      outputs: Object.fromEntries(phases.map((phase) => [phase.id, this.#outputOf(phase)])),
+      outputs: Object.fromEntries(reported.map((phase) => [phase.id, this.#outputOf(phase)])),
       phases: phases.map((phase) => ({
         id: phase.id,
         fork: phase.fork,
@@ -108,7 +115,7 @@ export class Swarm implements Stage {
         usage: this.runOf(phase.id).account.spent.usage,
       })),
       timeline: tasks.map(reportOf),
-      reuseSavedUsd: totalUsd(savings),
+      reuseSavedUsd: totalUsd([this.#forgottenSavingsUsd, ...savings]),
     };
   }
 
@@ -130,6 +137,8 @@ export class Swarm implements Stage {
     const followers = this.board.end(task, ending);
     const fromAnswer = followers.filter(({ item }) => !item.foreseen).map(({ phase }) => phase);
     this.experience.taskEnded(task.id, task.phase, state === "done" ? fromAnswer : undefined);
+    if (task.phase.forgetsTasks && state === "reused")
+      this.#forgottenSavingsUsd = totalUsd([this.#forgottenSavingsUsd, ending.savedUsd ?? null]);
     this.options.onTask?.(task);
     for (const follower of followers) this.runOf(follower.phase.id).add(follower);
     if (state === "pending" && startedAt === undefined) return;
@@ -153,7 +162,7 @@ export class Swarm implements Stage {
 }
 
 /** A spent budget, since it has a cure of its own, or else the first failure. */
-function chiefCause(tasks: readonly Task[]): TaskError | undefined {
+function chiefCause(tasks: readonly Task[], failures: number): TaskError | undefined {
   const unanswered = tasks.filter((task) => !succeeded(task));
   const spent = unanswered.find(({ ending }) => ending?.error?.kind === "budget");
   if (spent) return spent.ending?.error;
@@ -161,7 +170,7 @@ function chiefCause(tasks: readonly Task[]): TaskError | undefined {
   const [first = unanswered[0]] = failed;
   if (!first?.ending?.error) return undefined;
   const which = first.phase.each ? `${first.phase.id} (${first.item.label})` : first.phase.id;
-  const lead = failed.length > 1 ? `${failed.length} tasks failed, first ${which}` : `The task ${which} failed`;
+  const lead = failures > 1 ? `${failures} tasks failed, first ${which}` : `The task ${which} failed`;
   return { kind: first.ending.error.kind, message: `${lead}: ${first.ending.error.message}` };
 }
 

@@ -3,7 +3,11 @@ import { oneLine } from "../contracts/text.js";
 /** Literal text, or the path of a value to insert. */
 export type TemplatePart = string | readonly string[];
 
-const TAG = /\{\{\s*(?:"([^"]*)"|([\w-]+(?:\.[\w-]+)*))\s*\}\}/y;
+const WORD = String.raw`[\p{L}\p{M}\p{N}_-]+`;
+/** A key that is not one word, such as a column's name, is written `item["Ticket text"]`. */
+const QUOTED_KEY = String.raw`\["[^"]*"\]`;
+const KEY = new RegExp(`${QUOTED_KEY}|${WORD}`, "gu");
+const TAG = new RegExp(String.raw`\{\{\s*(?:"([^"]*)"|(${WORD}(?:\.${WORD}|${QUOTED_KEY})*))\s*\}\}`, "uy");
 
 /** Splits a template at each `{{ a.b }}`. `{{ "{{" }}` stands for the quoted text. Throws on any other `{{`. */
 export function parseTemplate(template: string): TemplatePart[] {
@@ -15,18 +19,23 @@ export function parseTemplate(template: string): TemplatePart[] {
     if (tag === undefined) {
       const near = oneLine(template.slice(open, open + 200), 40);
       throw new Error(
-        `cannot read "${near}". Write {{ a.name }} for a value, or {{ "{{" }} for the braces themselves.`,
+        `cannot read "${near}". Write {{ a.name }} or {{ a["some name"] }} for a value, or {{ "{{" }} for the braces themselves.`,
       );
     }
-    parts.push(template.slice(from, open), path?.split(".") ?? quoted);
+    parts.push(template.slice(from, open), path === undefined ? quoted : keysOf(path));
     from = open + tag.length;
   }
   return [...parts, template.slice(from)].filter((part) => part !== "");
 }
 
+function keysOf(path: string): string[] {
+  return (path.match(KEY) ?? []).map((key) => (key.startsWith("[") ? key.slice(2, -2) : key));
+}
+
 /** Matches the tag of a path that `parseTemplate` gave. */
 export function tagPattern(path: readonly string[]): RegExp {
-  return new RegExp(String.raw`\{\{\s*${path.join("\\.")}\s*\}\}`);
+  const keys = path.map((key) => key.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  return new RegExp(String.raw`\{\{\s*${keys.join('[.[\\]"]+')}(?:"\])?\s*\}\}`);
 }
 
 /** Adds fields that a prompt may name, and that `{{ item }}` does not show. Each is worked out when it is asked for. */

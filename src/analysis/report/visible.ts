@@ -20,5 +20,14 @@ export function visibleLine(text: string): string {
 
 /** JSON that is safe to print, and parses to the same value. */
 export function jsonText(value: unknown): string {
-  return `${withoutCiCommands(JSON.stringify(value, null, 2).replace(HIDDEN, escaped), escaped)}\n`;
+  return printableJson(JSON.stringify(value, null, 2));
+}
+
+/** The same on one line. */
+export function jsonLine(value: unknown): string {
+  return printableJson(JSON.stringify(value));
+}
+
+function printableJson(json: string): string {
+  return `${withoutCiCommands(json.replace(HIDDEN, escaped), escaped)}\n`;
 }

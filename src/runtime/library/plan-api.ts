@@ -8,6 +8,7 @@ import { GuardedObservable } from "../../bus/guarded.js";
 import { readNamedFile } from "../../config/text-file.js";
 import { ignore } from "../../contracts/async.js";
 import { TroupeError } from "../../contracts/errors.js";
+import type { InputSource, RowResult } from "../../rows/types.js";
 import type { Supervisor } from "../../supervisor/supervisor.js";
 import type { PlanFile } from "../../swarm/plan-file.js";
 import type { Job } from "../job.js";
@@ -34,6 +35,8 @@ export interface PlanOptions
     | "baselineFindings"
     | "failOn"
   > {
+  /** What `inputs.NAME` means in the plan: a CSV, JSON Lines or JSON file, or the rows themselves. */
+  inputs?: Readonly<Record<string, InputSource>>;
   signal?: AbortSignal;
 }
 
@@ -43,6 +46,8 @@ export interface PlanRun {
   events$: Observable<TroupeEvent>;
   /** Rejects only for a wrong plan or option. A run that fails, runs out or is cancelled is `complete: false`. */
   result: Promise<RunReport>;
+  /** Waits for the result, and then gives what became of each row of the inputs, in their order. */
+  rows<Item = unknown, Outputs = Record<string, unknown>>(): AsyncGenerator<RowResult<Item, Outputs>, void, undefined>;
 }
 
 /** The plans of one Troupe. They count against its budget, and end when it closes. */
@@ -68,10 +73,16 @@ export class Plans {
       mergeMap((run) => run.events$),
       catchError(() => EMPTY),
     );
+    const result = this.#hold(started.then((run) => run.result));
+    const { sessionsDir } = this.supervisor.settings;
     return {
       id,
       events$: new GuardedObservable((subscriber) => events$.subscribe(subscriber)),
-      result: this.#hold(started.then((run) => run.result)),
+      result,
+      async *rows<Item, Outputs>() {
+        const { readRowResults } = await import("../../rows/results.js");
+        yield* readRowResults(sessionsDir, await result) as AsyncGenerator<RowResult<Item, Outputs>>;
+      },
     };
   }
 
@@ -82,7 +93,7 @@ export class Plans {
 
   async #prepare(
     plan: PlanSource,
-    { signal, ...options }: PlanOptions,
+    { signal, inputs, ...options }: PlanOptions,
   ): Promise<{
     runs: typeof import("../runs/runs.js");
     given: Parameters<typeof import("../runs/runs.js").estimateRun>;
@@ -93,7 +104,7 @@ export class Plans {
     const signals = signal ? [signal, this.#closing.signal] : [this.#closing.signal];
     const { sources } = this.job.skills;
     const skills = sources === "project" ? { calledFrom: workspace.workdir } : sources;
-    const rest = { signal: AbortSignal.any(signals), parentAccount: account, onAsk, skills, allowChecks: true };
+    const rest = { signal: AbortSignal.any(signals), parentAccount: account, onAsk, skills, inputs, allowChecks: true };
     return { runs: await import("../runs/runs.js"), given: [this.supervisor, request, rest] };
   }
 

@@ -23,6 +23,8 @@ import { TroupeError } from "../../contracts/errors.js";
 import type { AskHandler } from "../../contracts/tool.js";
 import type { Budget } from "../../contracts/usage.js";
 import { PROJECT_RULES_FILE } from "../../guard/layers.js";
+import { InputCopies } from "../../rows/copies.js";
+import type { InputSource } from "../../rows/types.js";
 import { type Session, sessionDir } from "../../store/session.js";
 import type { Account } from "../../supervisor/account.js";
 import type { Supervisor } from "../../supervisor/supervisor.js";
@@ -57,6 +59,11 @@ export interface RunOptions {
   resumeFlags?: readonly string[];
 }
 
+export interface StartOptions extends RunOptions {
+  /** What `inputs.NAME` means in a plan. It is no part of a request, so that no client can name a file. */
+  inputs?: Readonly<Record<string, InputSource>>;
+}
+
 export interface ResumeOptions extends RunOptions {
   budget?: Budget;
   maxTurns?: number;
@@ -78,7 +85,7 @@ export interface Run {
 export async function startRun(
   supervisor: Supervisor,
   input: RunRequestInput,
-  options: RunOptions & { session?: string; parent?: string } = {},
+  options: StartOptions & { session?: string; parent?: string } = {},
 ): Promise<Run> {
   const { settings, service } = supervisor.defaultLane;
   const request = await newRequest(input, settings, options);
@@ -87,12 +94,15 @@ export async function startRun(
     throw new TroupeError("config", `The name "${id}" is taken. Choose another, or go on with "troupe resume ${id}".`);
   const model = settings.model ?? service.defaultModel;
   const startedAt = new Date().toISOString();
-  return sit(supervisor, { id, request, project: request.dir, model, startedAt, skills, parent }, options);
+  const record = { id, request, project: request.dir, model, startedAt, skills, parent };
+  const open = (copies: InputCopies | undefined): Promise<Sitting> =>
+    openSitting(supervisor, { ...record, inputs: copies?.summaries }, options, copies);
+  return begin(await InputCopies.during(options, open));
 }
 
 /** Goes on with a run, by its id or `last`, repeating nothing that was paid for. `budget` replaces the caps it names. */
 export async function resumeRun(supervisor: Supervisor, id: string, options: ResumeOptions = {}): Promise<Run> {
-  return sit(supervisor, await recordToResume(supervisor, id, options), options);
+  return begin(await openSitting(supervisor, await recordToResume(supervisor, id, options), options));
 }
 
 /** Prices the rest of a run. It calls no model. */
@@ -127,22 +137,25 @@ async function recordToResume(supervisor: Supervisor, id: string, options: Resum
 export async function estimateRun(
   supervisor: Supervisor,
   input: RunRequestInput,
-  options: RunOptions = {},
+  options: StartOptions = {},
 ): Promise<Estimate> {
   const request = await newRequest(input, supervisor.settings, options);
   const model = supervisor.settings.model ?? supervisor.defaultLane.service.defaultModel;
-  return price(supervisor, { request, model, skills: options.skills }, options);
+  return InputCopies.during(options, (copies) =>
+    price(supervisor, { request, model, skills: options.skills }, options, copies),
+  );
 }
 
 async function price(
   supervisor: Supervisor,
   run: Parameters<typeof assemble>[1],
   options: RunOptions,
+  newCopies?: InputCopies,
 ): Promise<Estimate> {
   const { signal = new AbortController().signal } = options;
   const { model } = run;
   // An estimate runs no check.
-  const { work, job, notices } = await assemble(supervisor, run, { ...options, allowChecks: true });
+  const { work, job, notices } = await assemble(supervisor, run, { ...options, allowChecks: true }, newCopies);
   const { account, session } = job.scope;
   try {
     const pricing = await work.estimate({ job, model, signal, notice: (message) => notices.push(message) });
@@ -159,19 +172,25 @@ async function price(
 }
 
 /** The settings `audit`, `batch` and `maxTurns` are read once, here, so that a resume does as the start did. */
-async function newRequest(input: RunRequestInput, settings: Settings, { roots }: RunOptions): Promise<RunRequest> {
+async function newRequest(
+  input: RunRequestInput,
+  settings: Settings,
+  { roots, inputs = {} }: StartOptions,
+): Promise<RunRequest> {
   const request = await checkRequest(withExcludeSetting(input, settings), roots);
   if (settings.context && !request.static)
     request.context ??= await readContextFiles([settings.context].flat(), request);
   if (settings.batch) request.batch ??= true;
   if (request.kind === "autopilot") request.maxTurns ??= settings.maxTurns;
-  return settings.audit && canBePrepared(request.kind) ? { ...request, audit: request.audit ?? true } : request;
+  const isPrepared = settings.audit && canBePrepared(request.kind) && Object.keys(inputs).length === 0;
+  return isPrepared ? { ...request, audit: request.audit ?? true } : request;
 }
 
 async function workFor(
   supervisor: Supervisor,
   { request, plan }: Pick<RunRecord, "request" | "plan">,
   { allow, allowChecks }: RunOptions,
+  copies: InputCopies | undefined,
 ): Promise<Work> {
   if (request.static) return staticWork(request);
   const entry: RunEntry = {
@@ -182,17 +201,20 @@ async function workFor(
   const work =
     request.kind === "autopilot"
       ? new AutopilotWork(request, entry, supervisor.settings, allow)
-      : await planWork(request, plan);
+      : await planWork(request, plan, copies);
   return request.audit ? preparedWork(work, request, entry) : work;
 }
 
 async function assemble(
   supervisor: Supervisor,
-  run: Pick<RunRecord, "request" | "model" | "plan" | "skills"> & RecordedSettings & { id?: string },
+  run: Pick<RunRecord, "request" | "model" | "plan" | "skills" | "inputs"> & RecordedSettings & { id?: string },
   { parentAccount, onAsk, allow, allowChecks }: RunOptions,
+  newCopies: InputCopies | undefined,
 ): Promise<{ work: Work; job: Job; notices: string[] }> {
-  const { request, model, plan, skills, id } = run;
-  const work = await workFor(supervisor, { request, plan }, { allow, allowChecks });
+  const { request, model, plan, skills, id, inputs } = run;
+  const copies =
+    id && inputs ? InputCopies.inSession(sessionDir(supervisor.settings.sessionsDir, id), inputs) : newCopies;
+  const work = await workFor(supervisor, { request, plan }, { allow, allowChecks }, copies);
   if (work.runsCommands && !allowChecks) throw new TroupeError("config", NO_LEAVE_FOR_CHECKS);
   const models = await Promise.all(
     (work.models ? [{ model }, ...work.models] : []).map((choice) => supervisor.describe(choice)),
@@ -208,16 +230,17 @@ async function assemble(
   const where = { workdir: request.dir, session: id, hideSecrets: true, policy, touched };
   const given = { budget, parentAccount, onAsk, ...(skills && { skills }) };
   const job = await openJob(supervisor, { ...where, ...work.job, ...given });
-  return { work, job, notices: [...notices, ...job.skills.warnings] };
+  return { work, job, notices: [...notices, ...(newCopies?.notices ?? []), ...job.skills.warnings] };
 }
 
-async function sit(
+async function openSitting(
   supervisor: Supervisor,
   given: Omit<RunRecord, "state" | "provider" | "pid">,
   options: RunOptions,
-): Promise<Run> {
-  const { work, job, notices } = await assemble(supervisor, given, options);
-  const { store } = job.scope.session as Session;
+  newCopies?: InputCopies,
+): Promise<Sitting> {
+  const { work, job, notices } = await assemble(supervisor, given, options, newCopies);
+  const { store, dir } = job.scope.session as Session;
   const now = {
     provider: supervisor.defaultLane.service.name,
     ...recordSettings(supervisor.settings),
@@ -225,12 +248,19 @@ async function sit(
   };
   const cluster = supervisor.defaultLane.service.cluster && supervisor.defaultLane.service.facts.endpoint;
   const record: RunRecord = { ...given, ...now, cluster, state: "running", plan: work.plan, allow: options.allow };
-  saveRunRecord(store, record);
-  await store.durable().catch(async (error: unknown) => {
+  try {
+    await newCopies?.saveInSession(dir);
+    saveRunRecord(store, record);
+    await store.durable();
+  } catch (error) {
     await job.close().catch(ignore);
     throw error;
-  });
-  const sitting = new Sitting({ ...options, job, work, record, notices });
+  }
+  return new Sitting({ ...options, job, work, record, notices });
+}
+
+function begin(sitting: Sitting): Run {
+  const { record, job, work } = sitting.options;
   const traced = (): Promise<RunReport> =>
     job.tracer?.workflow({ name: work.name, session: record.id }, () => sitting.run()) ?? sitting.run();
   return { id: record.id, events$: job.scope.bus.events$, result: nextTurn().then(traced) };

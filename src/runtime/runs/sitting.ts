@@ -38,7 +38,7 @@ export class Sitting {
   readonly #files: RunFiles;
   #mask = new SecretMask([]);
 
-  constructor(private readonly options: SittingOptions) {
+  constructor(readonly options: SittingOptions) {
     const { session, bus } = options.job.scope;
     this.#session = session as Session;
     this.#files = new RunFiles(this.#session.dir, this.#notice);
@@ -137,7 +137,10 @@ export class Sitting {
     const model = work.models ? record.model : null;
     const run = { session: id, model, budget: account.budget, spent: account.spent, resume };
     const stop = outcome.stop?.kind === "cancelled" && this.#shutdown ? this.#stopOf(this.#shutdown) : outcome.stop;
-    const report = reportOf({ ...outcome, stop }, { request, plan: work.name, startedAt, notices: this.#notices, run });
+    const report = reportOf(
+      { ...outcome, stop, inputs: work.inputs },
+      { request, plan: work.name, startedAt, notices: this.#notices, run },
+    );
     return this.#mask.report(report);
   }
 

@@ -8,10 +8,12 @@ import { withDiffs } from "../../analysis/finding-diffs.js";
 import { withFixTargets } from "../../analysis/fix/items.js";
 import { KeptMap } from "../../analysis/kept-map.js";
 import { KeptShards } from "../../analysis/kept-shards.js";
+import { SecretMask } from "../../analysis/masking.js";
 import type { Outcome } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
 import { PlanFindings } from "../../analysis/plan-findings.js";
 import { ANALYST_SYSTEM_PROMPT, planOf, vocabularyOf } from "../../analysis/plans.js";
+import { rowCountOf } from "../../analysis/report/sections/inputs.js";
 import { type Repository, snapshotOf } from "../../analysis/repository.js";
 import type { RunRequest } from "../../analysis/request.js";
 import type { Pricing } from "../../analysis/result.js";
@@ -24,8 +26,10 @@ import { ignore } from "../../contracts/async.js";
 import { messageOf, TroupeError } from "../../contracts/errors.js";
 import type { ModelInfo } from "../../contracts/provider.js";
 import { APPLICATION_ROLES, type Role, rolesOf } from "../../contracts/role.js";
+import type { InputCopies } from "../../rows/copies.js";
 import { isReadable } from "../../source/index.js";
 import type { SharedResources } from "../../supervisor/scope.js";
+import type { Task } from "../../swarm/board.js";
 import { coverageOf } from "../../swarm/coverage.js";
 import { estimatePlan } from "../../swarm/estimate.js";
 import { Experience } from "../../swarm/experience.js";
@@ -41,6 +45,7 @@ import { assertFallbacksExist } from "./fallback.js";
 import { withSharedOpenings } from "./openings.js";
 import { planExecutor } from "./plan-executor.js";
 import { defaultToolsOf } from "./profiles.js";
+import { DATA_SYSTEM_PROMPT, inputReportsOf, rowShapesOf, saveRowOf, withRows } from "./row-inputs.js";
 import { lookAtFor, NOTHING_TO_PAY } from "./static-work.js";
 import { withTiers } from "./tiers.js";
 import type { RunContext, Work, WorkContext } from "./work.js";
@@ -56,10 +61,10 @@ const HURRIED_PRICING_MS = 1000;
 type PlanParts = MemoryOptions & { plan: Plan; experience: Experience; findings: PlanFindings };
 
 /** The work of every kind of run that is a plan. `stored` is the YAML that a resumed session began with. */
-export async function planWork(request: RunRequest, stored?: string): Promise<Work> {
+export async function planWork(request: RunRequest, stored?: string, copies?: InputCopies): Promise<Work> {
   const { text, name } = await planOf(request);
   try {
-    return new PlanWork(request, stored ?? text, name);
+    return new PlanWork(request, stored ?? text, name, copies);
   } catch (error) {
     if (request.kind !== "query" || !(error instanceof TroupeError)) throw error;
     // The user never saw the plan that a query becomes, so its lines would mean nothing.
@@ -80,6 +85,11 @@ class PlanWork implements Work {
   readonly models: ModelChoice[];
   readonly budget: Work["budget"];
   readonly runsCommands: boolean;
+  readonly inputs: Work["inputs"];
+  /** False for a question or a plan over rows that takes nothing from the folder, and so need not wait for a survey. */
+  readonly #needsSurvey: boolean;
+  /** For a plan that is about rows alone: the tools that its phases ask for, since it has none by default. */
+  readonly #toolsForRows?: readonly string[];
   readonly job: Work["job"] = { skills: "all" };
   /** What its phases name after `repo.`. */
   readonly #repoNames: ReadonlySet<string>;
@@ -91,6 +101,7 @@ class PlanWork implements Work {
     private readonly request: RunRequest,
     readonly plan: string,
     private readonly planName: string,
+    private readonly copies: InputCopies | undefined,
   ) {
     const { name, budget, phases, written, check } = this.#read(new Map());
     this.#roles = written.read && rolesOf([...APPLICATION_ROLES, ...[written.read].flat()]);
@@ -103,6 +114,10 @@ class PlanWork implements Work {
     this.#repoNames = new Set(
       parts.flatMap((part) => (typeof part !== "string" && part.root === "repo" ? part.name : [])),
     );
+    this.inputs = copies && inputReportsOf(copies, phases);
+    const citesFiles = phases.some(({ written }) => written.edits || typeof written.output === "string");
+    this.#needsSurvey = this.#repoNames.size > 0 || (copies ? citesFiles : request.kind !== "query");
+    if (copies && !this.#needsSurvey) this.#toolsForRows = phases.flatMap(({ written }) => written.tools ?? []);
   }
 
   async check(shared: SharedResources): Promise<void> {
@@ -159,6 +174,8 @@ class PlanWork implements Work {
     });
     const live = parts.findings.newList();
     const briefings: string[] = [];
+    const mask = new SecretMask(repository.survey.secrets);
+    const saveRow = (task: Task): unknown => session && saveRowOf(task, session.store, (value) => mask.data(value));
     try {
       await parts.experience.recall(parts, reuse);
       const swarm = new Swarm({
@@ -173,6 +190,7 @@ class PlanWork implements Work {
         reuse,
         session: session?.store,
         onTask(task) {
+          saveRow(task);
           for (const finding of live.take(task)) if (parts.findings.tracker.isNew(finding)) context.found(finding);
           if (!task.phase.briefs || task.ending?.text === undefined) return;
           briefings.push(`# ${task.phase.id}\n\n${task.ending.text}\n`);
@@ -180,10 +198,12 @@ class PlanWork implements Work {
         },
       });
       context.view("swarm-plan.json", JSON.stringify(plan.written, null, 2));
-      context.begin({ files, phases: swarm.outline() });
+      context.begin({ files, rows: this.inputs && rowCountOf(this), phases: swarm.outline() });
       for (const lead of live.findings)
         if (lead.source === "static" && parts.findings.tracker.isNew(lead)) context.found(lead);
       const result = await swarm.run();
+      // Merging the patches may have changed how their tasks ended.
+      if (editing) result.tasks.forEach(saveRow);
       parts.experience.store(reuse);
       const dropped = droppedNotice(result.tasks);
       if (dropped) notice(dropped);
@@ -208,14 +228,13 @@ class PlanWork implements Work {
     defaultTools?: readonly string[],
   ): Plan {
     const vocabulary = vocabularyOf(this.request, digests, snapshot, findings);
-    const plan = readPlan(this.plan, this.planName, { ...vocabulary, defaultTools });
+    const plan = readPlan(this.plan, this.planName, { ...vocabulary, inputs: rowShapesOf(this.copies), defaultTools });
     return movePhases(plan, this.request.phases);
   }
 
   async #look(context: WorkContext): Promise<Repository> {
     const { request } = this;
-    // A question that takes nothing from the folder need not wait for a survey of it.
-    if (request.kind === "query" && this.#repoNames.size === 0)
+    if (!this.#needsSurvey)
       return {
         survey: {
           dir: request.dir,
@@ -284,11 +303,12 @@ class PlanWork implements Work {
     const context = takesContext ? await contextText(this.request, repository.survey, notice) : "";
     const reasons = takesContext ? dismissalReasons(this.request, repository.survey) : undefined;
     const method = this.#repoNames.has("triage") ? await triageMethod(store, purpose) : "";
-    const read = this.#read(corpus.digests, snapshot, findings, await defaultToolsOf(store));
+    const read = this.#read(corpus.digests, snapshot, findings, this.#toolsForRows ?? (await defaultToolsOf(store)));
     const needed = withMethod(withoutSkipped(read, corpus), method);
     const placed = await placePhases(withContext(needed, context), describe, notice);
     const plan = await withTiers(placed, this.request.batch, shared);
-    const system = shared.settings.systemPrompt ?? plan.written.system ?? ANALYST_SYSTEM_PROMPT;
+    const usualSystem = this.#toolsForRows ? DATA_SYSTEM_PROMPT : ANALYST_SYSTEM_PROMPT;
+    const system = shared.settings.systemPrompt ?? plan.written.system ?? usualSystem;
     const prepared = withNotes(withSharedOpenings(planExecutor(job, system, signal, notice)), preparation?.notes);
     const executor = withNotes(prepared, reasons, { advise: true });
     const { fresh, failOn } = this.request;
@@ -297,7 +317,10 @@ class PlanWork implements Work {
       plan,
       experience: new Experience(plan),
       findings,
-      corpus: withFixTargets(findings.withAlerts(corpus), this.request.findings ?? [], snapshot, notice),
+      corpus: withRows(
+        withFixTargets(findings.withAlerts(corpus), this.request.findings ?? [], snapshot, notice),
+        this.copies,
+      ),
       snapshot,
       model,
       executor,

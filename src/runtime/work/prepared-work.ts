@@ -27,7 +27,7 @@ type Prepared = Preparation & { partial?: boolean };
 
 /** `--audit`: the analysis first, and then the work, with its notes. */
 export function preparedWork(work: Work, request: RunRequest, entry: RunEntry): Work {
-  const { name, plan, models, budget, job, runsCommands } = work;
+  const { name, plan, models, budget, job, runsCommands, inputs } = work;
   return {
     name,
     plan,
@@ -35,6 +35,7 @@ export function preparedWork(work: Work, request: RunRequest, entry: RunEntry): 
     budget,
     job,
     runsCommands,
+    inputs,
     check: async (shared) => work.check?.(shared),
     estimate: (context) => estimateBoth(work, request, entry, context),
     perform: (context) => new PreparedRun(work, request, entry, context).perform(),

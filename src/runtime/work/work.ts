@@ -1,6 +1,6 @@
 import type { Preparation } from "../../analysis/autopilot/preparation.js";
 import type { Outcome } from "../../analysis/outcome.js";
-import type { Finding, Pricing } from "../../analysis/result.js";
+import type { Finding, Pricing, RunReport } from "../../analysis/result.js";
 import type { ModelChoice } from "../../config/services.js";
 import type { Budget } from "../../contracts/usage.js";
 import type { Secret } from "../../source/index.js";
@@ -26,7 +26,11 @@ export interface RunContext extends WorkContext {
   /** The session's name. */
   id: string;
   /** Emits `swarm-start`. To be called once, before any task or finding. */
-  begin(outline: { files: number; phases: { id: string; fork?: string; service?: string; tasks?: number }[] }): void;
+  begin(outline: {
+    files: number;
+    rows?: number;
+    phases: { id: string; fork?: string; service?: string; tasks?: number }[];
+  }): void;
   /** Announces a finding that is new or has changed. */
   found(finding: Finding): void;
   /** Writes a file for people into the session's folder. */
@@ -44,6 +48,8 @@ export interface Work {
   plan?: string;
   /** The models that it calls, beside the configured one. Absent if it calls none at all. */
   models?: readonly ModelChoice[];
+  /** The inputs that it goes over. */
+  inputs?: RunReport["inputs"];
   /** Its own caps, which the request's override. */
   budget?: Budget;
   /** Its plan has a `check`. */

@@ -6,12 +6,13 @@ import { workingTimeOf } from "../working-time.js";
 import { costSections, coverageSection, failureSections, filesRead } from "./accounting.js";
 import { applyAdvice, editSections, editTally } from "./edits.js";
 import { findingSections, findingTally, seeksFindings } from "./findings.js";
+import { extentOf, rowAdvice } from "./inputs.js";
 import { outputSections } from "./outputs.js";
 import { sourceSections, unguarded } from "./source.js";
 
 export function headOf(report: RunReport): Pick<Outline, "title" | "facts"> {
-  const { plan, project, model, files, session } = report;
-  const facts = [model ?? "static pass only", counted(files.length, "file"), formatDuration(workingTimeOf(report))];
+  const { plan, project, model, session } = report;
+  const facts = [model ?? "static pass only", extentOf(report), formatDuration(workingTimeOf(report))];
   return { title: `Troupe ${plan}: ${project}`, facts: session ? [...facts, `session ${session}`] : facts };
 }
 
@@ -22,7 +23,7 @@ function tally(report: RunReport): string {
       counted(report.routes.length, "route") + (lacking > 0 ? ` (${lacking} missing a guard)` : ""),
     seeksFindings(report) && findingTally(report),
     editTally(report),
-    `${counted(filesRead(report.files), "file")} read`,
+    report.inputs ? extentOf(report) : `${counted(filesRead(report.files), "file")} read`,
     report.model !== null && (report.usage.costUsd === null ? "cost unknown" : formatUsd(chargedUsage(report).costUsd)),
   ];
   return parts.filter(Boolean).join(", ");
@@ -34,6 +35,7 @@ export function verdictOf(report: RunReport): Block[] {
     complete ? prose(`Complete: ${tally(report)}.`, "good") : prose(`Incomplete: ${tally(report)}.`, "bad"),
     ...notices.map((notice) => prose(notice, "warn")),
     ...applyAdvice(report),
+    ...rowAdvice(report),
   ];
   if (failOn?.reached) blocks.push(prose(`There are findings at or above "${failOn.severity}".`, "bad"));
   if (incomplete?.needsNewRun) blocks.push(prose(incomplete.message));
