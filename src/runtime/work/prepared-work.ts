@@ -113,8 +113,7 @@ class PreparedRun {
     const log = createWriteStream(join((session as Session).dir, AUDIT_STREAM_FILE), { flags: "a" });
     log.on("error", ({ message }) => notice(`${AUDIT_STREAM_FILE} is not complete: ${message}.`));
     const onEvent = (event: TroupeEvent): void => {
-      if (log.writable && !event.type.endsWith("-delta"))
-        log.write(`${JSON.stringify(event)}\n`);
+      if (log.writable && !event.type.endsWith("-delta")) log.write(`${JSON.stringify(event)}\n`);
     };
     return new ChildRuns(this.entry, this.context, PHASE, account)
       .run(analysisFor(this.request), { signal, share: 1, onEvent })

@@ -90,6 +90,7 @@ test("the MCP server", async (context) => {
 });
 
 const PRINTED = {
+  "library/classify-rows.js": /^2000 rows to buy\n\{ billing: 667, repairs: 1333 \}\n0 rows to buy\n$/,
   "library/fan-out.mjs": /^a\.js safe\nb\.js unsafe\nc\.js safe\n2 of 3 forks read the cache\n$/,
   "library/resume.mjs": /first time: 2\n.*second time: 1\n$/,
   "library/module-tool.mjs": /^tool-exec-end 2cf24dba\nThe digest is 2cf24dba\.\n$/,
