@@ -1,6 +1,6 @@
 // `npm run bench:findings -- [OPTIONS] [-- FLAGS FOR TROUPE]`: recall, precision and dollars against the labels of
 // RealVuln (github.com/kolega-ai/Real-Vuln-Benchmark, MIT), beside the results that it stores of other scanners.
-// docs/benchmarks.md has the options. The applications are flawed on purpose: they are read, and never run.
+// docs/static-analysis.md has the options. The applications are flawed on purpose: they are read, and never run.
 import { spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";

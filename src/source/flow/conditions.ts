@@ -7,24 +7,35 @@ export interface Check {
 }
 
 const NOTHING = /^(null|undefined|false)$/i;
+const HOST = /^(netloc|host|hostname|origin)$/i;
 
 /** What is known where `test` came out as `outcome`. */
 export function checksIn(test: Expr, outcome: boolean): Check[] {
   if (isKind(test, "call")) return outcome ? subjectsOf(test).map((subject) => ({ subject, by: test })) : [];
   if (isKind(test, "set")) return checksIn(test.value, outcome);
   if (isKind(test, "fallback")) return outcome ? common(test.options, true) : all(test.options, false);
+  if (isKind(test, "member")) return outcome ? [] : hostChecksIn(test);
   if (!isKind(test, "operation")) return [];
   const { operator, operands } = test;
   const [left = null, right = null] = operands;
   if (operator === "!") return checksIn(left, !outcome);
   if (operator === "&&") return outcome ? all(operands, true) : common(operands, false);
-  if (operator === "in" || operator === "not in")
-    return outcome === (operator === "in") && isPlace(left) ? [{ subject: left }] : [];
+  if (operator === "in" || operator === "not in") {
+    if (outcome !== (operator === "in")) return [];
+    return isPlace(left) ? [{ subject: left }] : hostChecksIn(left);
+  }
   if (operator !== "==" && operator !== "!=") return [];
   const equal = outcome === (operator === "==");
   if (isKind(right, "name") && NOTHING.test(right.name)) return checksIn(left, !equal);
   if (equal && typeof right === "string" && isPlace(left)) return [{ subject: left }];
-  return equal && typeof left === "string" && isPlace(right) ? [{ subject: right }] : [];
+  if (equal && typeof left === "string" && isPlace(right)) return [{ subject: right }];
+  return equal ? operands.flatMap(hostChecksIn) : [];
+}
+
+/** An address is checked where its host is known, as after `urlsplit(next).netloc == ""`. */
+function hostChecksIn(expr: Expr): Check[] {
+  const isHost = isKind(expr, "member") && typeof expr.key === "string" && HOST.test(expr.key);
+  return isHost && isKind(expr.of, "call") ? checksIn(expr.of, true) : [];
 }
 
 function all(tests: Expr[], outcome: boolean): Check[] {

@@ -58,6 +58,7 @@ test("Flask's configuration, error handlers, extensions and the less common pars
 import os, ldap, ldap3, jwt, hashlib, random, paramiko, numpy, pymongo, subprocess
 from ldap.filter import escape_filter_chars
 from lxml import etree
+from urllib.parse import urlsplit
 from flask import Flask, request, render_template_string, redirect
 from flask_cors import CORS
 from flask_sqlalchemy import SQLAlchemy
@@ -116,6 +117,11 @@ def a():
 
 @app.route("/b")
 def b():
+    target = request.args.get("next")
+    redirect(target) @@redirect
+    if not target or urlsplit(target).netloc != "":
+        target = "/"
+    redirect(target)
     return request.args.get("name") @@xss
 `,
   }));

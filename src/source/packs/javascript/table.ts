@@ -167,6 +167,7 @@ export const table: FlowTable = {
       names:
         "*.{test,includes,has,hasOwnProperty} Object.hasOwn Number.{isInteger,isFinite} validator.is* uuid.validate",
     },
+    { names: "URL {node:,}url.{URL,parse}", flaws: ["redirect", "ssrf"] },
     { names: "*.startsWith", flaws: ["path", "redirect", "ssrf"] },
   ],
   carriers: `String decodeURI decodeURIComponent unescape atob Buffer.{from,concat} URL URLSearchParams Object.{values,entries,keys,assign,fromEntries}

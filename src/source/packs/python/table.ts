@@ -254,6 +254,7 @@ export const table: FlowTable = {
   checks: [
     { names: "*.{isdigit,isdecimal,isnumeric,isalnum,isalpha,isidentifier,fullmatch} re.{compile.,}match" },
     { names: "django.utils.http.{url_has_allowed_host_and_scheme,is_safe_url}", flaws: ["redirect"] },
+    { names: "{urllib.parse,urlparse}.{urlparse,urlsplit} werkzeug.urls.url_parse", flaws: ["redirect", "ssrf"] },
     { names: "*.{startswith,is_relative_to}", flaws: ["path", "redirect", "ssrf"] },
   ],
   carriers: `str bytes bytearray repr unicode sorted reversed enumerate zip next iter map filter *.{join,replace,joinpath}
