@@ -34,7 +34,8 @@ export function callResult(pass: FilePass, node: CallNode, index: number): Fact 
   checkSinks(pass, call, name);
   const sanitiser = pass.table.sanitisers.all(name).find((rule) => holdsAll(pass, call, rule.when));
   if (sanitiser) {
-    noteCall(pass, call, target);
+    // One of the repository's own may hold sinks all the same.
+    if (target?.kind === "function") callDeclared(pass, call, target);
     return marked(carried(call), safeFor(sanitiser.flaws));
   }
   if (target?.kind === "function") return callDeclared(pass, call, target);

@@ -192,6 +192,18 @@ class Root:
 `,
   }));
 
+test("a function of the repository's own that is named like a sanitiser may hold a sink", () =>
+  expectLeads({
+    "app.py": `
+import os
+class Clock:
+    def strftime(self, form):
+        os.system("date " + form) @@command
+def now(request):
+    Clock().strftime(request.GET["form"])
+`,
+  }));
+
 test("names that come with all of a library are known, and so are keys that only look like placeholders", () =>
   expectLeads({
     "common.py": "from flask import *\n",
