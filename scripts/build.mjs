@@ -1,9 +1,10 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { build } from "esbuild";
 import glob from "fast-glob";
 import { writePriceTables } from "./price-tables.mjs";
+import { startUpGroups } from "./start-up-groups.mjs";
 
 // Whatever is not in `dependencies` is bundled, so that users need not install it. So are these, which are on the path
 // to the first reply and load several times as fast from the bundle.
@@ -20,7 +21,18 @@ const entries = {
   cli: "src/cli/main.ts",
 };
 // `src/FOLDER/worker.ts` is a thread's entry file, and becomes `dist/FOLDER-worker.js`.
-for (const file of glob.sync("src/*/worker.ts")) entries[`${basename(dirname(file))}-worker`] = file;
+const threads = glob.sync("src/*/worker.ts");
+for (const file of threads) entries[`${basename(dirname(file))}-worker`] = file;
+
+/** What a start loads, in order: the command or the library, and then, while the threads boot, the rest. */
+const STAGES = [
+  entries.cli,
+  entries.index,
+  "src/providers/service.ts",
+  "src/runtime/job.ts",
+  "src/runtime/library/troupe.ts",
+  "src/supervisor/supervisor.ts",
+];
 
 /** Half of zod is its messages in other languages, which nothing here can ask for. */
 const englishOnly = {
@@ -29,9 +41,22 @@ const englishOnly = {
     onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' })),
 };
 
+/** undici's cookie helpers, which nothing here calls, read the global `Headers`. That makes Node load its own undici too. */
+const oneUndici = {
+  name: "one-undici",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /undici.*cookies.index\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace("globalThis.Headers", "undefined"),
+    })),
+};
+
+/** The same `z` as a namespace, from which esbuild can drop what is not used. */
+const rewrite = (source) => source.replace('import { z } from "zod"', 'import * as z from "zod"');
+const grouped = await startUpGroups({ entries: Object.values(entries), stages: STAGES, threads, rewrite });
+
 for (const file of glob.sync(["dist/*.js", "dist/chunks/*"])) rmSync(file);
 const { metafile } = await build({
-  entryPoints: Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file))),
+  entryPoints: entries,
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
   bundle: true,
@@ -42,7 +67,7 @@ const { metafile } = await build({
   // For Node, rxjs offers only CommonJS, from which nothing unused can be dropped.
   alias: { rxjs: join(rxjs, "dist/esm/index.js") },
   external: packages.filter((name) => !BUNDLED.includes(name)),
-  plugins: [englishOnly],
+  plugins: [grouped, englishOnly, oneUndici],
   banner: {
     js: 'import { createRequire as __require_from } from "node:module"; const require = __require_from(import.meta.url);',
   },

@@ -8,9 +8,10 @@ export type { Provider, ProviderEvent, ProviderRequest } from "./contracts/provi
 export { type AskRequest, type Tool, type ToolContext, tool } from "./contracts/tool.js";
 export type { Budget, Usage } from "./contracts/usage.js";
 export type { RowResult } from "./rows/types.js";
+export { createTroupe, type TroupeOptions } from "./runtime/library/create-troupe.js";
 export type { Agent, ForkOptions, SendOptions } from "./runtime/library/handle.js";
 export type { HistoryEntry } from "./runtime/library/history.js";
 export type { PlanOptions, PlanRun } from "./runtime/library/plan-api.js";
-export { createTroupe, type SpawnOptions, type Troupe, type TroupeOptions } from "./runtime/library/troupe.js";
+export type { SpawnOptions, Troupe } from "./runtime/library/troupe.js";
 export type { Approval } from "./supervisor/approvals.js";
 export type { MapOptions, Outcome } from "./supervisor/map.js";

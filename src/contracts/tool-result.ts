@@ -1,7 +1,8 @@
 import { isUtf8 } from "node:buffer";
-import { type ContentPart, encodeContent } from "./content.js";
+import type { ContentPart } from "./content.js";
 import { isMapping } from "./data.js";
 import { decodeText } from "./decode.js";
+import { encodeContent } from "./encode-content.js";
 import { messageOf } from "./errors.js";
 import { mediaTypeOf } from "./file-types.js";
 import { formatBytes } from "./format.js";

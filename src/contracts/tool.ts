@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { $ZodType } from "zod/v4/core";
 import { TroupeError } from "./errors.js";
 import type { JsonSchema, ToolSpec } from "./message.js";
 import type { Budget, Usage } from "./usage.js";
@@ -129,7 +130,7 @@ export interface Tool extends ToolSpec, Omit<ToolOptions<unknown>, "readOnly"> {
 }
 
 export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
-  if (!(schema instanceof z.core.$ZodType))
+  if (!(schema instanceof $ZodType))
     throw new TroupeError("config", "A schema must be made with zod 4, as in z.object({ name: z.string() }).");
   const { $schema: _dialect, ...body } = z.toJSONSchema(schema, { io: "input", unrepresentable: "any" });
   return body;

@@ -1,18 +1,18 @@
+// The first engine thread boots while the supervisor and the service load, so this file imports neither until then.
 import type { Settings } from "../config/settings.js";
 import type { Service } from "../contracts/provider.js";
-import { assertOwnCredential } from "../providers/discovery.js";
-import { openService } from "../providers/service.js";
-import { Supervisor } from "../supervisor/supervisor.js";
+import type { Supervisor } from "../supervisor/supervisor.js";
 import { ThreadPool } from "../supervisor/thread-pool.js";
 import type { StrictExtensions } from "./strict/endpoint.js";
 
 /** In strict mode, only a service on this machine. */
 export async function serviceFor(settings: Settings, extensions?: StrictExtensions): Promise<Service> {
-  const open = settings.strict ? (await import("./strict/endpoint.js")).openLocalService : openService;
-  return open(settings, extensions);
+  if (settings.strict) return (await import("./strict/endpoint.js")).openLocalService(settings, extensions);
+  return (await import("../providers/service.js")).openService(settings, extensions);
 }
 
 async function openNamed(settings: Settings): Promise<Service> {
+  const { assertOwnCredential } = await import("../providers/discovery.js");
   assertOwnCredential(settings);
   return serviceFor(settings);
 }
@@ -22,12 +22,13 @@ export function startSupervisor(settings: Settings, extensions?: StrictExtension
   return supervise(settings, () => serviceFor(settings, extensions));
 }
 
-/** The first engine thread boots while the service opens. */
+/** The same, with a service that the caller opens. */
 export async function supervise(settings: Settings, open: () => Promise<Service>): Promise<Supervisor> {
   const threads = new ThreadPool(settings);
   const first = threads.shared();
   try {
-    const supervisor = new Supervisor(settings, await open(), threads, { openNamed });
+    const [{ Supervisor }, service] = await Promise.all([import("../supervisor/supervisor.js"), open()]);
+    const supervisor = new Supervisor(settings, service, threads, { openNamed });
     first.release();
     return supervisor;
   } catch (error) {

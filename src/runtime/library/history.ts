@@ -1,6 +1,7 @@
 // A conversation as programs give it to `spawn`, and get it from `messages`.
 import { z } from "zod";
-import { type Content, decodeContent, encodeContent } from "../../contracts/content.js";
+import type { Content } from "../../contracts/content.js";
+import { decodeContent, encodeContent } from "../../contracts/encode-content.js";
 import { TroupeError } from "../../contracts/errors.js";
 import { type Message, textOf } from "../../contracts/message.js";
 import { said, writtenMessages } from "../../conversation/conversation.js";

@@ -17,10 +17,10 @@ import { Isolation } from "../edits/isolation.js";
 import { openJob } from "../job.js";
 import type { Skills } from "../skills/skills.js";
 import { startSupervisor } from "../start.js";
+import { jobShape, type TroupeOptions } from "./create-troupe.js";
 import { type Diagnostics, diagnosticsOf } from "./diagnostics.js";
 import { type Agent, AgentHandle } from "./handle.js";
 import { LocalModel } from "./local-model.js";
-import { jobShape, type TroupeOptions } from "./troupe.js";
 
 export interface LocalAgentOptions
   extends TrailOptions,

@@ -1,46 +1,24 @@
 import type { Observable } from "rxjs";
 import { z } from "zod";
 import type { TroupeEvent } from "../../bus/events.js";
-import { budgetSchema, type SettingsInput, settingsSchema, validated } from "../../config/settings.js";
+import { settingsSchema, validated } from "../../config/settings.js";
 import { closeAll, ignore } from "../../contracts/async.js";
-import type { Codec, TokenEstimator } from "../../contracts/codec.js";
 import { REASONING_EFFORTS, type ReasoningEffort } from "../../contracts/message.js";
-import type { ModuleRef, Provider, ServiceFacts } from "../../contracts/provider.js";
-import type { AskHandler } from "../../contracts/tool.js";
-import type { Budget, Usage } from "../../contracts/usage.js";
+import type { ServiceFacts } from "../../contracts/provider.js";
+import type { Usage } from "../../contracts/usage.js";
 import { type SkillSummary, summaryOf } from "../../skills/skill.js";
-import { startStoreThread } from "../../store/thread.js";
 import type { Approval } from "../../supervisor/approvals.js";
 import type { AgentOptions } from "../../supervisor/scope.js";
+import type { Supervisor } from "../../supervisor/supervisor.js";
 import type { Estimate } from "../../swarm/types.js";
 import { Isolation } from "../edits/isolation.js";
-import { openJob } from "../job.js";
+import { type JobOptions, openJob } from "../job.js";
 import { otherFolders } from "../other-folder.js";
-import type { SkillSources } from "../skills/skills.js";
-import { startSupervisor } from "../start.js";
 import type { BuiltInName, ToolChoice } from "../tools.js";
 import { type Diagnostics, diagnosticsOf } from "./diagnostics.js";
 import { type Agent, AgentHandle, type ForkOptions, identitySchema } from "./handle.js";
 import { type HistoryEntry, historySchema, messageFrom } from "./history.js";
 import { type PlanOptions, type PlanRun, type PlanSource, Plans } from "./plan-api.js";
-
-export interface TroupeOptions extends Omit<SettingsInput, "provider" | "codec"> {
-  provider?: SettingsInput["provider"] | Provider | ModuleRef;
-  codec?: SettingsInput["codec"] | Codec | ModuleRef;
-  /** Counts tokens exactly, so that a conversation is compacted neither early nor late. */
-  tokenEstimator?: TokenEstimator | ModuleRef;
-  /** A settings file to read, which is trusted. The other options override it. */
-  config?: string;
-  /** The folder that tools work in. Defaults to the current one. */
-  workdir?: string;
-  budget?: Budget;
-  /** Journals to disk under this name, so that work can be resumed. Without it nothing is written. */
-  session?: string;
-  /** Answers approvals and questions. Without it they are denied at once. */
-  onAsk?: AskHandler;
-  /** `true` finds the skills that chat would. Paths name skills, or folders of them, and trust them. */
-  skills?: boolean | string | readonly string[];
-}
 
 /** A name that is written out must be a built-in's. A `string`, which only the running program knows, may be any. */
 type Spelled<Choice> = Choice extends string
@@ -91,20 +69,6 @@ export interface Troupe extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-/** The options that are about the job, and are not settings. */
-export const jobShape = {
-  workdir: z.string().default("."),
-  budget: budgetSchema.optional(),
-  session: z.string().optional(),
-  skills: z
-    .union([z.boolean(), z.string().min(1), z.array(z.string().min(1))])
-    .default(false)
-    .transform((given): SkillSources | undefined => (given === true ? "project" : given ? [given].flat() : undefined)),
-  onAsk: z.custom<AskHandler>((value) => typeof value === "function", "Expected a function").optional(),
-};
-
-const optionsSchema = settingsSchema.extend(jobShape);
-
 const spawnSchema = identitySchema.extend({
   system: z.string().optional(),
   tools: z.array(z.custom<ToolChoice>()).optional(),
@@ -126,31 +90,12 @@ function targetsIn(handoffs: unknown): AgentOptions["handoffs"] {
   return () => targets;
 }
 
-/** The options laid over the settings file that they name. As in a file, an empty setting is unset. */
-async function withConfig({ config, ...options }: TroupeOptions): Promise<TroupeOptions> {
-  const given = Object.fromEntries(
-    Object.entries(options).filter(([key, value]) => value !== undefined && (value !== "" || key in jobShape)),
-  );
-  if (config === undefined) return given;
-  const { settingsIn } = await import("../../config/load.js");
-  return { ...(await settingsIn(validated(z.string(), config, "config"))), ...given };
-}
-
-export async function createTroupe(given: TroupeOptions = {}): Promise<Troupe> {
-  const { tokenEstimator, ...options } = await withConfig(given);
-  const provider = typeof options.provider === "object" ? options.provider : undefined;
-  const codec = typeof options.codec === "object" ? options.codec : undefined;
-  const { workdir, budget, session, onAsk, skills, ...settings } = validated(
-    optionsSchema,
-    { ...options, ...(provider && { provider: undefined }), ...(codec && { codec: undefined }) },
-    "options",
-  );
-  if (session !== undefined) startStoreThread();
-  const supervisor = await startSupervisor(settings, { provider, codec, tokenEstimator });
+/** Opens the Troupe's job. The supervisor is closed with the Troupe, or at once if that fails. */
+export async function openTroupe(supervisor: Supervisor, options: JobOptions): Promise<Troupe> {
   const { name, defaultModel: model, facts } = supervisor.defaultLane.service;
   // The price table loads while the threads boot.
   supervisor.describe().catch(ignore);
-  const job = await openJob(supervisor, { workdir, budget, session, onAsk, skills }).catch(async (error: unknown) => {
+  const job = await openJob(supervisor, options).catch(async (error: unknown) => {
     await supervisor.close();
     throw error;
   });
