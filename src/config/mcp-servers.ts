@@ -3,6 +3,12 @@ import { z } from "zod";
 const text = z.string().min(1);
 const strings = z.record(text, z.coerce.string());
 
+const ignored = z.unknown().optional().describe("Ignored.");
+const transport = z
+  .enum(["stdio", "http", "streamable-http", "streamable_http", "streamableHttp", "sse"])
+  .optional()
+  .describe("Needed only for sse, the older transport over HTTP.");
+
 const server = z
   .strictObject({
     command: text.optional(),
@@ -11,6 +17,17 @@ const server = z
     cwd: text.optional(),
     url: z.url({ protocol: /^https?$/ }).optional(),
     headers: strings.optional(),
+    disabled: z.boolean().optional().describe("Leave the server out."),
+    enabled: z.boolean().optional().describe("False is the same as disabled."),
+    // What follows is written by other programs, so that their entries can be pasted.
+    type: transport,
+    transport,
+    transportType: transport,
+    autoApprove: ignored,
+    alwaysAllow: ignored,
+    trust: ignored,
+    timeout: ignored,
+    description: ignored,
   })
   .refine(
     ({ command, args, env, cwd, url, headers }) => (url ? !(command || args || env || cwd) : command && !headers),

@@ -18,6 +18,10 @@ export function mcpLoaders(scope: Scope, onClose: (close: () => unknown) => void
   const { mcpServers, strict } = scope.shared.settings;
   const loaders = new Map<string, ToolLoader>();
   for (const [name, settings] of Object.entries(mcpServers)) {
+    if (settings.disabled || settings.enabled === false) {
+      loaders.set(`${MCP_TOOLS}__${name}`, async () => []);
+      continue;
+    }
     if (strict && settings.url) {
       const why = "Strict mode only takes servers that it starts itself, in the sandbox.";
       throw new TroupeError("config", `The MCP server ${name} is reached over HTTP. ${why}`);
@@ -43,9 +47,9 @@ export function mcpLoaders(scope: Scope, onClose: (close: () => unknown) => void
 }
 
 function addressOf(
-  { command = "", args = [], env, cwd = ".", url, headers }: McpServerSettings,
+  { command = "", args = [], env, cwd = ".", url, headers, type, transport, transportType }: McpServerSettings,
   scope: Scope,
 ): Address {
-  if (url) return { url, headers };
+  if (url) return { url, headers, sse: [type, transport, transportType].includes("sse") };
   return { command: () => scope.guard.confine({ command, args, env, cwd: resolve(scope.workspace.workdir, cwd) }) };
 }

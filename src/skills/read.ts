@@ -54,7 +54,7 @@ export async function readSkillFile(file: string): Promise<SkillFiles | undefine
   if (!page) return undefined;
   const stem = parse(file).name;
   const { name = stem } = page.fields;
-  if (name !== stem)
+  if (name !== stem && name.split(":").at(-1) !== stem)
     throw new TroupeError("config", `${page.yaml.at(["name"])}: the name "${name}" must match the file's, "${stem}".`);
   return { ...combine(page, undefined, stem), scripts: [] };
 }
@@ -139,9 +139,10 @@ function combine(page: Page | undefined, manifest: Declaration<Manifest> | undef
   const characters = [...description];
   if (characters.length > MAX_DESCRIPTION_LENGTH)
     warn(["description"], `only the first ${MAX_DESCRIPTION_LENGTH} characters of the description are used`);
-  if (name.includes("_")) {
+  const foreign = /[_:]/.exec(name)?.[0];
+  if (foreign) {
     const { yaml } = manifest?.fields.name ? manifest : main;
-    warnings.push(`${yaml.at(["name"])}: a name should have "-" in place of "_". It is used as it is.`);
+    warnings.push(`${yaml.at(["name"])}: a name should have "-" in place of "${foreign}". It is used as it is.`);
   }
   if (front.name && front.name !== name) warn(["name"], `the manifest's name, "${name}", is used`);
   if (front.scripts?.length && !front.tools?.includes(SCRIPT_TOOL))

@@ -28,12 +28,12 @@ const toolEntry = z.union(
 /** The specification makes every value in `metadata` a string. */
 const flag = z.union([z.boolean(), z.stringbool()], "Expected true or false");
 
-/** The format has no "_", but OLAV's skills do. They load, with a warning. */
+/** The format has no "_" or ":", but OLAV's skills and those of plugins do. They load, with a warning. */
 export const nameSchema = scalar.pipe(
   z
     .string()
     .max(MAX_NAME_LENGTH, `A name has at most ${MAX_NAME_LENGTH} characters`)
-    .regex(/^[a-z0-9_-]+$/, 'A name has only lower-case letters, digits and "-"'),
+    .regex(/^[a-z0-9_-]+(:[a-z0-9_-]+)*$/, 'A name has only lower-case letters, digits and "-"'),
 );
 
 const scriptSchema = z.looseObject({

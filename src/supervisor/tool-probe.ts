@@ -11,7 +11,7 @@ function refuse(): never {
   throw new Error("Denied: this call is not part of a run.");
 }
 
-const NO_FAMILY: FamilyContext = { spawn: refuse, send: refuse, finish: ignore };
+export const NO_FAMILY: FamilyContext = { spawn: refuse, send: refuse, finish: ignore };
 
 /** The whole of what a read-only call gives now, under the agent's rules. It leaves no trace in any conversation. */
 export async function probeTool(agent: AgentRef, call: ToolCall, signal: AbortSignal): Promise<string> {

@@ -5,8 +5,12 @@ import { messageOf, TroupeError } from "../../contracts/errors.js";
 import { formatDuration, spinnerAt } from "../../contracts/format.js";
 import { oneLine, printable } from "../../contracts/text.js";
 import { Chat, type ChatOptions } from "../../runtime/chat/chat.js";
+import { typedTextOf } from "../../runtime/chat/user-calls.js";
+import { Account } from "../../supervisor/account.js";
 import { Activity } from "./activity.js";
 import { askOnScreen } from "./asking.js";
+import type { SlashContext } from "./context.js";
+import { runShell } from "./folder.js";
 import { Narrator } from "./narrator.js";
 import { Screen } from "./screen.js";
 import { runSlash, SLASH_COMMANDS } from "./slash.js";
@@ -26,11 +30,14 @@ interface Setting {
 /** Runs the chat until the user leaves. */
 export async function converse(settings: Settings, options: ChatOptions, setting: Setting): Promise<void> {
   const screen = new Screen(setting.terminal);
-  const chat = await Chat.open(settings, { ...options, onAsk: askOnScreen(screen) });
+  // Each session has the budget to itself, so this one keeps `/resume` from renewing it.
+  const shared = { ...options, parentAccount: new Account("terminal", options.budget), onAsk: askOnScreen(screen) };
+  const open = (session: string | undefined): Promise<Chat> => Chat.open(settings, { ...shared, session });
+  const conversation = new Conversation(await open(options.session), screen, open);
   try {
-    await new Conversation(chat, screen).run(setting);
+    await conversation.run(setting);
   } finally {
-    await screen.close().finally(() => chat.close());
+    await screen.close().finally(() => conversation.chat.close());
   }
 }
 
@@ -46,17 +53,33 @@ class Conversation {
   #quitOffered = false;
 
   constructor(
-    private readonly chat: Chat,
+    public chat: Chat,
     private readonly screen: Screen,
+    private readonly open: (session: string) => Promise<Chat>,
   ) {
     this.#narrator = new Narrator(screen.transcript, this.#activity);
   }
 
   async run({ firstPrompt, signal }: Setting): Promise<void> {
-    const { chat, screen } = this;
+    const { screen } = this;
     screen.live = () => this.#liveLines();
-    screen.footer = () => [dim(this.#quitOffered ? "Press Ctrl+C again to quit." : footer(chat))];
+    screen.footer = () => [dim(this.#quitOffered ? "Press Ctrl+C again to quit." : footer(this.chat))];
     screen.editor.onSubmit = (text) => this.#enter(text);
+    this.#show();
+    screen.start((data) => this.#onKey(data));
+    signal.addEventListener("abort", () => this.#left.resolve());
+    if (!signal.aborted) {
+      this.#enter(firstPrompt.trim());
+      await this.#left.promise;
+    }
+    this.#cancel();
+    await this.#draining;
+    this.#narrator.remark(footer(this.chat));
+  }
+
+  /** Shows the chat as it stands, and follows it from there. */
+  #show(): void {
+    const { chat, screen } = this;
     const skills = chat.skills.list.map(({ name, description }) => ({
       name: `skill:${name}`,
       description: oneLine(description),
@@ -66,20 +89,19 @@ class Conversation {
     for (const text of chat.warnings) this.#narrator.remark(text, warning);
     this.#narrator.replay(chat.messages);
     for (const message of chat.messages)
-      if (message.role === "user") screen.editor.addToHistory(printable(message.content));
+      if (message.role === "user") screen.editor.addToHistory(printable(typedTextOf(message)));
     chat.events$.subscribe((event) => {
       this.#narrator.follow(event);
       screen.refresh();
     });
-    screen.start((data) => this.#onKey(data));
-    signal.addEventListener("abort", () => this.#left.resolve());
-    if (!signal.aborted) {
-      this.#enter(firstPrompt.trim());
-      await this.#left.promise;
-    }
-    this.#cancel();
-    await this.#draining;
-    this.#narrator.remark(footer(chat));
+  }
+
+  /** A session that cannot be opened leaves the present chat as it was. */
+  async #resume(session: string): Promise<void> {
+    const left = this.chat;
+    this.chat = await this.open(session);
+    this.#show();
+    await left.close();
   }
 
   #enter(text: string): void {
@@ -105,8 +127,13 @@ class Conversation {
     this.#work = { controller, startedAt: performance.now() };
     narrator.prompt(text);
     try {
-      const command = await runSlash(text, { chat, screen, narrator, signal, quit: () => this.#left.resolve() });
-      if (!command) await chat.send(text, signal);
+      const context: SlashContext = {
+        ...{ chat, screen, narrator, signal },
+        quit: () => this.#left.resolve(),
+        resume: (session) => this.#resume(session),
+      };
+      if (text.startsWith("!")) await runShell(context, text.slice(1).trim());
+      else if (!(await runSlash(text, context))) await chat.sendTyped(text, signal);
     } catch (error) {
       if (signal.aborted) narrator.remark("Cancelled.");
       else narrator.remark(messageOf(error), bad);

@@ -2,6 +2,7 @@ import { formatTokens } from "../../contracts/format.js";
 import { type Message, textOf } from "../../contracts/message.js";
 import { oneLine } from "../../contracts/text.js";
 import type { ChatEvent } from "../../runtime/chat/events.js";
+import { typedTextOf } from "../../runtime/chat/user-calls.js";
 import type { Activity } from "./activity.js";
 import { callTitle, changesFile, finishedCard } from "./cards.js";
 import { type Drawing, markdown, marked, paragraph } from "./layout.js";
@@ -40,7 +41,7 @@ export class Narrator {
   /** Shows the prompts and answers of a stored conversation. */
   replay(messages: readonly Message[]): void {
     for (const message of messages) {
-      if (message.role === "user") this.prompt(message.content);
+      if (message.role === "user") this.prompt(typedTextOf(message));
       if (message.role === "assistant") this.transcript.add(markdown(textOf(message)));
     }
   }

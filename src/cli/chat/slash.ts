@@ -1,21 +1,12 @@
 import type { KeyId } from "@earendil-works/pi-tui";
 import { TroupeError } from "../../contracts/errors.js";
 import { oneLine } from "../../contracts/text.js";
-import type { Chat } from "../../runtime/chat/chat.js";
+import type { SlashContext } from "./context.js";
+import { showDiff } from "./folder.js";
 import { columns, type Drawing, markdown, marked, paragraph, stacked } from "./layout.js";
-import type { Narrator } from "./narrator.js";
-import type { Screen } from "./screen.js";
 import { banner, costRows } from "./status.js";
+import { changeModel, resumeChat } from "./switching.js";
 import { accent, bad, bold } from "./theme.js";
-
-export interface SlashContext {
-  chat: Chat;
-  screen: Screen;
-  narrator: Narrator;
-  /** Aborts on Esc. */
-  signal: AbortSignal;
-  quit(): void;
-}
 
 interface Slash {
   name: string;
@@ -24,6 +15,12 @@ interface Slash {
   description: string;
   run(context: SlashContext, args: string): Promise<void> | void;
 }
+
+const PREFIXES: [string, string][] = [
+  ["/skill:NAME ARGS", "Use a skill"],
+  ["@PATH", "Attach a file, an image, a PDF or a folder's listing"],
+  ["!COMMAND", "Run a command; the model sees its output with the next prompt"],
+];
 
 const KEYS: [string, string][] = [
   ["Alt+Enter", "A new line; so are Ctrl+J and \\ then Enter"],
@@ -39,7 +36,7 @@ export const SLASH_COMMANDS: readonly Slash[] = [
     description: "List the commands and keys",
     run({ screen }) {
       const commands = SLASH_COMMANDS.map((command): [string, string] => [usageOf(command), command.description]);
-      screen.transcript.add(table([...commands, ["/skill:NAME ARGS", "Use a skill"], ...KEYS]));
+      screen.transcript.add(table([...commands, ...PREFIXES, ...KEYS]));
     },
   },
   {
@@ -73,6 +70,9 @@ export const SLASH_COMMANDS: readonly Slash[] = [
     run: ({ chat, screen }) => void screen.transcript.add(table(costRows(chat))),
   },
   { name: "fork", argumentHint: "N PROMPT", description: "Try N read-only branches and keep one", run: fork },
+  { name: "model", argumentHint: "[NAME]", description: "Go on with another model", run: changeModel },
+  { name: "resume", argumentHint: "[SESSION]", description: "Go on with a saved chat", run: resumeChat },
+  { name: "diff", description: "Show what has changed since the last commit", run: showDiff },
   { name: "quit", description: "Leave the chat", run: ({ quit }) => quit() },
 ];
 

@@ -8,7 +8,7 @@ import type { Chat } from "../../runtime/chat/chat.js";
 import { type Drawing, paragraph, stacked } from "./layout.js";
 import { accent, bold, dim } from "./theme.js";
 
-export function banner({ model, scope }: Chat): Drawing {
+export function banner({ model, scope, instructionFiles }: Chat): Drawing {
   const { service, settings } = scope.shared.defaultLane;
   const { workdir } = scope.workspace;
   const folder = (workdir + sep).startsWith(homedir() + sep) ? `~${workdir.slice(homedir().length)}` : workdir;
@@ -18,8 +18,11 @@ export function banner({ model, scope }: Chat): Drawing {
   return stacked(
     () => [`${bold(accent("Troupe"))} ${dim(packageVersion())}`],
     paragraph(facts.join(" · ")),
-    paragraph(scope.session ? `${folder} · session ${scope.session.name}` : folder, dim),
-    paragraph("/ for commands · Esc cancels · Alt+Enter for a new line · Ctrl+D quits", dim),
+    paragraph(
+      [folder, ...(scope.session ? [`session ${scope.session.name}`] : []), ...instructionFiles].join(" · "),
+      dim,
+    ),
+    paragraph("/ for commands · @ attaches a file · ! runs a command · Ctrl+D quits", dim),
   );
 }
 

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { isTerminal, type RunResult, type TroupeEvent } from "../../bus/events.js";
 import { EventQueue } from "../../bus/queue.js";
-import { bodyOf, type Prompt, withText, writtenTextOf } from "../../contracts/content.js";
+import { bodyOf, joinBodies, type Prompt, withText, writtenTextOf } from "../../contracts/content.js";
 import { asTroupeError, TroupeError } from "../../contracts/errors.js";
 import { isTool, type Tool } from "../../contracts/tool.js";
 import { openCatalog } from "../../skills/catalog.js";
@@ -94,8 +94,9 @@ class JobSkills implements Skills {
   }
 
   async send<Output>(agent: Agent, given: Prompt, options: RouteOptions<Output> = {}): Promise<RunResult<Output>> {
-    const { skill: name, route = true, onRoute, ...send } = options;
+    const { skill: name, route = true, onRoute, attachments = [], ...send } = options;
     const body = bodyOf(given);
+    const saying = (text: string): Prompt => joinBodies(withText(body, text), ...attachments);
     const prompt = writtenTextOf(body);
     const expanded = expandCommand(this.list, prompt);
     const named = name === undefined ? undefined : skillNamed(this.list, name);
@@ -106,10 +107,10 @@ class JobSkills implements Skills {
       onRoute?.(`Routed to the skill ${skill.name}${why && `, for ${why}`}.`);
       const tools = await this.#toolsFor(skill, agent, send.signal);
       const system = agentPrompt(skill, this.#baseSystem()).replaceAll("$ARGUMENTS", "(what the user asks)");
-      return askSkillAgent(agent, { skill, system, tools }, withText(body, expanded ?? prompt), send);
+      return askSkillAgent(agent, { skill, system, tools }, saying(expanded ?? prompt), send);
     }
     // A skill that is not trusted has no agent of its own, but it can be read.
-    return agent.send(withText(body, named ? invocation(named, prompt) : (expanded ?? prompt)), send);
+    return agent.send(saying(named ? invocation(named, prompt) : (expanded ?? prompt)), send);
   }
 
   stream(agent: Agent, prompt: Prompt, options: RouteOptions = {}): AsyncIterableIterator<TroupeEvent> {

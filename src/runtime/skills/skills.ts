@@ -20,6 +20,8 @@ export interface RouteOptions<Output = unknown> extends SendOptions<Output> {
   skill?: string;
   /** False turns off routing by keyword. */
   route?: boolean;
+  /** They follow the prompt, and have no part in choosing a skill or in its arguments. */
+  attachments?: readonly Prompt[];
   /** Gets one line for the user when a skill's agent takes the prompt. */
   onRoute?(line: string): void;
 }

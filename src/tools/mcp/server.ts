@@ -1,13 +1,16 @@
 import { setMaxListeners } from "node:events";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { RequestOptions } from "@modelcontextprotocol/sdk/shared/protocol.js";
+import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import {
   type CallToolResult,
   CallToolResultSchema,
   type Tool as Listed,
   ListToolsResultSchema,
   McpError,
+  SUPPORTED_PROTOCOL_VERSIONS,
 } from "@modelcontextprotocol/sdk/types.js";
 import { abortable, ignore } from "../../contracts/async.js";
 import { messageOf } from "../../contracts/errors.js";
@@ -21,11 +24,14 @@ const MAX_TOOLS = 256;
 /** The call's own deadline comes through its signal, so the SDK's is as long as a timer can be. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
 
-export type Address = { command: () => Promise<Command> | Command } | { url: string; headers?: Record<string, string> };
+export type Address =
+  | { command: () => Promise<Command> | Command }
+  /** `sse` is the transport that came before streamable HTTP. */
+  | { url: string; headers?: Record<string, string>; sse?: boolean };
 
 interface Connection {
   client: Client;
-  transport: ChildTransport | StreamableHTTPClientTransport;
+  transport: Transport;
   /** Aborts, with the reason, once no answer can come. */
   lost: AbortController;
   ready: Promise<void>;
@@ -82,19 +88,14 @@ export class McpServer {
       return await abortable(work(client), lost.signal);
     } catch (error) {
       const { cause = error } = error as Error;
-      const why = (transport instanceof ChildTransport && transport.death) || messageOf(cause);
+      const why =
+        (transport instanceof ChildTransport && transport.death) || revisionMismatch(cause) || messageOf(cause);
       throw new Error(`The MCP server ${this.name} failed: ${why}`);
     }
   }
 
   async #connect(): Promise<Connection> {
-    const { address } = this;
-    const transport =
-      "url" in address
-        ? new StreamableHTTPClientTransport(new URL(address.url), {
-            requestInit: { headers: address.headers, redirect: "error" },
-          })
-        : new ChildTransport(await address.command());
+    const transport = await transportFor(this.address);
     const client = new Client({ name: "troupe", version: packageVersion() });
     const lost = new AbortController();
     setMaxListeners(0, lost.signal);
@@ -117,8 +118,28 @@ export class McpServer {
         (error: unknown) => error instanceof McpError || lose(error),
       );
     };
-    const ready = client.connect(transport, { timeout: START_TIMEOUT_MS });
+    // The deadline of the request does not cover an event stream that never opens.
+    const ready = abortable(
+      client.connect(transport, { timeout: START_TIMEOUT_MS }),
+      AbortSignal.timeout(2 * START_TIMEOUT_MS),
+    );
     ready.catch(lose);
     return { client, transport, lost, ready };
   }
+}
+
+async function transportFor(address: Address): Promise<Transport> {
+  if ("command" in address) return new ChildTransport(await address.command());
+  const OverHttp = address.sse ? SSEClientTransport : StreamableHTTPClientTransport;
+  return new OverHttp(new URL(address.url), { requestInit: { headers: address.headers, redirect: "error" } });
+}
+
+/** Names each side's revisions, where the error says that they share none. Over HTTP its data is in the message. */
+function revisionMismatch(error: unknown): string | undefined {
+  const said = `${messageOf(error)} ${JSON.stringify(error instanceof McpError ? error.data : "")}`;
+  if (!/protocol.?version/i.test(said)) return undefined;
+  const named = new Set(said.match(/\d{4}-\d\d-\d\d/g));
+  const theirs = [...named].filter((revision) => !SUPPORTED_PROTOCOL_VERSIONS.includes(revision));
+  const ours = SUPPORTED_PROTOCOL_VERSIONS.join(", ");
+  return `it speaks ${theirs.join(", ") || "another revision"} of the protocol, and Troupe speaks ${ours}.`;
 }
