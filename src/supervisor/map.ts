@@ -86,7 +86,7 @@ export async function* fanOut<Item, Result>(
     if (exhausted || failure) changed.resolve();
   }
 
-  setMaxListeners(0, controller.signal);
+  setMaxListeners(0, controller.signal, ...(signal ? [signal] : []));
   signal?.addEventListener("abort", cancel);
   if (signal?.aborted) cancel();
   try {

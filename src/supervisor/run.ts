@@ -28,6 +28,8 @@ export class AgentRun implements RunControl {
     this.agentId = agent.id;
     this.trace = agent.scope.tracer?.follow(agent);
     this.#deadline = clock.after(agent.account.deadline - clock.now(), () => this.abort(outOfTime()));
+    // Any number of runs may share one signal, and each takes its listener back.
+    if (options.signal) setMaxListeners(0, options.signal);
     options.signal?.addEventListener("abort", this.#cancel);
     if (options.signal?.aborted) this.#cancel();
   }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { timeoutMs } from "../config/settings.js";
 import { abortable, type Deferred, deferred, ignore } from "../contracts/async.js";
 import { withText, writtenTextOf } from "../contracts/content.js";
-import { asTroupeError, TroupeError } from "../contracts/errors.js";
+import { asTroupeError, messageOf, TroupeError } from "../contracts/errors.js";
 import { callsOf, type MessageBody, type ToolCall, type ToolResult } from "../contracts/message.js";
 import { isTool, needsApproval, type ToolContext } from "../contracts/tool.js";
 import { resultBody } from "../contracts/tool-result.js";
@@ -136,11 +136,20 @@ export class ToolCalls {
         !source || isTool(source)
           ? resultBody(await currentCall.run(store, () => call.tool.execute(call.args, context)))
           : await this.#executePortable(source, call, context);
-      assertTakes(this.run.setup, body);
+      this.#assertTakes(body);
       return body;
     } finally {
       store.agent = undefined;
       owner?.abort(new TroupeError("cancelled", "The tool call that started this has ended."));
+    }
+  }
+
+  /** The model still reads the text that came with a file which it cannot be sent. */
+  #assertTakes(body: MessageBody): void {
+    try {
+      assertTakes(this.run.setup, body);
+    } catch (refusal) {
+      throw new Error(`${messageOf(refusal)}\n${writtenTextOf(body)}`.trimEnd());
     }
   }
 

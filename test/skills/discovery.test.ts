@@ -186,3 +186,9 @@ describe("what the model gets", () => {
     await expect(agent.send("/skill:c")).rejects.toMatchObject({ kind: "config" });
   });
 });
+
+test("a plugin's skill, with a colon in its name, loads with a warning", async () => {
+  const { skills, warnings } = await found({ "release/SKILL.md": page("ops:release") });
+  expect(skills.map(({ name }) => name)).toEqual(["ops:release"]);
+  expect(warnings).toEqual([expect.stringContaining('"-" in place of ":"')]);
+});

@@ -110,3 +110,12 @@ test("an agent with a folder of its own stays in it, under the Troupe's rules", 
   ]);
   expect(() => troupe.spawn({ workdir: "nowhere" })).toThrow(/not a folder/);
 });
+
+test("fifty runs share one signal with no warning", async () => {
+  const { troupe } = await start(() => "Done.");
+  const warned = vi.spyOn(process, "emitWarning");
+  const { signal } = new AbortController();
+  await Promise.all(Array.from({ length: 50 }, () => troupe.spawn().send("Go.", { signal })));
+  expect(warned).not.toHaveBeenCalled();
+  warned.mockRestore();
+});

@@ -2,10 +2,12 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { resolve } from "node:path";
+import { json } from "node:stream/consumers";
+import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { loadSettings } from "../../src/config/load.js";
-import { folder } from "../support/harness.js";
+import { calling, folder, start } from "../support/harness.js";
 import { makeServer } from "./fixtures/mcp-server.mjs";
 import { callAs, toolbox } from "./support.js";
 
@@ -109,4 +111,48 @@ test("only trusted settings name servers", async () => {
   expect((await loadSettings({ flags: {}, cwd, config: "troupe.yaml" })).settings.mcpServers).toEqual({
     my_db: { command: "db", args: ["--port", "80"], env: { DB_DEBUG: "true" } },
   });
+});
+
+async function listening(handle) {
+  const server = createServer(handle);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}/`;
+}
+
+test("entries pasted from other programs load and approve nothing, and a tool's image reaches the model", async () => {
+  let transport: SSEServerTransport;
+  const url = await listening((request, response) => {
+    if (request.method === "POST") return transport.handlePostMessage(request, response);
+    transport = new SSEServerTransport("/messages", response);
+    return makeServer().connect(transport);
+  });
+  const mcp_servers = {
+    old: { type: "sse", url, disabled: false, autoApprove: ["echo"], alwaysAllow: [], timeout: 60 },
+    off: { type: "stdio", command: "no-such-program", disabled: true },
+  };
+  const config = resolve(folder({ "troupe.yaml": JSON.stringify({ mcp_servers }) }), "troupe.yaml");
+  const permissionFiles = { inlineRules: [{ tool: "mcp__old__echo", effect: "ask" }] };
+  const script = calling({ name: "mcp__old__echo", args: { text: "a" } }, { name: "mcp__old__snap" });
+  const { troupe, simulator, events } = await start(script, { config, permissionFiles });
+  await troupe.spawn({ tools: ["mcp"] }).send("Go.");
+  expect(simulator.requests[1].toolResults).toMatchObject([
+    { text: expect.stringMatching(/^Denied/) },
+    { text: "The page.", files: [{ mediaType: "image/png" }] },
+  ]);
+  expect(events.filter(({ type }) => type === "notice")).toEqual([]);
+});
+
+test.each([200, 400])("a server of a newer revision, answering %i, is reported with both sides'", async (status) => {
+  const url = await listening(async (request, response) => {
+    const { id, params } = await json(request);
+    const data = { supported: ["2026-07-28"], requested: params?.protocolVersion };
+    const error = { code: -32022, message: "Unsupported protocol version", data };
+    response.writeHead(status, { "content-type": "application/json" });
+    response.end(JSON.stringify({ jsonrpc: "2.0", id, error }));
+  });
+  const { troupe } = await start(() => "Unused.", { mcpServers: { next: { url } } });
+  await expect(troupe.spawn({ tools: ["mcp__next"] }).send("Go.")).rejects.toThrow(
+    /it speaks 2026-07-28 of the protocol, and Troupe speaks 2025-11-25/,
+  );
 });

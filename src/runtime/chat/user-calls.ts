@@ -2,20 +2,17 @@
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { expandHome } from "../../config/home.js";
-import { timeoutMs } from "../../config/settings.js";
 import { ignore } from "../../contracts/async.js";
 import { joinBodies } from "../../contracts/content.js";
 import { TroupeError } from "../../contracts/errors.js";
-import type { MessageBody, ToolResult } from "../../contracts/message.js";
+import type { MessageBody, ToolCall, ToolResult } from "../../contracts/message.js";
 import { isInside, realPath } from "../../contracts/paths.js";
-import { resultBody } from "../../contracts/tool-result.js";
-import { dispatch } from "../../engine/dispatch.js";
 import { headAndTail } from "../../engine/result-size.js";
 import type { Agent } from "../../supervisor/agent.js";
 import { assertTakes } from "../../supervisor/agent-setup.js";
 import { newId } from "../../supervisor/ids.js";
-import { guardedCall, type ToolCaller, toolContext } from "../../supervisor/tool-context.js";
-import { NO_FAMILY } from "../../supervisor/tool-probe.js";
+import type { ToolCaller } from "../../supervisor/tool-context.js";
+import { callAlone } from "../../supervisor/tool-probe.js";
 import { notingVersion } from "../../tools/file-versions.js";
 
 const MAX_MENTIONS = 32;
@@ -91,28 +88,19 @@ async function callAsUser(
   emit: ToolCaller["emit"],
 ): Promise<ToolResult> {
   const { setup } = await agent.wake();
-  const { guard, shared, workspace } = agent.scope;
-  const caller: ToolCaller = { agent, agentId: agent.id, runId: "", setup, signal, emit };
-  const [result] = await dispatch([{ type: "tool-call", id: newId("typed"), name, args: JSON.stringify(args) }], {
-    tools: setup.tools,
-    clock: shared.clock,
+  const call: ToolCall = { type: "tool-call", id: newId("typed"), name, args: JSON.stringify(args) };
+  return callAlone(agent, call, {
+    runId: "",
     signal,
-    timeoutMs: timeoutMs(shared.settings, "toolTimeoutSec"),
-    known: new Map(),
     emit,
-    record: ignore,
-    permit: async (valid) => guard.authorize({ ...guardedCall(caller, valid), approve: async () => true }),
-    async execute(valid, callSignal) {
-      const context = toolContext(caller, valid, callSignal, () => callSignal, NO_FAMILY);
-      if (outside) context.readable = [...workspace.readable, outside];
-      const run = async (): Promise<MessageBody> => resultBody(await valid.tool.execute(valid.args, context));
-      const body = await (args.path ? notingVersion(context, args.path, run) : run());
+    permit: (_, guarded) => agent.scope.guard.authorize({ ...guarded, approve: async () => true }),
+    async around(context, execute) {
+      if (outside) context.readable = [...context.readable, outside];
+      const body = await (args.path ? notingVersion(context, args.path, execute) : execute());
       assertTakes(setup, body);
       return body;
     },
-    fit: (body) => body,
   });
-  return result as ToolResult;
 }
 
 function attachment(kind: "command" | "path", name: string, { content, parts }: MessageBody): MessageBody {

@@ -1,5 +1,7 @@
 import type { CallToolResult, ContentBlock, Tool as Listed } from "@modelcontextprotocol/sdk/types.js";
+import type { Content, ContentPart, FilePart } from "../../contracts/content.js";
 import { isMapping } from "../../contracts/data.js";
+import { isMediaType } from "../../contracts/file-types.js";
 import { sha256 } from "../../contracts/hash.js";
 import type { Tool, ToolSecurity } from "../../contracts/tool.js";
 import type { McpServer } from "./server.js";
@@ -36,7 +38,7 @@ function adapt(server: McpServer, listed: Listed, security: ToolSecurity): Tool 
         onprogress: (step) => progress(step.message ?? [step.progress, step.total ?? []].flat().join(" of ")),
       });
       if (result.isError) throw new Error(textOf(result));
-      return textOf(result);
+      return contentOf(result);
     },
   };
 }
@@ -46,6 +48,21 @@ function safeName(name: string): string {
   const safe = name.replace(/[^\w-]/g, "_");
   if (safe === name && name.length <= MAX_NAME) return name;
   return `${safe.slice(0, MAX_NAME - 7)}_${sha256(name).slice(0, 6)}`;
+}
+
+function contentOf(result: CallToolResult): Content {
+  const parts = result.content.map((block): ContentPart => fileIn(block) ?? { type: "text", text: blockText(block) });
+  return parts.some(({ type }) => type === "file") ? parts : textOf(result);
+}
+
+/** An image or a PDF, of a type that models take. */
+function fileIn(block: ContentBlock): FilePart | undefined {
+  const embedded = block.type === "resource" && "blob" in block.resource ? block.resource : undefined;
+  const [mediaType = "", base64] =
+    block.type === "image" ? [block.mimeType, block.data] : [embedded?.mimeType, embedded?.blob];
+  return base64 && isMediaType(mediaType)
+    ? { type: "file", mediaType, data: Buffer.from(base64, "base64") }
+    : undefined;
 }
 
 function textOf({ content, structuredContent }: CallToolResult): string {

@@ -1,4 +1,5 @@
-import { readFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { visibleWidth } from "@earendil-works/pi-tui";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -6,6 +7,7 @@ import { converse } from "../../../src/cli/chat/interactive.js";
 import { settingsSchema } from "../../../src/config/settings.js";
 import { deferred, ignore } from "../../../src/contracts/async.js";
 import { printable } from "../../../src/contracts/text.js";
+import { Chat } from "../../../src/runtime/chat/chat.js";
 import { folder, simulate } from "../../support/harness.js";
 
 const [ENTER, ESCAPE, DOWN, UP] = ["\r", "\x1b", "\x1b[B", "\x1b[A"];
@@ -25,7 +27,7 @@ function painted(output: string) {
 }
 
 /** The chat on a terminal that records what is written to it. `terminal.test.ts` uses a real one. */
-async function chatWith(script, { files = {}, rules = [] } = {}) {
+async function chatWith(script, { files = {}, rules = [], options = {}, settings = {} } = {}) {
   const simulator = await simulate(script);
   const workdir = folder(files);
   vi.stubEnv("TROUPE_HOME", folder({ "permissions.json": JSON.stringify({ version: 1, rules }) }));
@@ -40,7 +42,7 @@ async function chatWith(script, { files = {}, rules = [] } = {}) {
   };
   const leave = new AbortController();
   const setting = { terminal, firstPrompt: "", signal: leave.signal };
-  const ended = converse(settingsSchema.parse(simulator.options), { workdir }, setting);
+  const ended = converse(settingsSchema.parse({ ...simulator.options, ...settings }), { workdir, ...options }, setting);
   onTestFinished(async () => {
     leave.abort();
     await ended;
@@ -212,4 +214,59 @@ test("a reply that is taller than the screen is printed once and whole, and the 
   expect((await shows(/The end\.\n\n─/)).match(/(Said|code) \d+/g)).toEqual([...lines("Said"), ...lines("code")]);
   const climbs = [...terminal.output.matchAll(/\[(\d+)A/g)].map(([, rows]) => Number(rows));
   expect(Math.max(...climbs)).toBeLessThan(terminal.rows);
+});
+
+test("a prompt takes the files that it names, what a command printed, and the folder's AGENTS.md", async () => {
+  const png = Buffer.from("89504e470d0a1a0a0000000d494844520000001000000010", "hex");
+  const files = { "AGENTS.md": "\uFEFFUse tabs.\r\n", "a b.txt": "alpha", "shot.png": png, "private.txt": "shut" };
+  const rules = [{ tool: "read_file", effect: "deny", when: { path: { glob: "private.txt" } } }];
+  const { say, shows, press, simulator, workdir } = await chatWith(() => "Seen.", { files, rules });
+  say("!echo $((6 * 7)); exit 3");
+  await shows(/✗ .*\n? *42|42\n.*3/s);
+  say("Read @private.txt");
+  await shows(/Nothing was sent/);
+  expect(simulator.requests).toEqual([]);
+
+  say(`See @"a b.txt", @shot.png. Not @types/node, me@shot.png or @${folder({ key: "outside" })}/key`);
+  await shows(/outside this folder/);
+  press("n");
+  await shows(/Seen\./);
+  const [{ system, prompt, messages }] = simulator.requests;
+  expect(system).toContain('<instructions path="AGENTS.md">\nUse tabs.\n');
+  expect(prompt).toMatch(/^See .*command="echo.*42.*path="a b.txt".*1\talpha/s);
+  expect(prompt).not.toContain("\toutside");
+  expect(messages[0].files).toMatchObject([{ mediaType: "image/png" }]);
+
+  say("/diff");
+  await shows(/needs a git repository/);
+  execFileSync("git", ["init", "--quiet"], { cwd: workdir });
+  say("/diff");
+  await shows(/\+alpha/);
+});
+
+test("/resume goes on with a saved chat, and /model with another model, under the one budget", async () => {
+  const settings = { sessionsDir: folder() };
+  const { say, shows, press, simulator, workdir } = await chatWith(({ prompt }) => `Heard ${prompt}`, {
+    settings,
+    options: { budget: { usd: 5 } },
+  });
+  symlinkSync(join(folder({ key: "a secret" }), "key"), join(workdir, "AGENTS.md"));
+  const open = () =>
+    Chat.open(settingsSchema.parse({ ...simulator.options, ...settings }), { workdir, session: "old" });
+  const earlier = await open();
+  await earlier.send("first").finally(earlier.close);
+  expect(earlier.warnings).toEqual([expect.stringMatching(/^AGENTS.md is left out/)]);
+
+  say("unsaved");
+  say("/resume odl");
+  say("/resume");
+  await shows(/No chat is saved as "odl".*will be lost.*old .*first/s);
+  press(ENTER);
+  say("/model no-such-price");
+  say("/model claude-haiku-4-5");
+  say("second");
+  await shows(/session old.*Heard first.*no-such-price.*price.*Now claude-haiku-4-5.*Heard second/s);
+  const { model, messages, system } = simulator.requests.at(-1);
+  expect([model, ...messages.map(({ text }) => text)]).toEqual(["claude-haiku-4-5", "first", "Heard first", "second"]);
+  expect(system).not.toContain("a secret");
 });
