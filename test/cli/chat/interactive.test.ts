@@ -170,7 +170,9 @@ test("Esc at an approval cancels the run, and what was queued goes back to the e
 test("commands answer in place, a mistyped one costs nothing, and a path is a prompt", async () => {
   const { say, shows, press, simulator, ended } = await chatWith(({ prompt }) => `Heard ${prompt.slice(0, 60)}`);
   press("/");
-  await shows(/clear[\s\S]*fork[\s\S]*skill:triage-finding/);
+  await shows(/clear[\s\S]*fork/);
+  for (const key of "sk") press(key);
+  await shows("skill:triage-finding");
   press("\x03");
   for (const text of ["/hlep", "/skill:none", "/undo", "/help", "/usr/bin is slow", "/cost", "/clear", "/undo"])
     say(text);
@@ -262,6 +264,7 @@ test("/resume goes on with a saved chat, and /model with another model, under th
   say("/resume");
   await shows(/No chat is saved as "odl".*will be lost.*old .*first/s);
   press(ENTER);
+  await shows(/session old/);
   say("/model no-such-price");
   say("/model claude-haiku-4-5");
   say("second");
