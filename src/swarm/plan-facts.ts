@@ -1,10 +1,11 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { digest } from "../contracts/hash.js";
 import { bytesOf } from "../conversation/step.js";
 import { withSchema } from "../engine/structured.js";
 import { Board, type Task } from "./board.js";
 import { totalUsd } from "./forecast.js";
 import { EXPECTED } from "./guesses.js";
-import type { Profile } from "./inputs.js";
+import type { Item, Profile } from "./inputs.js";
 import { Memory, type MemoryOptions } from "./memory.js";
 import type { Phase, Plan } from "./plan.js";
 import { Prompts } from "./prompts.js";
@@ -21,6 +22,8 @@ export interface PromptSize {
   bytes: number;
   times?: number;
   files?: readonly string[];
+  /** The part of it that other tasks begin with too, and whether one of those comes earlier. */
+  opening?: { bytes: number; isRepeat: boolean };
 }
 
 /** Prompts whose sizes differ by less than this factor are priced together, where there may be very many. */
@@ -58,6 +61,17 @@ export async function gatherFacts(options: FactsOptions): Promise<Map<string, Ph
       const prompt = prompts.render(phase, profile.model, item, blank);
       return Buffer.byteLength(phase.output ? withSchema({ content: prompt }, phase.output.schema).content : prompt);
     };
+    const openings = new Set<string>();
+    const promptOf = (item: Item): PromptSize => {
+      const value = item.load();
+      const known = { bytes: sizeOf(value), files: item.files };
+      if (!item.sharesOpening || phase.fork) return known;
+      const text = prompts.opening(phase, profile.model, value, blank);
+      const key = digest(text);
+      const opening = { bytes: Buffer.byteLength(text), isRepeat: openings.has(key) };
+      openings.add(key);
+      return { ...known, opening };
+    };
     const ready = phase.waitsFor.every(isSettled);
     const savings = { tasks: 0, usd: 0 as number | null };
     const isAnswered = async (task: Task): Promise<boolean> => {
@@ -75,9 +89,8 @@ export async function gatherFacts(options: FactsOptions): Promise<Map<string, Ph
       return true;
     };
     const unanswered: PromptSize[] = [];
-    for (const task of board.tasksOf(phase.id))
-      if (!(await isAnswered(task))) unanswered.push({ bytes: sizeOf(task.item.load()), files: task.item.files });
-    const bySize = new Map<number, Required<Omit<PromptSize, "files">>>();
+    for (const task of board.tasksOf(phase.id)) if (!(await isAnswered(task))) unanswered.push(promptOf(task.item));
+    const bySize = new Map<number, { bytes: number; times: number }>();
     for await (const task of board.streamedTasks(phase)) {
       if (await isAnswered(task)) continue;
       const bytes = sizeOf(task.item.load());
@@ -87,7 +100,7 @@ export async function gatherFacts(options: FactsOptions): Promise<Map<string, Ph
       bySize.set(group, { bytes: (mean * times + bytes) / (times + 1), times: times + 1 });
     }
     unanswered.push(...bySize.values());
-    for (const item of board.foreseen(phase)) unanswered.push({ bytes: sizeOf(item.load()) });
+    for (const item of board.foreseen(phase)) unanswered.push(promptOf(item));
     const briefing = memory.briefing(phase.id)?.conversation;
     const briefingBytes = briefing?.messages.reduce((sum, message) => sum + bytesOf(message), profile.frameBytes);
     facts.set(phase.id, {

@@ -8,7 +8,7 @@ import type { Experience } from "./experience.js";
 import { addLoad, type Load, loadOf, minutesOf, NO_LOAD, UNCAPPED_REPLY_TOKENS } from "./forecast.js";
 import type { PhaseGuesses } from "./guesses.js";
 import type { Phase } from "./plan.js";
-import type { PhaseFacts } from "./plan-facts.js";
+import type { PhaseFacts, PromptSize } from "./plan-facts.js";
 import { insertionLimit } from "./prompts.js";
 
 /** What the reservation for a prompt that the service has not seen adds to its bytes. */
@@ -76,10 +76,12 @@ export class Projections {
     const startsCold = !phase.fork || phase.cold || this.of(phase.fork).tasks === 0;
     const totals = { tasks: 0, load: NO_LOAD, contextTokens: facts.briefingTokens ?? 0, reservation: NOTHING };
     const taskCosts: TaskCost[] = [];
-    for (const { tokens, times, files } of this.#promptsOf(facts, model, guesses)) {
-      const leads = startsCold && totals.tasks === 0 && times === 1;
+    for (const { tokens, times, files, opening } of this.#promptsOf(facts, model, guesses)) {
+      // The first task with an opening writes it to the cache, and the others read it from there.
+      const shared = (opening?.bytes ?? 0) / guesses.bytesPerToken;
+      const isFirst = opening ? !opening.isRepeat : startsCold && totals.tasks === 0 && times === 1;
       const { load, context } = loadOf(
-        { ...shape, prompt: tokens, warm: guesses.cacheWorks && !leads },
+        { ...shape, prefix: shape.prefix + shared, prompt: tokens - shared, warm: guesses.cacheWorks && !isFirst },
         model,
         guesses,
       );
@@ -135,12 +137,12 @@ export class Projections {
     { phase, prompts, bareBytes }: PhaseFacts,
     model: ModelInfo,
     guesses: PhaseGuesses,
-  ): { tokens: number; times: number; files?: readonly string[] }[] {
+  ): (Omit<PromptSize, "bytes"> & { tokens: number; times: number })[] {
     const inserted = this.#insertedTokens(phase, model, guesses);
-    const known = prompts.map(({ bytes, times = 1, files }) => ({
+    const known = prompts.map(({ bytes, times = 1, ...rest }) => ({
       tokens: bytes / guesses.bytesPerToken + inserted,
       times,
-      files,
+      ...rest,
     }));
     if (phase.each?.root !== "phase") return known;
     const times = Math.ceil(this.of(phase.each.phase).tasks * (phase.each.part === "results" ? 1 : guesses.entries));

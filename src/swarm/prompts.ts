@@ -45,8 +45,8 @@ export class Prompts {
   }
 
   /** The start of what `render` gives, as far as it comes from the phase's `opening`. Empty if that holds no text. */
-  opening(phase: Phase, model: ModelInfo, item: unknown): string {
-    const text = this.render({ ...phase, prompt: phase.prompt.slice(0, phase.openingParts) }, model, item);
+  opening(phase: Phase, model: ModelInfo, item: unknown, standIn?: StandIn): string {
+    const text = this.render({ ...phase, prompt: phase.prompt.slice(0, phase.openingParts) }, model, item, standIn);
     return text === EMPTY ? "" : text;
   }
 
