@@ -13,6 +13,7 @@ import type { TextSecret } from "./text-secrets.js";
 
 export const MAX_LEADS = 2_000;
 const MAX_NAMED_IN_NOTICES = 10;
+const SAME_NAME_LINES = 8;
 
 export interface FollowRequest {
   dir: string;
@@ -88,7 +89,14 @@ function leadsOf(files: Pick<FollowedFile, "path" | "leads">[], graph: CallGraph
     return { flaw, file, line, label, route: name, stored: stored || undefined, trace: [...start, ...steps] };
   });
   leads.sort((a, b) => Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line);
-  return leads.filter((lead, index) => !isNextColumn(lead, leads[index - 1]));
+  return leads.filter((lead, index) => !isNextColumn(lead, leads[index - 1]) && !isSameName(lead, leads[index - 1]));
+}
+
+/** Code that makes a file's name from one input, and then opens, copies and removes the file, has one flaw. */
+function isSameName(lead: Lead, above: Lead | undefined): boolean {
+  if (lead.flaw !== "path" || above?.flaw !== "path" || above.file !== lead.file) return false;
+  const [own, other] = [lead, above].map(({ route, trace }) => trace[route ? 1 : 0]);
+  return lead.line - above.line <= SAME_NAME_LINES && own?.file === other?.file && own?.line === other?.line;
 }
 
 /** A template that writes one stored row, a column a line, has one flaw. */

@@ -1,5 +1,5 @@
 import { receiverOf } from "./arguments.js";
-import { type Fact, literalOf, MARKS, merged, NOTHING, type Taint } from "./facts.js";
+import { type Fact, literalOf, MARKS, merged, NOTHING, safeFor, type Taint } from "./facts.js";
 import type { FilePass } from "./file-pass.js";
 import { memberOf, outsideBases } from "./members.js";
 import { lastPart, matches, type Names } from "./patterns.js";
@@ -12,6 +12,7 @@ const MAX_TYPE_DEPTH = 6;
 const EMPTY_TYPES = /^(null|undefined|None)$/;
 /** Path parameters that the router lets through only as numbers or identifiers. */
 const NARROW_CONVERTER = /int|float|uuid|slug|long|guid|\\d|\[0-9\]/;
+const ONE_SEGMENT = /^[<{](str:|string:)?[>}]$/;
 
 /** A function that answers requests, and the paths at which it does. */
 interface Handling {
@@ -36,7 +37,8 @@ export function parameterFact(pass: FilePass, node: ParameterNode): Fact {
     const line = pass.summary.functions[node.function]?.line ?? 0;
     const steps = [pass.step(line, `input arrives in ${node.name ? `the parameter ${node.name}` : "a parameter"}`)];
     const isDocument = declared.target || !node.name || matches(table.data.documentTypes, declared.name);
-    const input: Taint = { marks: isDocument ? MARKS.document : 0, steps };
+    const isName = handling && isSlashFree(node, handling);
+    const input: Taint = { marks: (isDocument ? MARKS.document : 0) | (isName ? safeFor(["path"]) : 0), steps };
     return { ...fact, taints: [input] };
   }
   return node.passedTo === undefined || object ? fact : merged([fact, givenBy(pass, node.passedTo)]);
@@ -58,11 +60,21 @@ function isInput(pass: FilePass, node: ParameterNode, { rule, paths }: Handling)
     return false;
   if (rule.inputs === undefined) return false;
   if (node.rest) return true;
-  const word = new RegExp(`\\b${node.name.replace(/\W/g, "")}\\b`);
-  const parts = paths.flatMap((path) => path.match(/\(\?P?<\w+>[^)]*\)|<[^>]*>|\{[^}]*\}|:\w+/g) ?? []);
-  const own = parts.filter((part) => word.test(part));
-  if (own.length) return own.some((part) => !NARROW_CONVERTER.test(part.replace(word, "")));
+  const converters = convertersOf(node, paths);
+  if (converters.length) return converters.some((converter) => !NARROW_CONVERTER.test(converter));
   return rule.inputs === "all";
+}
+
+function isSlashFree(node: ParameterNode, { rule, paths }: Handling): boolean {
+  const converters = rule.slashFreePaths ? convertersOf(node, paths) : [];
+  return converters.length > 0 && converters.every((converter) => ONE_SEGMENT.test(converter));
+}
+
+/** Each place where the paths name a parameter, without that name: `<int:>` for `<int:page>`. */
+function convertersOf({ name }: ParameterNode, paths: string[]): string[] {
+  const word = new RegExp(`\\b${name.replace(/\W/g, "")}\\b`);
+  const parts = paths.flatMap((path) => path.match(/\(\?P?<\w+>[^)]*\)|<[^>]*>|\{[^}]*\}|:\w+/g) ?? []);
+  return parts.filter((part) => word.test(part)).map((part) => part.replace(word, ""));
 }
 
 /** Whether a type, a default or a decorator is one of these names, or is made with one. */

@@ -58,5 +58,5 @@ export function isSecretLiteral(text: string | undefined, name: string): boolean
   const isIdentifier = /^[A-Za-z]+([-_.:][A-Za-z]+)+$|^[a-z]+([A-Z][a-z]+)+$/.test(text);
   const namesItself =
     words === own || (isIdentifier && (words.endsWith(own) || own.endsWith(words) || isPasswordName(text)));
-  return !namesItself && !/^[A-Z]+(_[A-Z]+)+$/.test(text);
+  return !namesItself && !/^[A-Z]+(_[A-Z]+)+$|^[A-Z]{3,4}$/.test(text);
 }

@@ -68,6 +68,8 @@ export interface HandlerRule {
   objects?: string[];
   /** Which other parameters are input: all, or those that the route's path names. */
   inputs?: "all" | "path";
+  /** The router decodes a path before it splits it, so a parameter holds a slash only if its converter is `path`. */
+  slashFreePaths?: boolean;
   /** A string that it returns is sent as HTML. */
   returnsMarkup?: boolean;
   /** The same, where one of its decorators is given one of these. */

@@ -34,7 +34,7 @@ export type Expr =
   /** With `test`, the flow pass sees which branch has checked a value. The route evaluator runs both. */
   | { kind: "if"; test: Expr; yes: Expr; no: Expr }
   /** Any other operator. Those with a meaning are spelled `!`, `&&`, `==`, `!=`, `in` and `not in` in every language. */
-  | { kind: "operation"; operator: string; operands: Expr[] }
+  | { kind: "operation"; operator: string; operands: Expr[]; line?: number }
   | { kind: "each"; target: Expr; over: Expr; body: Expr }
   /** Every branch of a condition runs, as a `maybe` block. */
   | { kind: "block"; body: Expr[]; scoped?: boolean; maybe?: boolean };

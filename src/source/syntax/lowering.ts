@@ -127,13 +127,13 @@ export const binary: Rule = (node, lower) => {
   const operator = textOf(node, "operator") ?? "";
   if (operator === "+") return { kind: "join", parts: sides };
   if (["||", "??", "or"].includes(operator)) return { kind: "fallback", options: sides };
-  return operation(operator, sides);
+  return operation(operator, sides, lineOf(node));
 };
 
 const SPELLINGS: Record<string, string> = { and: "&&", not: "!", "===": "==", is: "==", "!==": "!=", "is not": "!=" };
 
-export function operation(operator: string, operands: Expr[]): Expr {
-  return { kind: "operation", operator: SPELLINGS[operator] ?? operator, operands };
+export function operation(operator: string, operands: Expr[], line?: number): Expr {
+  return { kind: "operation", operator: SPELLINGS[operator] ?? operator, operands, line };
 }
 
 /** An operator before its one operand, which is the last child. */

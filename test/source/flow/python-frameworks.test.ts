@@ -154,6 +154,15 @@ async def a(request: Request, file: UploadFile, change: Change, url: str = Form(
 def page(name: str):
     return f"<h1>{name}</h1>" @@xss
 
+@app.get("/files/{name}/{rest:path}")
+def files(name: str, rest: str):
+    open("/srv/" + name)
+    os.remove("/srv/" + rest) @@path
+    open("/srv/" + rest)
+
+def is_admin(password):
+    return password == "c0rrect-horse" @@secret
+
 @app.get("/data")
 def data(name: str):
     return f"<h1>{name}</h1>"

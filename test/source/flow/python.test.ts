@@ -37,7 +37,7 @@ def everything(name, page):
     render_template_string("<b>" + q) @@template
     render_template_string("<b>{{ q }}", q=q)
     send_file(os.path.join("/srv", q)) @@path
-    (Path("/srv") / q).read_text() @@path
+    (Path("/srv") / request.args["f"]).read_text() @@path
     open(os.path.join("/srv", secure_filename(q)))
     requests.get(q) @@ssrf
     requests.get("http://" + q + "/status") @@ssrf

@@ -215,7 +215,8 @@ export const rules: Rules = {
   ...forTypes("raise_statement continue_statement", exit),
   ...forTypes("not_operator unary_operator", unary),
   if_statement: ifStatement,
-  comparison_operator: (node, lower) => operation(node.childForFieldName("operators")?.type ?? "", lower.each(node)),
+  comparison_operator: (node, lower) =>
+    operation(node.childForFieldName("operators")?.type ?? "", lower.each(node), lineOf(node)),
   as_pattern: (node, lower) =>
     set(lower.expr(childrenOf(node.childForFieldName("alias"))[0]), firstChild(node, lower), "local"),
   named_expression: (node, lower) => set(lower.field(node, "name"), lower.field(node, "value"), "local"),
