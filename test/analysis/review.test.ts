@@ -303,3 +303,22 @@ test("a hunk that is cut keeps every character, within the size", () => {
     { seed: 1, numRuns: 50 },
   );
 });
+
+test("a review reads the callers and callees of what changed, not every importer, and names a language with no graph", async () => {
+  const prices = (rate) =>
+    `import { rounded } from "./round.js";\nexport function taxed(sum) {\n  return rounded(sum * ${rate});\n}\nexport function label() {\n  return "net";\n}\n`;
+  const { write, review } = await repository({
+    "src/prices.js": prices(1.1),
+    "src/round.js": "export function rounded(sum) {\n  return Math.round(sum);\n}\n",
+    "src/cart.js":
+      'import { taxed } from "./prices.js";\nexport function total(cart) {\n  return taxed(cart.sum);\n}\n',
+    "src/menu.js": 'import { label } from "./prices.js";\nexport function menu() {\n  return label();\n}\n',
+  });
+  write({ "src/prices.js": prices(1.2), "src/fast.rs": "fn main() {}\n" });
+  const { sent, notices } = await review();
+
+  expect(sent).toContain("taxed(cart.sum)");
+  expect(sent).toContain("Math.round(sum)");
+  expect(sent).not.toContain("src/menu.js");
+  expect(notices).toContainEqual(expect.stringContaining("There is no call graph for rust"));
+});

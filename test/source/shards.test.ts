@@ -80,3 +80,17 @@ test("a split file that changed is refused, since its pieces would leave a gap",
   writeFileSync(join(survey.dir, "big"), "other\n".repeat(300));
   expect(() => shardText(survey, first)).toThrow("big changed during the run");
 });
+
+test("a handler's file shares a shard with the file that it calls, whatever their folders", () => {
+  const paths = ["api", "data"].flatMap((area) => [..."abcdef"].map((name) => `${area}/${name}.js`));
+  const survey = surveyOf(Object.fromEntries(paths.map((path) => [path, "x;\n".repeat(100)])));
+  const routes = [{ file: "api/a.js", line: 1 }];
+  const functions = [
+    { file: "api/a.js", calls: [{ to: 1 }] },
+    { file: "data/f.js", calls: [] },
+  ];
+  const withHandler = (given) => shardsOf(given, { maxBytes: 2000 }).find(({ files }) => files.includes("api/a.js"));
+
+  expect(withHandler(survey).files).not.toContain("data/f.js");
+  expect(withHandler({ ...survey, routes, functions }).files).toContain("data/f.js");
+});
