@@ -1,3 +1,4 @@
+import { groupBy } from "../../contracts/data.js";
 import { resolverOf } from "../imports/edges.js";
 import { type Source, Tree } from "../imports/tree.js";
 import { packOf } from "../packs/index.js";
@@ -13,7 +14,6 @@ import type { TextSecret } from "./text-secrets.js";
 
 export const MAX_LEADS = 2_000;
 const MAX_NAMED_IN_NOTICES = 10;
-const SAME_NAME_LINES = 8;
 
 export interface FollowRequest {
   dir: string;
@@ -89,14 +89,18 @@ function leadsOf(files: Pick<FollowedFile, "path" | "leads">[], graph: CallGraph
     return { flaw, file, line, label, route: name, stored: stored || undefined, trace: [...start, ...steps] };
   });
   leads.sort((a, b) => Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line);
-  return leads.filter((lead, index) => !isNextColumn(lead, leads[index - 1]) && !isSameName(lead, leads[index - 1]));
+  return onePerFileName(leads.filter((lead, index) => !isNextColumn(lead, leads[index - 1])));
 }
 
-/** Code that makes a file's name from one input, and then opens, copies and removes the file, has one flaw. */
-function isSameName(lead: Lead, above: Lead | undefined): boolean {
-  if (lead.flaw !== "path" || above?.flaw !== "path" || above.file !== lead.file) return false;
-  const [own, other] = [lead, above].map(({ route, trace }) => trace[route ? 1 : 0]);
-  return lead.line - above.line <= SAME_NAME_LINES && own?.file === other?.file && own?.line === other?.line;
+/** A route that makes a file's name from one input, and then opens, copies and removes the file, has one flaw. */
+function onePerFileName(leads: Lead[]): Lead[] {
+  const paths = leads.filter(({ flaw, route }) => flaw === "path" && route);
+  const byInput = groupBy(paths, ({ trace }) => JSON.stringify(trace.slice(0, 2)));
+  const repeats = [...byInput.values()].flatMap((same) =>
+    same.sort((a, b) => a.trace.length - b.trace.length).slice(1),
+  );
+  const dropped = new Set(repeats);
+  return leads.filter((lead) => !dropped.has(lead));
 }
 
 /** A template that writes one stored row, a column a line, has one flaw. */

@@ -53,6 +53,8 @@ export function isSecretLiteral(text: string | undefined, name: string): boolean
   if (/^[A-Za-z][a-z']*( [A-Za-z']+)+[.!?:]?$/.test(text) && !/secret/i.test(name)) return false;
   // A word with a full stop is a message, and `app.session` names a key in some store.
   if (/^[A-Z][a-z]+\.$|^[a-z]+(\.[a-z_-]+)+$/.test(text)) return false;
+  // A route's target, such as `login#create`, and a CSS selector.
+  if (/^[a-z_/]+#[a-z_]+$|^[.#][a-z]+(-[a-z]+)+$/.test(text)) return false;
   if (name === "") return true;
   const [words, own] = [wordsOf(text), wordsOf(name)];
   const isIdentifier = /^[A-Za-z]+([-_.:][A-Za-z]+)+$|^[a-z]+([A-Z][a-z]+)+$/.test(text);
