@@ -29,7 +29,8 @@ export class FindingList {
     const { output } = task.phase.written;
     if (output === "verdict") return this.#takeVerdict(task);
     if (output !== "findings" || !succeeded(task)) return [];
-    return (valueAt(task.ending?.output, ["findings"]) as Finding[]).flatMap((finding) => this.add(finding));
+    const reported = valueAt(task.ending?.output, ["findings"]) as Finding[];
+    return reported.flatMap((finding) => this.add({ ...finding, foundBy: task.id }));
   }
 
   /** Of two reports of one flaw the graver stands, unless the first has met its verifier. A model's words replace a lead's. */
@@ -46,7 +47,7 @@ export class FindingList {
   }
 
   /** Only an explicit `refuted` refutes, and not what another verifier has confirmed. A string says why none answered. */
-  judge(reported: Finding, answer: Verdict | string): Finding[] {
+  judge(reported: Finding, answer: Verdict | string, verifiedBy?: string): Finding[] {
     const slot = this.#slotOf(reported);
     if (!slot || slot.finding.status === "confirmed") return [];
     const { undecided: _, ...finding } = slot.finding;
@@ -56,10 +57,12 @@ export class FindingList {
     }
     const { verdict, reason: verification } = answer;
     if (verdict === "uncertain")
-      return finding.status === "refuted" ? [] : this.#put(slot, { ...finding, verification, undecided: true });
+      return finding.status === "refuted"
+        ? []
+        : this.#put(slot, { ...finding, verification, verifiedBy, undecided: true });
     const severity = (verdict === "confirmed" && answer.severity) || finding.severity;
     const change = severity !== finding.severity && { severity, reportedSeverity: finding.severity };
-    return this.#put(slot, { ...finding, status: verdict, verification, ...change });
+    return this.#put(slot, { ...finding, status: verdict, verification, verifiedBy, ...change });
   }
 
   /** Merges what verifiers called duplicates. Call it after all verdicts are in, so that none can refute a merged pair. */
@@ -90,7 +93,7 @@ export class FindingList {
     const item = valueAt(task.item.brief, ["fingerprint"]) === undefined ? undefined : task.item.load();
     if (valueAt(item, ["code", "lines"]) === undefined) return [];
     const answer = succeeded(task) ? (task.ending?.output as Verdict) : String(task.ending?.error?.message);
-    return this.judge(item as Finding, answer);
+    return this.judge(item as Finding, answer, task.id);
   }
 
   #slotOf(reported: Finding): Slot | undefined {

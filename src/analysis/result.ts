@@ -99,6 +99,9 @@ export interface Finding extends FindingPlace {
   trace?: TraceStep[];
   /** Where else the same flaw was reported. */
   otherPlaces?: MergedPlace[];
+  /** The ids of the tasks that reported and judged it. Each is also its agent's id. */
+  foundBy?: string;
+  verifiedBy?: string;
   /** The verifier's reasons, or why it gave none. */
   verification?: string;
   /** A verifier examined it and could not decide. Its status is then `unverified`. */
@@ -238,6 +241,8 @@ export interface RunRecord {
   periods?: Period[];
   /** The process that last ran it. */
   pid: number;
+  /** There if it stopped short: the caps to raise so that it finishes, as new totals. Empty if none would help. */
+  needs?: Budget;
   /** Enough for a list of runs, so that it need not read the reports. */
   totals?: { usage: Usage; lost?: LostAttempts; findings: number };
 }

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
+import { groupBy } from "../contracts/data.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import type { RunEdits } from "../edits/types.js";
 import { JOURNAL_FILE, readSession, sessionDir } from "../store/session.js";
@@ -10,11 +11,15 @@ import { idsOf } from "./identity/ids.js";
 import type { ReportedFinding, RunRecord, RunReport } from "./result.js";
 
 const KIND = "swarm";
+const TIME_IN_ID = /\d{8}-\d{6}(?=-[0-9a-f]{6}$)/;
 
 /** A session name that says what the run is and when it began, such as `audit-20261225-140312-9f3a07`. */
 export function newRunId(kind: string): string {
-  const time = new Date().toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
-  return `${kind}-${time}-${randomBytes(3).toString("hex")}`;
+  return `${kind}-${secondOf(new Date().toISOString())}-${randomBytes(3).toString("hex")}`;
+}
+
+function secondOf(iso: string): string {
+  return iso.slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
 }
 
 export function saveRunRecord(store: Store, record: RunRecord): void {
@@ -96,15 +101,54 @@ export async function listSessions(sessionsDir: string): Promise<SessionEntry[]>
   return entries.sort((a, b) => (b.record?.startedAt ?? "").localeCompare(a.record?.startedAt ?? ""));
 }
 
+/**
+ * What `read` gives for each run, the newest first. A name that `newRunId` made says when the run began, so its session
+ * is opened only once its turn has come. Those with any other name have to be opened first.
+ */
+export async function* newestRuns<T extends { startedAt: string }>(
+  sessionsDir: string,
+  read: (id: string) => Promise<T | undefined>,
+): AsyncGenerator<T> {
+  const names = existsSync(sessionsDir) ? await readdir(sessionsDir) : [];
+  const bySecond = groupBy(names, (name) => TIME_IN_ID.exec(name)?.[0] ?? "");
+  const opened = new Map<string, T | undefined>();
+  const namedFreely = bySecond.get("") ?? [];
+  bySecond.delete("");
+  for (const name of namedFreely) {
+    const run = await read(name);
+    if (!run) continue;
+    opened.set(name, run);
+    const second = secondOf(run.startedAt);
+    bySecond.set(second, [...(bySecond.get(second) ?? []), name]);
+  }
+  for (const second of [...bySecond.keys()].sort().reverse()) {
+    const runs: T[] = [];
+    for (const name of bySecond.get(second) ?? []) {
+      const run = opened.get(name) ?? (await read(name));
+      if (run) runs.push(run);
+    }
+    yield* runs.sort((a, b) => b.startedAt.localeCompare(a.startedAt));
+  }
+}
+
+/** Nothing for a session that is not a run, or cannot be read. */
+export async function findRunRecord(sessionsDir: string, id: string): Promise<RunRecord | undefined> {
+  if (!existsSync(join(sessionsDir, id, JOURNAL_FILE))) return undefined;
+  return readingSession(sessionsDir, id, loadRunRecord).catch(() => undefined);
+}
+
 /** The name of a session that exists. `last` is the newest run that no other run started. */
 export async function resolveSession(sessionsDir: string, id: string): Promise<string> {
   if (id !== "last") {
     if (existsSync(join(sessionDir(sessionsDir, id), JOURNAL_FILE))) return id;
     throw new TroupeError("config", `There is no session "${id}" in ${sessionsDir}. "troupe session list" shows them.`);
   }
-  const newest = (await listSessions(sessionsDir)).find(({ record }) => !record?.parent);
-  if (!newest?.record) throw new TroupeError("config", `There is no run in ${sessionsDir} yet.`);
-  return newest.id;
+  const read = async (name: string): Promise<RunRecord | undefined> => {
+    const record = await findRunRecord(sessionsDir, name);
+    return record && { ...record, id: name };
+  };
+  for await (const record of newestRuns(sessionsDir, read)) if (!record.parent) return record.id;
+  throw new TroupeError("config", `There is no run in ${sessionsDir} yet.`);
 }
 
 export interface FoundRun {

@@ -97,6 +97,22 @@ export interface PhaseProgress extends Record<TaskState, number> {
   tasks: number;
 }
 
+/** A phase as a run begins. It has no `tasks` or `files` where an earlier phase decides them. */
+export interface PhaseOutline {
+  id: string;
+  fork?: string;
+  service?: string;
+  tasks?: number;
+  /** The paths that its tasks read, once for each task. */
+  files?: string[];
+}
+
+/** The run and the task that first paid for an answer. */
+export interface AnswerOrigin {
+  session: string;
+  task: string;
+}
+
 /** The whole session's spend, resumes included. `usd` and `tokens` are what counts against the budget. */
 export interface Spend {
   usage: Usage;
@@ -115,8 +131,7 @@ export type SwarmEventBody = { session: string; at: number } & (
       files: number;
       /** There if the plan goes over inputs. */
       rows?: number;
-      /** `tasks` is absent where an earlier phase decides it. */
-      phases: { id: string; fork?: string; service?: string; tasks?: number }[];
+      phases: PhaseOutline[];
       budget: Budget;
       spend: Spend;
     }
@@ -131,6 +146,9 @@ export type SwarmEventBody = { session: string; at: number } & (
       state: TaskState;
       usage: Usage;
       error?: Pick<ErrorData, "kind" | "message">;
+      /** The paths that it was to read. */
+      files?: readonly string[];
+      reusedFrom?: AnswerOrigin;
       progress: PhaseProgress;
       spend: Spend;
     }

@@ -1,12 +1,14 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import { realpath } from "node:fs/promises";
+import { readdir, realpath } from "node:fs/promises";
 import { isIPv6 } from "node:net";
 import { hostname, networkInterfaces } from "node:os";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import type { MiddlewareHandler } from "hono";
+import { existingFolder } from "../config/folder.js";
 import { isInside } from "../contracts/paths.js";
 import { refusal } from "./refusal.js";
 
+const MOST_FOLDERS = 1000;
 const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
 
 function urlOf(text: string): URL | undefined {
@@ -73,5 +75,16 @@ export class Roots {
     const real = await realpath(asked).catch(() => asked);
     if (!this.hold(real)) throw refusal(403, `${dir} is outside the server's --root folders.`);
     return real;
+  }
+
+  /** The folders directly in `dir`, by name, without hidden ones and links. */
+  async foldersIn(dir: string): Promise<string[]> {
+    const real = await existingFolder(await this.locate(dir));
+    const entries = await readdir(real, { withFileTypes: true });
+    const folders = entries.filter((entry) => entry.isDirectory() && !entry.name.startsWith("."));
+    return folders
+      .map(({ name }) => join(real, name))
+      .sort()
+      .slice(0, MOST_FOLDERS);
   }
 }

@@ -3,6 +3,7 @@ import { streamSSE } from "hono/streaming";
 import { MEDIA_TYPES } from "../analysis/report/formats.js";
 import { renderReport } from "../analysis/report/render.js";
 import { runRequestSchema } from "../analysis/request.js";
+import type { Roots } from "./access.js";
 import { type Endpoint, endpoint } from "./endpoint.js";
 import { refusal } from "./refusal.js";
 import type { Runs } from "./runs.js";
@@ -38,7 +39,7 @@ function eventStreams(runs: Runs): (context: Context, id: string, afterId: numbe
   };
 }
 
-export function apiOf(runs: Runs): Endpoint[] {
+export function apiOf(runs: Runs, roots: Roots): Endpoint[] {
   const streamEvents = eventStreams(runs);
   return [
     endpoint({
@@ -67,7 +68,7 @@ export function apiOf(runs: Runs): Endpoint[] {
       summary: "The runs inside the server's roots, the newest first.",
       input: { from: "query", schema: schemas.listQuerySchema },
       gives: schemas.listSchema,
-      handle: async ({ input }) => (await runs.list()).slice(0, input.limit),
+      handle: ({ input }) => runs.list(input),
     }),
     endpoint({
       id: "getRun",
@@ -126,6 +127,32 @@ export function apiOf(runs: Runs): Endpoint[] {
       status: 202,
       gives: schemas.startedSchema,
       handle: async ({ input, params }) => ({ id: await runs.resume(params.id, input.budget) }),
+    }),
+    endpoint({
+      id: "dismissFinding",
+      method: "post",
+      path: "/api/runs/:id/findings/:finding/dismiss",
+      summary: "Set a finding of an ended run aside, in its folder's .troupe/dismissed.yaml.",
+      input: { from: "body", schema: schemas.dismissSchema },
+      gives: schemas.runSchema,
+      handle: ({ input, params }) => runs.dismiss(params.id, params.finding, input),
+    }),
+    endpoint({
+      id: "restoreFinding",
+      method: "post",
+      path: "/api/runs/:id/findings/:finding/restore",
+      summary: "Take a finding's dismissal back.",
+      gives: schemas.runSchema,
+      handle: ({ params }) => runs.restore(params.id, params.finding),
+    }),
+    endpoint({
+      id: "listFolders",
+      method: "get",
+      path: "/api/folders",
+      summary: "The server's roots, or the folders in one folder inside them.",
+      input: { from: "query", schema: schemas.foldersQuerySchema },
+      gives: schemas.foldersSchema,
+      handle: ({ input: { dir } }) => (dir === undefined ? roots.paths : roots.foldersIn(dir)),
     }),
     endpoint({
       id: "getStatus",

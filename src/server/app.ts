@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import { packagePath } from "../contracts/package.js";
-import { bearerOnly, sameSiteOnly } from "./access.js";
+import { bearerOnly, type Roots, sameSiteOnly } from "./access.js";
 import { apiOf } from "./api.js";
 import { mount, openApiDocument } from "./endpoint.js";
 import type { Metrics } from "./metrics.js";
@@ -37,9 +37,13 @@ const pageHeaders = secureHeaders({
   },
 });
 
-export function buildApp(runs: Runs, metrics: Metrics, access: { token: string; hosts: ReadonlySet<string> }): Hono {
+export function buildApp(
+  runs: Runs,
+  metrics: Metrics,
+  access: { token: string; hosts: ReadonlySet<string>; roots: Roots },
+): Hono {
   const app = new Hono();
-  const api = apiOf(runs);
+  const api = apiOf(runs, access.roots);
   app.onError(responseTo);
   app.notFound(({ req }) =>
     responseTo(refusal(404, `There is no ${req.method} ${req.path}. /openapi.json lists the API.`)),

@@ -5,6 +5,8 @@ import { packageVersion } from "../contracts/package.js";
 import { readBody } from "./body.js";
 import { errorSchema } from "./schemas.js";
 
+type PathParameters = Record<"id" | "agent" | "finding", string>;
+
 /** One operation. Its route, its check of the input and its part of the OpenAPI document all come from here. */
 export interface Endpoint<Input = unknown> {
   id: string;
@@ -17,7 +19,7 @@ export interface Endpoint<Input = unknown> {
   status?: 202;
   /** The schema of what `handle` gives, or the media types of the response that it makes itself. */
   gives: z.ZodType | readonly string[];
-  handle(request: { input: Input; params: Record<"id" | "agent", string>; context: Context }): unknown;
+  handle(request: { input: Input; params: PathParameters; context: Context }): unknown;
 }
 
 export function endpoint<Input>(definition: Endpoint<Input>): Endpoint {
@@ -33,7 +35,7 @@ async function inputOf({ input }: Endpoint, { req }: Context): Promise<unknown> 
 export function mount(app: Hono, endpoints: readonly Endpoint[]): void {
   for (const one of endpoints) {
     app.on(one.method, one.path, async (context) => {
-      const params = context.req.param() as Record<"id" | "agent", string>;
+      const params = context.req.param() as PathParameters;
       const answer = await one.handle({ input: await inputOf(one, context), params, context });
       return answer instanceof Response ? answer : context.json(answer, one.status);
     });

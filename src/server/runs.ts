@@ -2,22 +2,28 @@ import { isDeepStrictEqual } from "node:util";
 import type { RunRequest } from "../analysis/request.js";
 import type { Estimate, RunRecord, RunReport } from "../analysis/result.js";
 import { stateOf } from "../analysis/sessions.js";
-import { type FoundRun, findRun, listSessions, withExactPatch } from "../analysis/stored.js";
+import { type FoundRun, findRun, withExactPatch } from "../analysis/stored.js";
+import { removeDismissal } from "../analysis/tracking/dismissal-file.js";
+import { dismissFinding } from "../analysis/tracking/project-findings.js";
 import type { Settings } from "../config/settings.js";
 import { deferred, ignore } from "../contracts/async.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import { formatUsage } from "../contracts/format.js";
 import type { Budget } from "../contracts/usage.js";
+import { type EventLog, readEvents } from "../runtime/runs/event-log.js";
 import { estimateRun, type Run, type RunOptions, resumeRun, startRun } from "../runtime/runs/runs.js";
 import { Shutdown } from "../runtime/runs/sitting.js";
 import { sessionDir } from "../store/session.js";
-import { Account } from "../supervisor/account.js";
+import type { Gate } from "../supervisor/gate.js";
 import type { Supervisor } from "../supervisor/supervisor.js";
 import type { Roots } from "./access.js";
-import { EventLog, readEvents } from "./event-log.js";
+import { currentFindings, openCount } from "./current-findings.js";
+import { dismissalsNow } from "./dismissals.js";
 import type { Metrics } from "./metrics.js";
 import { refusal } from "./refusal.js";
-import type { RunSummary, RunView, Status, Transcript } from "./schemas.js";
+import { RunList } from "./run-list.js";
+import type { ListQuery, RunSummary, RunView, Status, Transcript } from "./schemas.js";
+import { ServerAccount } from "./server-account.js";
 import { NO_MODEL, Setup } from "./setup.js";
 import { readTranscript } from "./transcript.js";
 
@@ -40,9 +46,14 @@ interface Place {
   leave(): Promise<void>;
 }
 
+function slotsOf({ inFlight, limit }: Gate): Status["slots"] {
+  return { busy: inFlight, limit: Number.isFinite(limit) ? limit : null };
+}
+
 /** The server's runs. What it knows of those that have ended is in their sessions, so a restart loses none. */
 export class Runs {
-  readonly #account: Account;
+  readonly #account: ServerAccount;
+  readonly #list: RunList;
   readonly #places = new Set<Place>();
   readonly #live = new Map<string, { place: Place; events: EventLog }>();
   readonly #sessionsDir: string;
@@ -52,8 +63,9 @@ export class Runs {
     private setup: Setup,
     private readonly options: RunsOptions,
   ) {
-    this.#account = new Account("server", options.budget);
+    this.#account = new ServerAccount(options.budget);
     this.#sessionsDir = setup.supervisor.settings.sessionsDir;
+    this.#list = new RunList(this.#sessionsDir, options.roots);
   }
 
   async start(request: RunRequest): Promise<string> {
@@ -98,12 +110,13 @@ export class Runs {
   }
 
   /** The newest first, without those that another run started, whose agents are shown as that one's. */
-  async list(): Promise<RunSummary[]> {
+  async list(query: ListQuery): Promise<RunSummary[]> {
     const wasLive = new Set(this.#live.keys());
-    const records = (await listSessions(this.#sessionsDir)).flatMap(({ record }) => record ?? []);
-    return records
-      .filter(({ project, parent }) => !parent && this.options.roots.hold(project))
-      .map((record) => this.#summaryOf(record, wasLive));
+    const summaries: RunSummary[] = [];
+    for (const record of await this.#list.page(query)) {
+      summaries.push({ ...this.#summaryOf(record, wasLive), findings: await this.#list.openFindings(record) });
+    }
+    return summaries;
   }
 
   /** The same report, with a patch in which no secret is masked. */
@@ -114,7 +127,23 @@ export class Runs {
   async get(idOrLast: string): Promise<RunView> {
     const { record, report, ...summary } = await this.#read(idOrLast);
     // While a resumed run goes on, and after it was killed, the stored report is an earlier sitting's.
-    return { ...summary, result: record.state === "running" ? null : (report ?? null) };
+    if (record.state === "running" || !report) return { ...summary, result: null };
+    const dismissals = await dismissalsNow(this.#sessionsDir, record.id, record.project);
+    const findings = openCount(currentFindings(report, dismissals));
+    return { ...summary, findings, needs: record.needs, dismissals, result: report };
+  }
+
+  async dismiss(idOrLast: string, finding: string, why: { reason: string; until?: string }): Promise<RunView> {
+    const { id, project, state } = await this.#read(idOrLast);
+    if (state === "running") throw refusal(409, "The run is running. Dismiss its findings once it has ended.");
+    await dismissFinding({ dir: project, sessionsDir: this.#sessionsDir, session: id }, finding, why);
+    return this.get(id);
+  }
+
+  async restore(idOrLast: string, finding: string): Promise<RunView> {
+    const { id, project } = await this.#read(idOrLast);
+    await removeDismissal(project, finding);
+    return this.get(id);
   }
 
   async events(idOrLast: string, afterId: number, signal: AbortSignal): Promise<ReturnType<typeof readEvents>> {
@@ -128,12 +157,12 @@ export class Runs {
 
   status(): Status {
     const { hasModel, supervisor } = this.setup;
-    const { limit, inFlight } = supervisor.defaultLane.gate;
     return {
       at: Date.now(),
       provider: hasModel ? supervisor.defaultLane.service.name : null,
       model: hasModel ? supervisor.defaultLane.service.defaultModel : null,
-      slots: { busy: inFlight, limit: Number.isFinite(limit) ? limit : null },
+      slots: slotsOf(supervisor.defaultLane.gate),
+      lanes: [...supervisor.namedGates].map(([service, gate]) => ({ service, slots: slotsOf(gate) })),
       running: this.#live.size,
       budget: this.options.budget,
       usage: this.#account.spent.usage,
@@ -174,6 +203,7 @@ export class Runs {
       supervisor: setup.supervisor,
       options: {
         signal: controller.signal,
+        logsDeltas: true,
         parentAccount: request.static ? undefined : this.#account,
         roots: roots.paths,
         allowChecks,
@@ -191,22 +221,19 @@ export class Runs {
 
   async #follow(place: Place, begin: (supervisor: Supervisor, options: RunOptions) => Promise<Run>): Promise<string> {
     const { metrics, log } = this.options;
-    const { id, events$, result } = await begin(place.supervisor, place.options).catch(async (error: unknown) => {
-      await place.leave();
-      throw error;
-    });
-    const events = new EventLog(sessionDir(this.#sessionsDir, id));
-    this.#live.set(id, { place, events });
-    events$.subscribe((event) => {
-      events.add(event);
-      metrics.observe(event);
-    });
+    const { id, events$, eventLog, result } = await begin(place.supervisor, place.options).catch(
+      async (error: unknown) => {
+        await place.leave();
+        throw error;
+      },
+    );
+    this.#live.set(id, { place, events: eventLog });
+    events$.subscribe((event) => metrics.observe(event));
     log(`${id}: started`);
     void result
       .then(({ incomplete, usage }) =>
         log(`${id}: ${incomplete ? `incomplete. ${incomplete.message}` : `done, ${formatUsage(usage)}`}`),
       )
-      .finally(() => events.close())
       .catch((error: unknown) => log(`${id}: ${messageOf(error)}`))
       .finally(() => {
         this.#live.delete(id);
@@ -218,7 +245,8 @@ export class Runs {
   /** A run outside the roots does not exist for this server. */
   async #read(idOrLast: string): Promise<RunSummary & FoundRun> {
     const wasLive = new Set(this.#live.keys());
-    const id = idOrLast === "last" ? ((await this.list())[0]?.id ?? idOrLast) : idOrLast;
+    const [newest] = idOrLast === "last" ? await this.#list.page({ limit: 1, offset: 0, search: "" }) : [];
+    const id = newest?.id ?? idOrLast;
     const found = await findRun(this.#sessionsDir, id);
     if (!found || !this.options.roots.hold(found.record.project)) throw refusal(404, `There is no run ${idOrLast}.`);
     return { ...found, ...this.#summaryOf(found.record, wasLive) };

@@ -4,6 +4,7 @@ import { FINDING_STATUSES } from "../analysis/findings.js";
 import { FORMATS } from "../analysis/report/formats.js";
 import { RUN_KINDS } from "../analysis/request.js";
 import type { RunReport } from "../analysis/result.js";
+import { reasonSchema, untilSchema } from "../analysis/tracking/dismissals.js";
 import { budgetSchema } from "../config/settings.js";
 import { SEVERITIES } from "../contracts/severity.js";
 
@@ -23,7 +24,22 @@ export const resumeSchema = z.strictObject({
   budget: budgetSchema.optional().describe("New caps, over all of the run's resumes."),
 });
 
-export const listQuerySchema = z.object({ limit: wholeNumber.default(100).describe("The most runs to list.") });
+export const listQuerySchema = z.object({
+  limit: wholeNumber.default(100).describe("The most runs to list."),
+  offset: wholeNumber.default(0).describe("How many of the newest to pass over."),
+  search: z.string().max(200).default("").describe("Words that a run's id, kind or folder must hold."),
+});
+
+export const dismissSchema = z.strictObject({
+  reason: reasonSchema,
+  until: untilSchema.optional().describe("The last day on which the dismissal holds."),
+});
+
+export const foldersQuerySchema = z.object({
+  dir: z.string().min(1).optional().describe("Without it, the roots are given."),
+});
+
+export const foldersSchema = z.array(z.string());
 
 export const reportQuerySchema = z.object({ format: z.enum(FORMATS).default("json") });
 
@@ -41,7 +57,7 @@ const summarySchema = startedSchema.extend({
   startedAt: z.iso.datetime(),
   endedAt: z.iso.datetime().optional(),
   usage: usageSchema.optional(),
-  findings: count.optional(),
+  findings: count.optional().describe("Those that are neither refuted nor dismissed."),
 });
 
 export const listSchema = z.array(summarySchema);
@@ -72,6 +88,16 @@ const resultSchema = z.looseObject({
 });
 
 export const runSchema = summarySchema.extend({
+  needs: budgetSchema
+    .optional()
+    .describe("For a run that stopped short: the budget to resume it with. Empty if no cap of its own is in the way."),
+  dismissals: z
+    .record(
+      z.string(),
+      z.object({ reason: z.string(), until: z.string().optional(), lapsed: z.enum(["expired", "changed"]).optional() }),
+    )
+    .optional()
+    .describe("By finding, as the folder has them now. The result has those that the run had."),
   result: resultSchema.nullable().describe("The --json object. null while the run goes on, or if it was killed."),
 });
 
@@ -102,11 +128,16 @@ export const transcriptSchema = z.object({
   ),
 });
 
+const slotsSchema = z.object({ busy: count, limit: count.nullable().describe("null is unlimited.") });
+
 export const statusSchema = z.object({
   at: count.describe("The server's clock, in epoch milliseconds."),
   provider: z.string().nullable(),
   model: z.string().nullable(),
-  slots: z.object({ busy: count, limit: count.nullable().describe("null is unlimited.") }),
+  slots: slotsSchema,
+  lanes: z
+    .array(z.object({ service: z.string(), slots: slotsSchema }))
+    .describe("The named services that have been used."),
   running: count,
   budget: budgetSchema,
   usage: usageSchema.describe("Of all runs since the server started."),
@@ -115,6 +146,7 @@ export const statusSchema = z.object({
 export const errorSchema = z.object({ error: z.object({ kind: z.string(), message: z.string() }) });
 
 export type RunSummary = z.output<typeof summarySchema>;
-export type RunView = RunSummary & { result: RunReport | null };
+export type ListQuery = z.output<typeof listQuerySchema>;
+export type RunView = Omit<z.output<typeof runSchema>, "result"> & { result: RunReport | null };
 export type Status = z.output<typeof statusSchema>;
 export type Transcript = z.output<typeof transcriptSchema>;

@@ -57,7 +57,7 @@ export async function startServer(
   const roots = new Roots(await Promise.all(rest.roots.map(existingFolder)));
   const metrics = new Metrics();
   const runs = new Runs(await Setup.open(settings, budget), { roots, budget, maxRuns, allowChecks, metrics, log });
-  const app = buildApp(runs, metrics, { token, hosts: ownHosts(host, allowedHosts) });
+  const app = buildApp(runs, metrics, { token, hosts: ownHosts(host, allowedHosts), roots });
   // Replacing the global Request and Response would change them for the providers too.
   const http = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
   try {

@@ -50,6 +50,11 @@ export class Supervisor implements SharedResources {
     return lane;
   }
 
+  /** The gates of the named services that have been used, by name. */
+  get namedGates(): ReadonlyMap<string, Gate> {
+    return this.#gates;
+  }
+
   async describe({ service, model }: ModelChoice = {}): Promise<ModelInfo> {
     return (await this.lane(service)).describe(model);
   }

@@ -1,4 +1,4 @@
-import type { PhaseProgress, TaskState } from "../bus/events.js";
+import type { AnswerOrigin, PhaseProgress, TaskState } from "../bus/events.js";
 import { valueAt } from "../contracts/data.js";
 import { oneLine } from "../contracts/text.js";
 import { NO_USAGE, type Usage } from "../contracts/usage.js";
@@ -24,6 +24,7 @@ export interface Ending {
   error?: TaskError;
   /** What a reused answer once cost. */
   savedUsd?: number | null;
+  reusedFrom?: AnswerOrigin;
   /** Epoch milliseconds. */
   startedAt?: number;
   endedAt?: number;

@@ -67,6 +67,8 @@ export interface MemoryOptions {
   executor: Executor;
   /** The model of phases that name none. */
   model: string;
+  /** The name of the run. An estimate has none. */
+  id?: string;
   session?: Store;
   reuse?: ReuseStore;
   /** Writes to the reuse store, but takes nothing from it. */
@@ -145,15 +147,15 @@ export class Memory {
     if (kept) await this.#discard(prepared.task, kept.id);
     const found = reuse && !fresh ? await this.#reusable(prepared, reuse) : undefined;
     if (!found) return undefined;
-    const { text, output, usage, patch } = found.answer;
+    const { text, output, usage, patch, origin: reusedFrom } = found.answer;
     const reused: Ending = { state: "reused", usage: NO_USAGE, text, output, patch, savedUsd: usage.costUsd };
-    const ending = await this.#confirmed(prepared, reused);
+    const ending = await this.#confirmed(prepared, { ...reused, reusedFrom });
     return ending && this.#record(prepared, ending, found.briefing);
   }
 
   /** Stores a success. If a file changed under the task, it has failed instead, and nothing is stored. */
   async keep(prepared: Prepared, answer: Answer, startedAt: number): Promise<Ending> {
-    const { reuse, corpus, snapshot } = this.options;
+    const { id, reuse, corpus, snapshot } = this.options;
     const { task, key, files, from, checkedAtMs } = prepared;
     const { output, ...rest } = answer;
     const { text, usage, conversation, observations } = answer;
@@ -170,7 +172,8 @@ export class Memory {
       return { state: "failed", usage, error: { kind: "storage", message: messageOf(error) }, ...times };
     }
     const ending: Ending = { state: "done", usage, text, output, patch: answer.patch, ...times };
-    const stored = { ...rest, dropped: droppedFrom(task.phase, output) };
+    const origin = id === undefined ? undefined : { session: id, task: task.id };
+    const stored = { ...rest, origin, dropped: droppedFrom(task.phase, output) };
     if (!task.phase.briefs || !conversation) {
       reuse?.keep(key, stored);
       return this.#record(prepared, ending);

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
+import type { AnswerOrigin } from "../bus/events.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import { digest } from "../contracts/hash.js";
 import { Store } from "../store/store.js";
@@ -24,7 +25,11 @@ const DAY_MS = 86_400_000;
 export type Manifest = readonly (readonly [path: string, digest: string])[];
 
 /** The validated output is left out: it is read from the text again, against the files as they are then. */
-export type StoredAnswer = Omit<Answer, "output"> & { dropped?: unknown; seen?: readonly SeenFile[] };
+export type StoredAnswer = Omit<Answer, "output"> & {
+  dropped?: unknown;
+  seen?: readonly SeenFile[];
+  origin?: AnswerOrigin;
+};
 
 export function changedFiles(then: Manifest, now: ReadonlyMap<string, string>): string[] {
   const before = new Map(then);

@@ -1,5 +1,5 @@
 import type { Bus } from "../bus/bus.js";
-import type { Spend } from "../bus/events.js";
+import type { PhaseOutline, Spend } from "../bus/events.js";
 import type { Account } from "../supervisor/account.js";
 import { Allowance, reservesAhead } from "./allowance.js";
 import { Board, type Ending, outcomeOf, succeeded, type Task } from "./board.js";
@@ -77,14 +77,12 @@ export class Swarm implements Stage {
     }
   }
 
-  /** Each phase, with its count of tasks where that is known from the start. */
-  outline(): { id: string; fork?: string; service?: string; tasks?: number }[] {
-    return this.options.plan.phases.map(({ id, fork, service, each }) => ({
-      id,
-      fork,
-      service,
-      tasks: each?.root === "phase" ? undefined : this.board.progressOf(id).tasks,
-    }));
+  outline(): PhaseOutline[] {
+    return this.options.plan.phases.map(({ id, fork, service, each }) => {
+      if (each?.root === "phase") return { id, fork, service };
+      const tasks = this.board.tasksOf(id);
+      return { id, fork, service, tasks: tasks.length, files: tasks.flatMap(({ item }) => item.files ?? []) };
+    });
   }
 
   /** Failures, a spent budget and a cancellation are all in the result. */
@@ -133,7 +131,7 @@ export class Swarm implements Stage {
   }
 
   taskEnded(task: Task, ending: Ending): void {
-    const { state, usage, error, startedAt } = ending;
+    const { state, usage, error, startedAt, reusedFrom } = ending;
     const followers = this.board.end(task, ending);
     const fromAnswer = followers.filter(({ item }) => !item.foreseen).map(({ phase }) => phase);
     this.experience.taskEnded(task.id, task.phase, state === "done" ? fromAnswer : undefined);
@@ -142,7 +140,7 @@ export class Swarm implements Stage {
     this.options.onTask?.(task);
     for (const follower of followers) this.runOf(follower.phase.id).add(follower);
     if (state === "pending" && startedAt === undefined) return;
-    const what = { task: task.id, label: task.item.label, state, usage, error };
+    const what = { task: task.id, label: task.item.label, state, usage, error, files: task.item.files, reusedFrom };
     this.options.bus.emit({ type: "task-done", ...this.#about(task.phase), ...what, spend: spendOf(this.account) });
   }
 
@@ -175,6 +173,6 @@ function chiefCause(tasks: readonly Task[], failures: number): TaskError | undef
 }
 
 function reportOf({ id, phase, item, ending }: Task): TaskReport {
-  const { state, usage, error, startedAt, endedAt } = ending as Ending;
-  return { id, phase: phase.id, label: item.label, state, startedAt, endedAt, usage, error };
+  const { state, usage, error, startedAt, endedAt, reusedFrom } = ending as Ending;
+  return { id, phase: phase.id, label: item.label, state, startedAt, endedAt, usage, error, reusedFrom };
 }

@@ -1,4 +1,4 @@
-import type { PhaseProgress, TaskState } from "../bus/events.js";
+import type { AnswerOrigin, PhaseProgress, TaskState } from "../bus/events.js";
 import type { ErrorKind } from "../contracts/errors.js";
 import type { Role } from "../contracts/role.js";
 import type { Budget, Usage } from "../contracts/usage.js";
@@ -42,6 +42,8 @@ export interface TaskReport {
   endedAt?: number;
   usage: Usage;
   error?: TaskError;
+  /** There if its answer is reused, unless an earlier release stored that. */
+  reusedFrom?: AnswerOrigin;
 }
 
 export interface PhaseReport extends PhaseProgress {

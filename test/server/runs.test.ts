@@ -7,7 +7,7 @@ import { FORMATS } from "../../src/analysis/report/formats.js";
 import { Bus } from "../../src/bus/bus.js";
 import { settingsSchema } from "../../src/config/settings.js";
 import { NO_USAGE } from "../../src/contracts/usage.js";
-import { EventLog, readEvents } from "../../src/server/event-log.js";
+import { EventLog, readEvents } from "../../src/runtime/runs/event-log.js";
 import { Account } from "../../src/supervisor/account.js";
 import { Gate } from "../../src/supervisor/gate.js";
 import { launch } from "../support/cli.js";
@@ -171,7 +171,7 @@ test("a run ends while a reader's socket is stalled, and the reader then gets ev
 
 test("the log of events clips long text, merges deltas, and is read in pages", async () => {
   const dir = folder();
-  const log = new EventLog(dir);
+  const log = new EventLog(dir, true);
   const slow = readEvents(dir, 0, log, new AbortController().signal);
   log.add({ type: "run-start", agentId: "a", prompt: "x".repeat(100_000) });
   const [first] = (await slow.next()).value;

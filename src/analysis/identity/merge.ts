@@ -21,6 +21,7 @@ export function mergeFindings(kept: Finding, duplicate: Finding): Finding | unde
     reportedSeverity: graver.reportedSeverity,
     status: judged.status,
     verification: judged.verification,
+    verifiedBy: judged.verifiedBy,
     undecided: judged.undecided,
     ...(trace && { trace }),
     ...(otherPlaces.length > 0 && { otherPlaces }),

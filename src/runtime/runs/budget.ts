@@ -10,7 +10,7 @@ const DEFAULT_BUDGET_USD = 5;
 /** In its place where a hosted model has no price. It is about what $5 buys of a mid-priced one. */
 export const DEFAULT_BUDGET_TOKENS = 2_000_000;
 
-const FLAGS = { usd: "--budget", tokens: "--budget-tokens" };
+const FLAGS = { usd: "--budget", tokens: "--budget-tokens", minutes: "--budget-minutes" };
 
 /** The least by which a suggested resume raises a cap, so that at least a few more requests fit. */
 const LEAST_RAISE = { usd: 2, tokens: 500_000 };
@@ -71,30 +71,42 @@ export function budgetToFinish({ spent }: Account, { enough }: Pricing): Pricing
   return { usd, tokens: roundUp(Math.ceil(spent.tokens + enough.tokens)) };
 }
 
-/** The flags that a run which has stopped needs in order to finish. `rest` prices what is left, where that is known. */
-export function largerBudgetFlags(account: Account, { kind }: TaskError, rest: Pricing | undefined): string[] {
+/** The new caps that a run which has stopped needs in order to finish. `rest` prices what is left, where that is known. */
+export function largerCaps(account: Account, { kind }: TaskError, rest: Pricing | undefined): Budget {
   const { budget, deadline, clock } = account;
   const outOfTime = deadline <= clock.now();
   const enough = rest && budgetToFinish(account, rest);
-  const flags = MEASURES.flatMap((measure) => {
+  const caps: Budget = {};
+  for (const measure of MEASURES) {
     const needed = enough?.[measure] ?? 0;
-    return needed > (budget[measure] ?? Infinity) ? [FLAGS[measure], String(needed)] : [];
-  });
+    if (needed > (budget[measure] ?? Infinity)) caps[measure] = needed;
+  }
   if (outOfTime && budget.minutes) {
     const minutes = Math.max(2 * budget.minutes, rest?.likely.high.minutes ?? 0);
-    return [...flags, "--budget-minutes", String(Math.ceil(minutes))];
+    return { ...caps, minutes: Math.ceil(minutes) };
   }
-  return flags.length === 0 && kind === "budget" && !outOfTime ? doubledCap(account) : flags;
+  if (Object.keys(caps).length > 0 || kind !== "budget" || outOfTime) return caps;
+  // What stopped it may be a budget above its own, such as a server's, and then no cap of its own would help.
+  const lacking = rest ? account.lacking({ usd: rest.enough.usd ?? 0, tokens: rest.enough.tokens }) : [];
+  return lacking.some((above) => above !== account) ? {} : doubledCap(account);
+}
+
+/** Caps as the words of a command. */
+export function budgetFlags(caps: Budget): string[] {
+  return Object.entries(FLAGS).flatMap(([measure, flag]) => {
+    const cap = caps[measure as keyof Budget];
+    return cap === undefined ? [] : [flag, String(cap)];
+  });
 }
 
 /** For a run whose rest could not be priced: twice the cap that it is nearest to. */
-function doubledCap({ budget, spent }: Account): string[] {
+function doubledCap({ budget, spent }: Account): Budget {
   const used = (measure: keyof Amount): number => {
     const cap = budget[measure];
     return cap === undefined ? -1 : (spent[measure] + LEAST_RAISE[measure] / 10) / cap;
   };
   const measure = used("usd") >= used("tokens") ? "usd" : "tokens";
   const cap = budget[measure];
-  if (cap === undefined) return [];
-  return [FLAGS[measure], String(Math.ceil(Math.max(2 * cap, spent[measure] + LEAST_RAISE[measure])))];
+  if (cap === undefined) return {};
+  return { [measure]: Math.ceil(Math.max(2 * cap, spent[measure] + LEAST_RAISE[measure])) };
 }

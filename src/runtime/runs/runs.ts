@@ -37,6 +37,7 @@ import { staticWork } from "../work/static-work.js";
 import type { Work } from "../work/work.js";
 import { budgetFor, budgetToFinish, mergeBudgets } from "./budget.js";
 import type { RunEntry } from "./child-runs.js";
+import type { EventLog } from "./event-log.js";
 import { Sitting } from "./sitting.js";
 
 const NO_LEAVE_FOR_CHECKS =
@@ -57,6 +58,8 @@ export interface RunOptions {
   allowChecks?: boolean;
   /** What the command that continues the run needs beside its id, as words for a shell. */
   resumeFlags?: readonly string[];
+  /** Whether the run's event log also keeps text as it is streamed. */
+  logsDeltas?: boolean;
 }
 
 export interface StartOptions extends RunOptions {
@@ -79,6 +82,8 @@ export interface Run {
   events$: Observable<TroupeEvent>;
   /** The `--json` object. A run that fails, runs out or is cancelled resolves too, as incomplete. */
   result: Promise<RunReport>;
+  /** The same events as they are stored, for readers who come late or fall behind. */
+  eventLog: EventLog;
 }
 
 /** Checks a request and begins it in a new session. A wrong request rejects before any call, and leaves no session. */
@@ -130,7 +135,7 @@ async function recordToResume(supervisor: Supervisor, id: string, options: Resum
   const batch = options.batch ?? record.request.batch;
   const request = await checkRequest({ ...record.request, budget, maxTurns, ownFiles, batch }, options.roots);
   const model = settings.model ?? (record.provider === service.name ? record.model : service.defaultModel);
-  return { ...record, request, model, endedAt: undefined };
+  return { ...record, request, model, endedAt: undefined, needs: undefined };
 }
 
 /** Prices a request. It calls no model and makes no session. */
@@ -264,4 +269,6 @@ function begin(sitting: Sitting): Run {
   const traced = (): Promise<RunReport> =>
     job.tracer?.workflow({ name: work.name, session: record.id }, () => sitting.run()) ?? sitting.run();
   return { id: record.id, events$: job.scope.bus.events$, result: nextTurn().then(traced) };
+  const result = nextTurn().then(() => sitting.run());
+  return { id: record.id, events$: job.scope.bus.events$, result, eventLog: sitting.eventLog };
 }

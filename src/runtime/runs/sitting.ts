@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { unsurveyedFiles } from "../../analysis/file-states.js";
 import { SecretMask } from "../../analysis/masking.js";
 import { type Outcome, reportOf } from "../../analysis/outcome.js";
+import { standing } from "../../analysis/report/finding-parts.js";
 import type { RunRecord, RunReport, RunState, TaskError } from "../../analysis/result.js";
 import { loadRunReport, saveRunRecord, saveRunReport } from "../../analysis/stored.js";
 import { ignore } from "../../contracts/async.js";
@@ -11,7 +12,8 @@ import type { Session } from "../../store/session.js";
 import { spendOf } from "../../swarm/run.js";
 import type { Job } from "../job.js";
 import type { Work } from "../work/work.js";
-import { largerBudgetFlags } from "./budget.js";
+import { budgetFlags, largerCaps } from "./budget.js";
+import { EventLog } from "./event-log.js";
 import { RunFiles } from "./files.js";
 
 export interface SittingOptions {
@@ -22,6 +24,7 @@ export interface SittingOptions {
   signal?: AbortSignal;
   /** What the command that continues the run needs beside its id, such as `--config FILE`. */
   resumeFlags?: readonly string[];
+  logsDeltas?: boolean;
 }
 
 /** A reason to abort a run that nobody asked to cancel. It ends as `incomplete`, with this message. */
@@ -33,6 +36,7 @@ export class Shutdown extends TroupeError {
 
 /** A run from its start, or a resume, to its report. It closes the job. */
 export class Sitting {
+  readonly eventLog: EventLog;
   readonly #notices: string[] = [];
   readonly #session: Session;
   readonly #files: RunFiles;
@@ -42,7 +46,11 @@ export class Sitting {
     const { session, bus } = options.job.scope;
     this.#session = session as Session;
     this.#files = new RunFiles(this.#session.dir, this.#notice);
-    bus.events$.subscribe((event) => this.#files.record(event));
+    this.eventLog = new EventLog(this.#session.dir, options.logsDeltas);
+    bus.events$.subscribe((event) => {
+      this.#files.record(event);
+      this.eventLog.add(event);
+    });
   }
 
   /** Never rejects: whatever goes wrong makes the report incomplete. */
@@ -64,6 +72,8 @@ export class Sitting {
     bus.emit({ type: "swarm-done", session: id, at: Date.now(), ...ending });
     await this.#files.close();
     await job.close().catch(ignore);
+    // Only the live page reads the log, and it shows an ended run from its report.
+    await this.eventLog.close().catch(ignore);
     return report;
   }
 
@@ -121,9 +131,11 @@ export class Sitting {
   async #save(outcome: Outcome): Promise<RunReport> {
     const { store } = this.#session;
     const report = this.#report(outcome);
-    const totals = { usage: report.usage, lost: report.lost, findings: report.findings.length };
+    const totals = { usage: report.usage, lost: report.lost, findings: standing(report.findings).length };
+    const needs = report.incomplete && largerCaps(this.options.job.scope.account, report.incomplete, outcome.rest);
+    const ending = { state: this.#stateOf(report), endedAt: report.endedAt, totals, needs };
     saveRunReport(store, report);
-    saveRunRecord(store, { ...this.options.record, state: this.#stateOf(report), endedAt: report.endedAt, totals });
+    saveRunRecord(store, { ...this.options.record, ...ending });
     await store.durable();
     return report;
   }
@@ -133,7 +145,7 @@ export class Sitting {
     const { id, request, startedAt } = record;
     const { account } = job.scope;
     const resume = (stop: TaskError): string =>
-      ["troupe resume", id, ...largerBudgetFlags(account, stop, outcome.rest), ...resumeFlags].join(" ");
+      ["troupe resume", id, ...budgetFlags(largerCaps(account, stop, outcome.rest)), ...resumeFlags].join(" ");
     const model = work.models ? record.model : null;
     const run = { session: id, model, budget: account.budget, spent: account.spent, resume };
     const stop = outcome.stop?.kind === "cancelled" && this.#shutdown ? this.#stopOf(this.#shutdown) : outcome.stop;

@@ -1,6 +1,7 @@
 import type { Preparation } from "../../analysis/autopilot/preparation.js";
 import type { Outcome } from "../../analysis/outcome.js";
 import type { Finding, Pricing, RunReport } from "../../analysis/result.js";
+import type { PhaseOutline } from "../../bus/events.js";
 import type { ModelChoice } from "../../config/services.js";
 import type { Budget } from "../../contracts/usage.js";
 import type { Secret } from "../../source/index.js";
@@ -26,11 +27,7 @@ export interface RunContext extends WorkContext {
   /** The session's name. */
   id: string;
   /** Emits `swarm-start`. To be called once, before any task or finding. */
-  begin(outline: {
-    files: number;
-    rows?: number;
-    phases: { id: string; fork?: string; service?: string; tasks?: number }[];
-  }): void;
+  begin(outline: { files: number; rows?: number; phases: PhaseOutline[] }): void;
   /** Announces a finding that is new or has changed. */
   found(finding: Finding): void;
   /** Writes a file for people into the session's folder. */

@@ -2,7 +2,7 @@ import type { Extent, Span } from "../../analysis/report/views/parts.js";
 import type { RunReport, TaskReport } from "../../analysis/result.js";
 import type { TaskState } from "../../bus/events.js";
 import { addUsage, NO_USAGE, type Usage } from "../../contracts/usage.js";
-import type { LoggedEvent } from "../event-log.js";
+import type { LoggedEvent } from "../../runtime/runs/event-log.js";
 
 export type Activity = "waiting" | "streaming" | "tools";
 

@@ -1,5 +1,5 @@
 import { createParser } from "eventsource-parser";
-import type { LoggedEvent } from "../event-log.js";
+import type { LoggedEvent } from "../../runtime/runs/event-log.js";
 
 const TOKEN_KEY = "troupe-token";
 

@@ -1,7 +1,7 @@
 import { RunProgress } from "../../analysis/report/run-progress.js";
 import type { Finding } from "../../analysis/result.js";
 import { rankOf } from "../../contracts/severity.js";
-import type { LoggedEvent } from "../event-log.js";
+import type { LoggedEvent } from "../../runtime/runs/event-log.js";
 import type { RunView } from "../schemas.js";
 import { AgentTree } from "./agents.js";
 import { ApiError, followEvents, get, runPath } from "./client.js";

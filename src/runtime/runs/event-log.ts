@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { TroupeEvent } from "../bus/events.js";
-import { abortable, type Deferred, deferred, ignore } from "../contracts/async.js";
-import { shortened } from "../contracts/text.js";
-import { type Entry, Store } from "../store/store.js";
+import type { TroupeEvent } from "../../bus/events.js";
+import { abortable, type Deferred, deferred, ignore } from "../../contracts/async.js";
+import { shortened } from "../../contracts/text.js";
+import { type Entry, Store } from "../../store/store.js";
 
 const FILE = "events.sqlite3";
 const KIND = "event";
@@ -38,9 +38,14 @@ export class EventLog {
   readonly #last = new Map<string, LoggedEvent>();
   #timer: NodeJS.Timeout | undefined;
   #stored: Deferred<void> = deferred();
+  #closing = false;
   closed = false;
 
-  constructor(dir: string) {
+  /** Streamed text is most of a log, so it is kept only for those who watch it arrive. */
+  constructor(
+    dir: string,
+    private readonly keepsDeltas: boolean = false,
+  ) {
     this.#store = Store.open(join(dir, FILE), "write");
     this.#store.catch(ignore);
   }
@@ -56,6 +61,7 @@ export class EventLog {
   }
 
   add(event: TroupeEvent): void {
+    if (this.#closing || ("delta" in event && !this.keepsDeltas)) return;
     const last = this.#last.get(event.agentId);
     if (last && "delta" in last && "delta" in event && last.type === event.type) {
       last.delta += event.delta;
@@ -71,6 +77,7 @@ export class EventLog {
 
   /** Rejects if some events could not be stored. */
   async close(): Promise<void> {
+    this.#closing = true;
     clearTimeout(this.#timer);
     try {
       await this.#flush().finally(async () => (await this.#store).close());
