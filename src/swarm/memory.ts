@@ -13,7 +13,7 @@ import type { Answer, Corpus, Executor, Observation, Profile, Setup, TreeOrder }
 import type { Phase } from "./plan.js";
 import type { Prompts } from "./prompts.js";
 import type { Reference } from "./references.js";
-import { changedFiles, type Manifest, type ReuseStore } from "./reuse.js";
+import { changedFiles, type Manifest, type ReuseStore, type StoredAnswer } from "./reuse.js";
 import type { SeenFile, Snapshot } from "./snapshot.js";
 
 const TASK_KIND = "task";
@@ -213,7 +213,7 @@ export class Memory {
   async #reusable(
     { task, key, setup }: Prepared,
     reuse: ReuseStore,
-  ): Promise<{ answer: Answer; briefing?: KeptBriefing } | undefined> {
+  ): Promise<{ answer: Answer & StoredAnswer; briefing?: KeptBriefing } | undefined> {
     const { briefs } = task.phase;
     const output = outputOf(task);
     const found = briefs ? await reuse.briefing(key, this.options.corpus.digests) : undefined;

@@ -268,7 +268,5 @@ function begin(sitting: Sitting): Run {
   const { record, job, work } = sitting.options;
   const traced = (): Promise<RunReport> =>
     job.tracer?.workflow({ name: work.name, session: record.id }, () => sitting.run()) ?? sitting.run();
-  return { id: record.id, events$: job.scope.bus.events$, result: nextTurn().then(traced) };
-  const result = nextTurn().then(() => sitting.run());
-  return { id: record.id, events$: job.scope.bus.events$, result, eventLog: sitting.eventLog };
+  return { id: record.id, events$: job.scope.bus.events$, result: nextTurn().then(traced), eventLog: sitting.eventLog };
 }
