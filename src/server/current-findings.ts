@@ -9,7 +9,3 @@ export function currentFindings(report: RunReport, dismissals: Dismissals | unde
   const all = [...report.findings, ...(report.dismissed ?? [])];
   return dismissals ? all.map((finding) => ({ ...finding, dismissal: dismissals[finding.id] })) : all;
 }
-
-export function openCount(findings: readonly ReportedFinding[]): number {
-  return findings.filter(({ status, dismissal }) => status !== "refuted" && (!dismissal || dismissal.lapsed)).length;
-}

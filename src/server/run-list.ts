@@ -1,11 +1,12 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
+import { findingCounts } from "../analysis/report/finding-counts.js";
 import type { RunRecord } from "../analysis/result.js";
 import { findRun, findRunRecord, newestRuns } from "../analysis/stored.js";
 import { DISMISSAL_FILE } from "../analysis/tracking/dismissal-file.js";
 import type { Roots } from "./access.js";
-import { currentFindings, openCount } from "./current-findings.js";
+import { currentFindings } from "./current-findings.js";
 import { dismissalsNow } from "./dismissals.js";
 import type { ListQuery } from "./schemas.js";
 
@@ -63,7 +64,8 @@ export class RunList {
     if (!this.#counts.has(key)) {
       const report = (await findRun(this.sessionsDir, id))?.report;
       if (!report) return totals.findings;
-      this.#counts.set(key, openCount(currentFindings(report, await dismissalsNow(this.sessionsDir, id, project))));
+      const findings = currentFindings(report, await dismissalsNow(this.sessionsDir, id, project));
+      this.#counts.set(key, findingCounts(findings).open);
     }
     return this.#counts.get(key);
   }

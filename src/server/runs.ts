@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { findingCounts } from "../analysis/report/finding-counts.js";
 import type { RunRequest } from "../analysis/request.js";
 import type { Estimate, RunRecord, RunReport } from "../analysis/result.js";
 import { stateOf } from "../analysis/sessions.js";
@@ -17,7 +18,7 @@ import { sessionDir } from "../store/session.js";
 import type { Gate } from "../supervisor/gate.js";
 import type { Supervisor } from "../supervisor/supervisor.js";
 import type { Roots } from "./access.js";
-import { currentFindings, openCount } from "./current-findings.js";
+import { currentFindings } from "./current-findings.js";
 import { dismissalsNow } from "./dismissals.js";
 import type { Metrics } from "./metrics.js";
 import { refusal } from "./refusal.js";
@@ -129,7 +130,7 @@ export class Runs {
     // While a resumed run goes on, and after it was killed, the stored report is an earlier sitting's.
     if (record.state === "running" || !report) return { ...summary, result: null };
     const dismissals = await dismissalsNow(this.#sessionsDir, record.id, record.project);
-    const findings = openCount(currentFindings(report, dismissals));
+    const findings = findingCounts(currentFindings(report, dismissals)).open;
     return { ...summary, findings, needs: record.needs, dismissals, result: report };
   }
 
@@ -263,7 +264,9 @@ export class Runs {
   /** `wasLive` is from before the record was read: a run that has ended since must not look killed. */
   #summaryOf(record: RunRecord, wasLive: ReadonlySet<string>): RunSummary {
     const { id, request, project, model, startedAt, endedAt, totals, parent: owner = id } = record;
-    const state = wasLive.has(owner) || this.#live.has(owner) ? record.state : stateOf(record);
-    return { id, kind: request.kind, state, project, model, startedAt, endedAt, ...totals };
+    const isOwn = wasLive.has(owner) || this.#live.has(owner);
+    const state = isOwn ? record.state : stateOf(record);
+    const elsewhere = (state === "running" && !isOwn) || undefined;
+    return { id, kind: request.kind, state, elsewhere, project, model, startedAt, endedAt, ...totals };
   }
 }

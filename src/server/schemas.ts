@@ -52,11 +52,13 @@ export const startedSchema = z.object({ id: z.string() });
 const summarySchema = startedSchema.extend({
   kind: z.enum(RUN_KINDS),
   state: z.enum(["running", "done", "incomplete", "cancelled"]),
+  elsewhere: z.literal(true).optional().describe("Another process is running it, such as a terminal's."),
   project: z.string().describe("The folder that is examined."),
   model: z.string(),
   startedAt: z.iso.datetime(),
   endedAt: z.iso.datetime().optional(),
   usage: usageSchema.optional(),
+  lost: z.object({ attempts: count, usd: z.number(), tokens: count }).optional().describe("Charged, and not in usage."),
   findings: count.optional().describe("Those that are neither refuted nor dismissed."),
 });
 

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { saveRunRecord, saveRunReport } from "../../src/analysis/stored.js";
 import { AgentTree } from "../../src/server/page/agents.js";
 import { holdSession } from "../../src/store/session.js";
-import { browserTest, useBrowser } from "../support/browser.js";
+import { accessibilityProblems, browserTest, useBrowser } from "../support/browser.js";
 import { HOSTILE, report, usage } from "../support/reports.js";
 import { auditor, holding, serve, TOKEN } from "./support.js";
 
@@ -17,19 +17,21 @@ browserTest("the page follows an audit as it runs, by keyboard, and all text sta
   await page.goto(`${server.url}/#token=${TOKEN}`);
 
   await page.locator('.finding[data-verdict="unverified"]').waitFor();
+  await page.getByRole("link", { name: "Agents" }).press("Enter");
   await page.locator(".agent rect.streaming").first().waitFor();
-  expect(page.url()).toBe(`${server.url}/#run=${id}`);
+  expect(page.url()).toBe(`${server.url}/#run=${id}&view=agents`);
   expect(await page.locator("#head").textContent()).toContain("running");
   expect(await page.locator("#tiles").textContent()).toMatch(/Slots in use.*of 4.*Spend.*of \$5\.00.*From cache/);
   expect(await page.locator(".agent rect.tools").count()).toBe(1);
   expect(await page.getByRole("treeitem", { level: 2 }).first().textContent()).toMatch(/plan.*fork/);
 
-  for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+  expect(await accessibilityProblems(page)).toEqual([]);
+
+  await page.getByRole("button", { name: "Cancel" }).press("Enter");
   await page.locator("#head .cancelled").waitFor();
   model.release();
   await page.getByRole("button", { name: "Resume" }).press("Enter");
   await page.locator("#head .done").waitFor();
-  await page.locator('.finding[data-verdict="confirmed"]').waitFor();
 
   await page.getByRole("tree").press("ArrowDown");
   await page.locator("#transcript .tool-result").waitFor();
@@ -69,11 +71,11 @@ browserTest("it asks for the token, and of a terminal run's 1,000 agents draws o
   const { page } = await newPage({ colorScheme: "dark" });
   await page.goto(server.url);
   for (const token of ["wrong", TOKEN]) {
-    await page.getByLabel("token").fill(token);
+    await page.getByLabel("server's token").fill(token);
     await page.keyboard.press("Enter");
     if (token === "wrong") await page.getByText("refused").waitFor();
   }
-  await page.getByText("1000 reused").waitFor();
+  await page.getByRole("link", { name: "Agents" }).click();
   await page.getByRole("tree").press("End");
   await page.locator("#transcript").getByText("reused from an earlier run").waitFor();
   expect(await page.getByRole("treeitem", { selected: true }).textContent()).toContain("999.txt");

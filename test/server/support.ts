@@ -61,6 +61,16 @@ export function holding(text: string, script = (_request) => ({ text: "Read." })
   return { respond, reached: reached.promise, release: () => released.resolve() };
 }
 
+/** Opens the live page at an address, such as `run=ID`, and waits until it has heard from the server. */
+export async function openPage(newPage, server, address = "", options = {}) {
+  const opened = await newPage(options);
+  opened.page.setDefaultTimeout(20_000);
+  await opened.page.goto(`${server.url}/#token=${TOKEN}&${address}`);
+  await opened.page.locator("#server").getByText("All runs").waitFor({ state: "attached" });
+  const tile = (label: string) => opened.page.locator(".tile", { has: opened.page.getByRole("term").getByText(label) });
+  return { ...opened, tile };
+}
+
 export function clientOf(url: string, token = TOKEN) {
   const call = (path: string, body?: unknown, headers = {}) =>
     fetch(url + path, {

@@ -1,11 +1,11 @@
 // The saved report: which parts it has, and in what order.
-import { counted, formatCount, formatUtc } from "../../contracts/format.js";
+import { counted, formatUtc } from "../../contracts/format.js";
 import { chargedUsage } from "../../contracts/usage.js";
 import type { RunReport } from "../result.js";
 import { documentOf } from "./document.js";
 import { inReadingOrder } from "./finding-counts.js";
 import type { Outline, Section } from "./outline.js";
-import { costSections, countsByState, coverageSection, failureSections, filesRead } from "./sections/accounting.js";
+import { costSections, coverageSection, failureSections } from "./sections/accounting.js";
 import { alertSections } from "./sections/alerts.js";
 import { editSections } from "./sections/edits.js";
 import { comparisonSections, findingRemarks, seeksFindings } from "./sections/findings.js";
@@ -21,7 +21,7 @@ import { findingView } from "./views/finding.js";
 import { findingIndex } from "./views/finding-index.js";
 import { type Content, type Html, html } from "./views/html.js";
 import { badge, meter, panel, tile } from "./views/parts.js";
-import { cacheTile, findingsTile, spendTile } from "./views/tiles.js";
+import { cacheTile, findingsTile, readTile, spendTile } from "./views/tiles.js";
 
 /** With more findings than this, each starts folded, and the list reads as an index. */
 const UNFOLDED_FINDINGS = 3;
@@ -31,7 +31,6 @@ type HtmlSection = Section & { view?: Content };
 
 function tilesOf(report: RunReport): Html {
   const { files, routes, model, usage } = report;
-  const read = filesRead(files);
   const access = accessCounts(report);
   const guarded = meter(
     [
@@ -43,7 +42,7 @@ function tilesOf(report: RunReport): Html {
   return html`<dl class="tiles">${[
     seeksFindings(report) && findingsTile(report.findings, report.complete),
     report.kind === "analyze" && tile("Routes", routes.length, accessSummary(report), guarded),
-    tile("Read", formatCount(read), `of ${counted(files.length, "file")}`, meter(countsByState(files), files.length)),
+    readTile(files),
     model !== null && [spendTile(chargedUsage(report), report.budget), cacheTile(usage, report.cacheSavedUsd)],
   ]}</dl>`;
 }

@@ -1,6 +1,7 @@
+import { matcherOf } from "../../analysis/report/browser/search.js";
 import type { Extent, Span } from "../../analysis/report/views/parts.js";
 import type { RunReport, TaskReport } from "../../analysis/result.js";
-import type { TaskState } from "../../bus/events.js";
+import type { AnswerOrigin, PhaseOutline, TaskState } from "../../bus/events.js";
 import { addUsage, NO_USAGE, type Usage } from "../../contracts/usage.js";
 import type { LoggedEvent } from "../../runtime/runs/event-log.js";
 
@@ -12,7 +13,12 @@ export interface AgentNode {
   readonly key: string;
   label: string;
   phase?: string;
+  /** The named service that a phase runs on. */
+  service?: string;
   agentId?: string;
+  /** What it was given to read, once it has ended. */
+  files?: readonly string[];
+  reusedFrom?: AnswerOrigin;
   parent?: AgentNode;
   readonly children: AgentNode[];
   /** It branches from its parent's conversation. */
@@ -42,6 +48,7 @@ export class AgentTree {
   readonly roots: AgentNode[] = [];
   readonly extent: Extent = { from: Number.POSITIVE_INFINITY, to: 0 };
   readonly #agents = new Map<string, AgentNode>();
+  readonly #ofChildRuns = new Map<string, AgentNode>();
   readonly #phases = new Map<string, AgentNode>();
   #nodes = 0;
 
@@ -49,10 +56,19 @@ export class AgentTree {
     return [...this.#agents.values()];
   }
 
-  /** In reading order, without what is folded away. */
-  rows(): Row[] {
+  /** By its id here, or by its id in the scan or preparation that this run started. */
+  agent(id: string | undefined): AgentNode | undefined {
+    return id === undefined ? undefined : (this.#agents.get(id) ?? this.#ofChildRuns.get(id));
+  }
+
+  /** In reading order, without what is folded away. With a query, those that match it and all that is above them. */
+  rows(query: string = ""): Row[] {
+    const matches = matcherOf(query);
     const walk = (nodes: AgentNode[], level: number): Row[] =>
-      nodes.flatMap((node) => [{ node, level }, ...(node.folded ? [] : walk(node.children, level + 1))]);
+      nodes.flatMap((node) => {
+        const below = node.folded && !query ? [] : walk(node.children, level + 1);
+        return !query || below.length > 0 || matches(searchableTextOf(node)) ? [{ node, level }, ...below] : [];
+      });
     return walk(this.roots, 1);
   }
 
@@ -61,23 +77,25 @@ export class AgentTree {
     if (event.type === "swarm-start") this.#addPhases(event.phases);
     else if (event.type === "task-start") become(this.#task(event.task, event), "waiting", event.at);
     else if (event.type === "task-done") {
-      const node = Object.assign(this.#task(event.task, event), { usage: event.usage, error: event.error?.message });
+      const { usage, error, files, reusedFrom } = event;
+      const node = Object.assign(this.#task(event.task, event), { usage, error: error?.message, files, reusedFrom });
       become(node, event.state, event.at);
     } else if (event.type === "run-start" && !this.#agents.has(event.agentId)) {
       const node = this.#add(event.label ?? event.agentId, this.#agents.get(event.parentId ?? ""));
       this.#agents.set(event.agentId, Object.assign(node, { agentId: event.agentId, forked: event.forked }));
+      this.#ofChildRuns.set(event.agentId.slice(event.agentId.indexOf(":") + 1), node);
     }
     const agent = this.#agents.get(event.agentId);
     const state = agent && stateAfter(agent, event);
     if (state) become(agent, state, event.at);
   }
 
-  /** For a run whose events were not kept, such as one from a terminal. */
+  /** Adds the tasks that have no events: those that never began, and all those of a run that kept none. */
   fillFrom({ phases, timeline }: RunReport): void {
     this.#addPhases(phases);
-    for (const task of timeline) {
-      const { id, state, usage, error, startedAt: from, endedAt: to } = task;
-      const node = Object.assign(this.#task(id, task), { state, usage, error: error?.message });
+    for (const task of timeline.filter(({ id }) => !this.#agents.has(id))) {
+      const { id, state, usage, error, reusedFrom, startedAt: from, endedAt: to } = task;
+      const node = Object.assign(this.#task(id, task), { state, usage, error: error?.message, reusedFrom });
       if (from === undefined || to === undefined) continue;
       node.spans.push({ kind: state, from, to });
       this.#reach(from);
@@ -96,11 +114,11 @@ export class AgentTree {
   }
 
   /** A phase may be written before the one that it forks. */
-  #addPhases(phases: readonly { id: string; fork?: string }[]): void {
-    const add = ({ id, fork }: (typeof phases)[number]): AgentNode => {
+  #addPhases(phases: readonly PhaseOutline[]): void {
+    const add = ({ id, fork, service }: PhaseOutline): AgentNode => {
       const source = phases.find((phase) => phase.id === fork);
       const node = this.#phases.get(id) ?? this.#add(id, source && add(source));
-      this.#phases.set(id, Object.assign(node, { phase: id, forked: source !== undefined }));
+      this.#phases.set(id, Object.assign(node, { phase: id, service, forked: source !== undefined }));
       return node;
     };
     phases.forEach(add);
@@ -123,6 +141,10 @@ export class AgentTree {
     (parent?.children ?? this.roots).push(node);
     return node;
   }
+}
+
+function searchableTextOf({ label, agentId, state, parent, files = [] }: AgentNode): string {
+  return [label, agentId, state, parent?.phase, ...files].join("\n").normalize().toLowerCase();
 }
 
 function isActive({ state }: Pick<AgentNode, "state">): boolean {

@@ -33,6 +33,10 @@ export async function get<Answer>(path: string, signal?: AbortSignal): Promise<A
   return (await call(path, { signal })).json();
 }
 
+export async function post<Answer>(path: string, body: object = {}): Promise<Answer> {
+  return (await call(path, { method: "POST", body: JSON.stringify(body) })).json();
+}
+
 export function runPath(id: string, ...rest: string[]): string {
   return ["runs", id, ...rest].map(encodeURIComponent).join("/");
 }

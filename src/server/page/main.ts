@@ -1,65 +1,65 @@
 import { type Html, html } from "../../analysis/report/views/html.js";
-import { badge } from "../../analysis/report/views/parts.js";
-import { counted, formatBudget, formatUsd } from "../../contracts/format.js";
-import type { RunSummary, Status } from "../schemas.js";
+import { formatBudget, formatUsd } from "../../contracts/format.js";
+import type { Status } from "../schemas.js";
+import { readAddress, remember } from "./address.js";
 import { ApiError, get, hasToken, setToken } from "./client.js";
-import { byId, show, showEach } from "./dom.js";
-import { projectName, RunScreen, type ServerState } from "./run-screen.js";
+import { byId, show } from "./dom.js";
+import { RunNav } from "./run-nav.js";
+import { RunScreen, type ServerState } from "./run-screen.js";
+import { StartForm } from "./start-form.js";
 
 const STATUS_MS = 1000;
-/** The list opens every session, so it is read only this often, or when the number of running runs changes. */
-const LIST_MS = 10_000;
+/** The list is read this often, and whenever the server's own runs have changed. */
+const LIST_MS = 5000;
 
 let server: ServerState | undefined;
-let runs: RunSummary[] = [];
 let listedAt = 0;
 let screen: RunScreen | undefined;
-
-function runLink({ id, kind, project, state, startedAt, findings, usage }: RunSummary): Html {
-  const started = new Date(startedAt).toLocaleString(undefined, { dateStyle: "short", timeStyle: "short" });
-  const facts = [started, findings && counted(findings, "finding"), usage?.costUsd && formatUsd(usage.costUsd)];
-  return html`<a href="#run=${id}" aria-current="${String(id === screen?.watch.id)}"><b>${kind}: ${projectName(project)}</b>${badge(state)}<small>${facts.filter(Boolean).join(" · ")}</small></a>`;
-}
+const nav = new RunNav();
+const startForm = new StartForm();
 
 function serverView({ provider, model, usage, budget }: Status): Html {
   const cap = formatBudget(budget);
-  return html`${provider ? `${provider} · ${model}` : "No model service"}<br>Spent: ${formatUsd(usage.costUsd)}${cap && ` of ${cap}`}`;
+  return html`${provider ? `${provider} · ${model}` : "No model service"}<br>All runs: ${formatUsd(usage.costUsd)}${cap && ` of ${cap}`}`;
 }
 
-/** Shows the run that the address names, else the newest. A token there is taken out of the address and its history. */
+/** Shows what the address names: else the newest run, or with no run the form that starts one. */
 function route(): void {
-  const asked = new URLSearchParams(location.hash.slice(1));
-  const token = asked.get("token");
-  if (token) setToken(token);
-  const id = asked.get("run") ?? runs[0]?.id;
-  history.replaceState(null, "", id ? `#run=${encodeURIComponent(id)}` : location.pathname);
-  if (server && id !== screen?.watch.id) {
+  const address = readAddress();
+  if (address.token) setToken(address.token);
+  const id = address.view === "start" ? undefined : (address.run ?? nav.newest);
+  remember({ run: id, ...(server && !id && { view: "start" }) });
+  if (!server) return;
+  if (id !== screen?.watch.id) {
     screen?.close();
-    screen = id ? new RunScreen(id, () => server) : undefined;
+    screen = id ? new RunScreen(id, () => server, listSoon) : undefined;
   }
+  screen?.go(address);
+  nav.choose(id);
   byId("run").hidden = !screen;
-  byId("empty").hidden = !server || screen !== undefined;
-  showEach(
-    byId("runs"),
-    runs.map((run) => [run.id, runLink(run)]),
-  );
+  byId("start").hidden = screen !== undefined;
+  if (!screen) startForm.open(server);
+}
+
+function listSoon(): void {
+  listedAt = 0;
 }
 
 async function refresh(): Promise<void> {
   const status = await get<Status>("status");
-  const stale = Date.now() - listedAt >= LIST_MS || status.running !== server?.running;
-  const spent = status.usage.outputTokens !== server?.usage.outputTokens;
+  // A run may have begun and ended between two looks.
+  const spentUnseen = status.running === 0 && status.usage.outputTokens !== server?.usage.outputTokens;
+  if (spentUnseen || status.running !== server?.running || Date.now() - listedAt >= LIST_MS) {
+    listedAt = Date.now();
+    await nav.load();
+    const watch = screen?.watch;
+    watch?.compareWith(await nav.summaryOf(watch.id));
+  }
+  const isFirst = !server;
   server = { ...status, aheadMs: status.at - Date.now() };
   show(byId("server"), serverView(status));
+  if (isFirst) route();
   screen?.redraw();
-  // A run may have begun and ended between two looks.
-  if (!stale && !(spent && status.running === 0)) return;
-  runs = await get("runs");
-  listedAt = Date.now();
-  route();
-  const watch = screen?.watch;
-  const listed = runs.find(({ id }) => id === watch?.id);
-  if (listed && (listed.state !== watch?.run?.state || listed.endedAt !== watch.run.endedAt)) void watch?.follow();
 }
 
 function askForToken(wrong: boolean): void {
@@ -67,14 +67,24 @@ function askForToken(wrong: boolean): void {
   byId<HTMLDialogElement>("sign-in").showModal();
 }
 
+function showOnline(online: boolean): void {
+  const banner = byId("offline");
+  if (online && !banner.hidden) {
+    screen?.reconnected();
+    startForm.clearError();
+  }
+  if (!online) listSoon();
+  banner.hidden = online;
+}
+
 async function poll(): Promise<void> {
   try {
     if (!hasToken()) return askForToken(false);
     if (!document.hidden) await refresh();
-    byId("offline").hidden = true;
+    showOnline(true);
   } catch (error) {
     if (error instanceof ApiError && error.status === 401) return askForToken(true);
-    byId("offline").hidden = false;
+    showOnline(false);
   }
   setTimeout(poll, STATUS_MS);
 }

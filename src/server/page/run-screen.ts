@@ -1,75 +1,66 @@
-import { standing } from "../../analysis/report/finding-parts.js";
-import { describeBatch } from "../../analysis/report/run-progress.js";
-import { findingView } from "../../analysis/report/views/finding.js";
+import { shownVerdictOf } from "../../analysis/report/finding-counts.js";
+import { findingRemarks } from "../../analysis/report/sections/findings.js";
+import { blockView, sectionView } from "../../analysis/report/views/blocks.js";
 import { type Html, html } from "../../analysis/report/views/html.js";
-import { badge, meter, tile } from "../../analysis/report/views/parts.js";
-import { cacheTile, findingsTile, spendTile } from "../../analysis/report/views/tiles.js";
-import type { Finding } from "../../analysis/result.js";
-import { counted, formatCount, formatDuration } from "../../contracts/format.js";
+import type { RunReport } from "../../analysis/result.js";
 import type { RunView, Status } from "../schemas.js";
-import type { AgentNode, AgentTree } from "./agents.js";
-import { call, runPath } from "./client.js";
-import { byId, eachFrame, show, showEach } from "./dom.js";
-import { TranscriptPane } from "./transcript.js";
+import { type Address, linkTo } from "./address.js";
+import { AgentsPane, TICK_MS } from "./agents-pane.js";
+import { byId, eachFrame, keepingInPlace, show, showEach } from "./dom.js";
+import { FilesPane } from "./files-pane.js";
+import { FindingsPane } from "./findings-pane.js";
+import { type ReportView, reportViewsOf } from "./report-views.js";
+import { resumeView } from "./resume-form.js";
+import { RunActions } from "./run-actions.js";
+import { headView, remarksView, showsFindings, tilesView } from "./run-head.js";
 import { Watch } from "./watch.js";
-import { Waterfall } from "./waterfall.js";
-
-/** The bars of working agents grow even while no event comes. */
-const TICK_MS = 250;
 
 /** The server's status, and how far its clock is ahead of the browser's. */
 export type ServerState = Status & { aheadMs: number };
 
-export function projectName(path: string): string {
-  return path.split(/[\\/]/).at(-1) || path;
-}
-
-function agentsTile(agents: AgentNode[]): Html {
-  const states = ["done", "reused", "failed", "pending", "streaming", "tools", "waiting"];
-  const counts = states.map((name): [string, number] => [name, agents.filter(({ state }) => state === name).length]);
-  const detail = counts.filter(([, count]) => count > 0).map(([name, count]) => `${count} ${name}`);
-  return tile("Agents", formatCount(agents.length), detail.join(", "), meter(counts, agents.length));
-}
-
-function slotsTile({ slots: { busy, limit } }: Status): Html {
-  const detail = `${limit === null ? "unlimited" : `of ${limit}`}, over all runs`;
-  return tile("Slots in use", busy, detail, meter([["streaming", busy]], limit ?? busy));
-}
+type View = ReportView | { name: "findings" | "files" | "agents"; label: string };
 
 /** One run on the page, until `close`. */
 export class RunScreen {
   readonly watch: Watch;
   readonly redraw: () => void = eachFrame(() => this.#draw());
   readonly #lifetime = new AbortController();
-  readonly #waterfall = new Waterfall(this.redraw, this.#lifetime.signal);
-  readonly #transcript: TranscriptPane;
   readonly #timer = setInterval(() => this.watch.run?.state === "running" && this.redraw(), TICK_MS);
-  #drawnTree: AgentTree | undefined;
-  #drawnFindings: Finding[] | undefined;
-  #refused: string | undefined;
+  readonly #actions: RunActions;
+  readonly #findings: FindingsPane;
+  readonly #files: FilesPane;
+  readonly #agents: AgentsPane;
+  #askedView: string | undefined;
+  #drawnView: View | undefined;
 
+  /** `acted` is called when the reader has changed the run. */
   constructor(
     id: string,
     private readonly server: () => ServerState | undefined,
+    acted: () => void,
   ) {
     const { signal } = this.#lifetime;
     this.watch = new Watch(id, this.redraw, signal);
-    this.#transcript = new TranscriptPane(id, this.redraw, signal);
-    const on = (element: string, type: string, act: () => Promise<unknown>): void => {
-      const listener = async (event: Event): Promise<void> => {
-        event.preventDefault();
-        this.#refused = await act().then(
-          () => undefined,
-          ({ message }: Error) => message,
-        );
-        this.redraw();
-      };
-      byId(element).addEventListener(type, listener, { signal });
-    };
-    on("cancel", "click", () => call(runPath(id, "cancel"), { method: "POST" }));
-    on("resume", "submit", () => this.#resume());
-    on("report", "click", () => this.#download());
+    this.#actions = new RunActions(this.watch, { redraw: this.redraw, acted, signal });
+    this.#findings = new FindingsPane(this.watch, this.redraw);
+    this.#files = new FilesPane(this.watch);
+    this.#agents = new AgentsPane(this.watch, this.redraw, signal);
+    this.#draw();
     void this.watch.follow();
+  }
+
+  go({ view, agent, finding }: Address): void {
+    this.#askedView = view;
+    this.#agents.goTo(agent);
+    this.#findings.goTo(finding);
+    this.redraw();
+  }
+
+  /** The server answers again, so what failed while it did not is forgotten. */
+  reconnected(): void {
+    this.#actions.forgetRefusal();
+    this.#agents.transcript.reload();
+    this.redraw();
   }
 
   close(): void {
@@ -77,69 +68,74 @@ export class RunScreen {
     clearInterval(this.#timer);
   }
 
-  async #resume(): Promise<void> {
-    const { value } = byId<HTMLInputElement>("budget");
-    const body = JSON.stringify(value ? { budget: { usd: Number(value) } } : {});
-    await call(runPath(this.watch.id, "resume"), { method: "POST", body });
-    void this.watch.follow();
-  }
-
-  async #download(): Promise<void> {
-    const response = await call(`${runPath(this.watch.id, "report")}?format=html`);
-    const href = URL.createObjectURL(await response.blob());
-    Object.assign(document.createElement("a"), { href, download: `${this.watch.id}.html` }).click();
-    URL.revokeObjectURL(href);
-  }
-
   #draw(): void {
     if (this.#lifetime.signal.aborted) return;
-    const { run, tree, progress, findings, notices, problem } = this.watch;
     const server = this.server();
-    const running = run?.state === "running";
-    if (this.#drawnTree !== tree) this.#waterfall.selected = undefined;
-    this.#drawnTree = tree;
     const now = Date.now() + (server?.aheadMs ?? 0);
-    const { usage, budget } = run?.result ?? progress;
-    const remarks = [problem, this.#refused, run?.result?.incomplete?.message, ...(run?.result?.notices ?? notices)];
-
-    show(byId("head"), html`${run && this.#head(run, now)}`);
-    show(byId("remarks"), html`${remarks.map((text) => text && html`<p class="tone-warn">${text}</p>`)}`);
-    byId("cancel").hidden = !running;
-    byId("resume").hidden = !run || running || run.state === "done";
-    byId("report").hidden = !run?.result;
-    const cache = cacheTile(usage, run?.result?.cacheSavedUsd ?? null);
-    show(
-      byId("tiles"),
-      html`${[findingsTile(findings, run?.state === "done"), agentsTile(tree.agents), server && slotsTile(server), spendTile(usage, budget), cache]}`,
-    );
-
-    // The scale moves only with the tick, so that a frame in between redraws only the rows that changed.
-    const edge = Math.ceil(Math.max(now, tree.extent.to) / TICK_MS) * TICK_MS;
-    const extent = { from: tree.extent.from, to: running ? edge : tree.extent.to };
-    this.#waterfall.draw(tree.rows(), progress.phases, extent);
-    this.#transcript.draw(this.#waterfall.selected);
-
-    if (findings === this.#drawnFindings) return;
-    this.#drawnFindings = findings;
-    byId("finding-count").textContent = counted(standing(findings).length, "finding");
-    showEach(
-      byId("findings"),
-      findings.map((finding) => [finding.fingerprint, findingView(finding)]),
-    );
+    const views = this.#views();
+    const view = views.find(({ name }) => name === this.#askedView) ?? views[0];
+    const isFindings = view?.name === "findings";
+    keepingInPlace(isFindings ? this.#findings.beingRead : undefined, () => {
+      this.#drawHead(server, now);
+      showEach(
+        byId("views"),
+        views.map(({ name, label }) => [name, this.#viewLink(name, label, name === view?.name)]),
+      );
+      this.#drawView(view, now);
+    });
+    if (isFindings) this.#findings.reveal();
   }
 
-  #head({ id, kind, project, state, model, startedAt, endedAt }: RunView, now: number): Html {
-    const running = state === "running";
-    const leftMs = running ? this.watch.progress.leftMs(now) : undefined;
-    const facts = [
-      model,
-      id,
-      running &&
-        `${formatDuration(Math.max(0, now - (this.watch.progress.startedAt ?? Date.parse(startedAt))))} so far`,
-      !running && endedAt && formatDuration(Date.parse(endedAt) - Date.parse(startedAt)),
-      leftMs !== undefined && `about ${formatDuration(leftMs)} left`,
-      ...(running ? [...this.watch.progress.batches.values()].map(describeBatch) : []),
+  #drawHead(server: Status | undefined, now: number): void {
+    const { watch } = this;
+    const { run } = watch;
+    show(byId("head"), run ? headView(run, watch, now) : html`<h1>${watch.id}</h1>`);
+    show(byId("remarks"), remarksView(watch, this.#actions.refusal));
+    show(byId("resume"), html`${run && watch.stoppedShort && resumeView(run, watch.budget)}`);
+    show(byId("tiles"), html`${run && tilesView(run, watch, server)}`);
+    byId("cancel").hidden = run?.state !== "running" || run.elsewhere === true;
+    byId("report").hidden = !run?.result;
+  }
+
+  /** The first is shown unless the address names another. */
+  #views(): View[] {
+    const { run, files, tree } = this.watch;
+    if (!run) return [];
+    const reported = run.result ? reportViewsOf(run.result) : [];
+    const views: (View | false)[] = [
+      showsFindings(this.watch) && { name: "findings", label: "Findings" },
+      ...reported.filter(({ name }) => name !== "cost"),
+      (!run.result || tree.roots.length > 0 || run.result.timeline.length > 0) && { name: "agents", label: "Agents" },
+      files.length > 0 && { name: "files", label: "Files" },
+      ...reported.filter(({ name }) => name === "cost"),
     ];
-    return html`<h1>${kind}: ${projectName(project)} ${badge(state)}</h1><p class="tone-muted">${facts.filter(Boolean).join(" · ")}</p>`;
+    return views.filter((view) => view !== false);
+  }
+
+  #viewLink(view: string, label: string, isShown: boolean): Html {
+    return html`<a href="${linkTo({ run: this.watch.id, view })}" aria-current="${String(isShown)}">${label}</a>`;
+  }
+
+  #drawView(view: View | undefined, now: number): void {
+    const shown = view && "sections" in view ? "sections" : view?.name;
+    for (const pane of ["findings", "files", "agents", "sections"]) byId(`${pane}-view`).hidden = pane !== shown;
+    if (view && "sections" in view) {
+      if (view !== this.#drawnView) show(byId("sections-view"), html`${view.sections.map(sectionView)}`);
+      this.#drawnView = view;
+    } else if (shown === "agents") this.#agents.draw(now);
+    else if (shown === "files") this.#files.draw();
+    else if (shown === "findings") {
+      show(byId("finding-remarks"), this.#findingRemarks(this.watch.run));
+      byId("findings").hidden = this.watch.findings.length === 0;
+      this.#findings.draw();
+    }
+  }
+
+  #findingRemarks(run: RunView | undefined): Html {
+    const { findings } = this.watch;
+    if (!run?.result) return html`${findings.length === 0 && html`<p class="tone-muted">None so far.</p>`}`;
+    const open = findings.filter((finding) => shownVerdictOf(finding) !== "dismissed");
+    const dismissed = findings.filter((finding) => shownVerdictOf(finding) === "dismissed");
+    return html`${findingRemarks({ ...run.result, findings: open, dismissed } as RunReport).blocks.map(blockView)}`;
   }
 }

@@ -2,6 +2,7 @@ import { type Html, html } from "../../analysis/report/views/html.js";
 import { badge } from "../../analysis/report/views/parts.js";
 import { counted, formatUsage } from "../../contracts/format.js";
 import type { Transcript } from "../schemas.js";
+import { linkTo } from "./address.js";
 import type { AgentNode } from "./agents.js";
 import { ApiError, get, runPath } from "./client.js";
 import { byId, show, showEach } from "./dom.js";
@@ -25,6 +26,12 @@ function transcriptViews({ system, inherited, entries }: Transcript): Html[] {
   ];
 }
 
+function whyEmpty({ state, reusedFrom }: AgentNode): Html | string {
+  if (!reusedFrom) return state === "reused" ? "Its answer was reused from an earlier run." : "It has had no turn.";
+  const { session: run, task: agent } = reusedFrom;
+  return html`Its answer was reused from <a href="${linkTo({ run, view: "agents", agent })}">${run}</a>.`;
+}
+
 /** The chosen agent's conversation: its committed steps from the server, then the reply that is being streamed. */
 export class TranscriptPane {
   #loaded: { node: AgentNode; version: number; views: Html[] } | undefined;
@@ -35,6 +42,10 @@ export class TranscriptPane {
     private readonly redraw: () => void,
     private readonly signal: AbortSignal,
   ) {}
+
+  reload(): void {
+    this.#loaded = undefined;
+  }
 
   draw(node: AgentNode | undefined): void {
     const pane = byId("transcript");
@@ -65,8 +76,7 @@ export class TranscriptPane {
       transcriptViews,
       (error: Error) => {
         const absent = error instanceof ApiError && error.status === 404;
-        const why = node.state === "reused" ? "Its answer was reused from an earlier run." : "It has had no turn.";
-        return [html`<p class="tone-muted">${absent ? why : error.message}</p>`];
+        return [html`<p class="tone-muted">${absent ? whyEmpty(node) : error.message}</p>`];
       },
     );
     this.#loaded = { node, version, views };

@@ -1,24 +1,33 @@
 import { RunProgress } from "../../analysis/report/run-progress.js";
-import type { Finding } from "../../analysis/result.js";
-import { rankOf } from "../../contracts/severity.js";
+import type { ShownFinding } from "../../analysis/report/views/finding.js";
+import type { FileReport, Finding } from "../../analysis/result.js";
+import type { PhaseProgress } from "../../bus/events.js";
+import type { Budget } from "../../contracts/usage.js";
 import type { LoggedEvent } from "../../runtime/runs/event-log.js";
-import type { RunView } from "../schemas.js";
+import { currentFindings } from "../current-findings.js";
+import type { RunSummary, RunView } from "../schemas.js";
 import { AgentTree } from "./agents.js";
 import { ApiError, followEvents, get, runPath } from "./client.js";
+import { LiveCoverage } from "./coverage.js";
+import { LiveFindings } from "./live-findings.js";
 
-/** How soon a broken stream is opened again, or a run of another process is asked after. */
-const RETRY_MS = 1500;
+/** How soon a broken stream is opened again, or a run of another process is asked for more. */
+const RETRY_MS = 1000;
 
-/** What the page knows of one run. It follows the run across broken connections and resumes. */
+/**
+ * What the page knows of one run. It follows the run across broken connections and resumes. Each figure is the
+ * report's if there is one, and else comes from the events.
+ */
 export class Watch {
   run: RunView | undefined;
   tree: AgentTree = new AgentTree();
   readonly progress: RunProgress = new RunProgress();
   readonly notices: Set<string> = new Set();
+  readonly announced: LiveFindings = new LiveFindings();
   /** Why the run cannot be shown. */
   problem: string | undefined;
-  readonly #findings = new Map<string, Finding>();
-  #sorted: Finding[] | undefined;
+  readonly #coverage = new LiveCoverage();
+  #findings: ShownFinding[] | undefined;
   #lastId = "0";
   #following = false;
 
@@ -28,10 +37,32 @@ export class Watch {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** Gravest first, refuted ones last. The same array until one of them changes. */
-  get findings(): Finding[] {
-    this.#sorted ??= [...this.#findings.values()].sort((a, b) => rankOf(a) - rankOf(b));
-    return this.run?.result?.findings ?? this.#sorted;
+  /** Dismissed and refuted ones too. The same array until one of them, or a task that it links to, changes. */
+  get findings(): ShownFinding[] {
+    const { result, dismissals } = this.run ?? {};
+    this.#findings ??= result ? currentFindings(result, dismissals) : this.announced.all;
+    return this.#findings;
+  }
+
+  /** Without a report, only those that are to be read. */
+  get files(): FileReport[] {
+    return this.run?.result?.files ?? this.#coverage.files;
+  }
+
+  get fileCount(): number {
+    return this.run?.result?.files.length ?? this.#coverage.total;
+  }
+
+  get phases(): (PhaseProgress & { id: string })[] {
+    return this.run?.result?.phases ?? [...this.progress.phases.values()];
+  }
+
+  get budget(): Budget {
+    return (this.run?.result ?? this.progress).budget;
+  }
+
+  get stoppedShort(): boolean {
+    return this.run?.state === "incomplete" || this.run?.state === "cancelled";
   }
 
   /** Follows the run until it ends. Call it again when the run has been resumed. */
@@ -45,19 +76,42 @@ export class Watch {
     this.changed();
   }
 
+  /** Reads the run again if someone else has resumed it, or dismissed one of its findings. */
+  compareWith(listed: RunSummary | undefined): void {
+    const facts = ["state", "endedAt", "findings"] as const;
+    if (listed && facts.some((fact) => listed[fact] !== this.run?.[fact])) void this.follow();
+  }
+
+  /** Takes the run as the server has just given it. */
+  update(run: RunView): void {
+    if (run.result || this.run?.result) this.#findings = undefined;
+    this.run = run;
+    this.problem = undefined;
+    this.changed();
+  }
+
+  async refresh(): Promise<RunView> {
+    const run = await get<RunView>(runPath(this.id), this.signal);
+    this.update(run);
+    return run;
+  }
+
   /** Gives whether there is no more to come. */
   async #catchUp(): Promise<boolean> {
     try {
-      await this.#refresh();
+      const before = await this.refresh();
       await followEvents(this.id, this.#lastId, this.signal, (event, eventId) => {
         this.#lastId = eventId;
         this.#apply(event);
         this.changed();
       });
-      const { state, result } = await this.#refresh();
+      // The stream of another process's run ends with the events so far, so its last ones need another look.
+      if (before.elsewhere) return false;
+      const { state, result } = before.state === "running" ? await this.refresh() : (this.run ?? before);
       if (state === "running") return false;
-      if (result && this.tree.roots.length === 0) this.tree.fillFrom(result);
+      if (result) this.tree.fillFrom(result);
       this.tree.stop();
+      this.#findings = undefined;
       return true;
     } catch (error) {
       if (error instanceof ApiError && error.status === 404) this.problem = error.message;
@@ -65,21 +119,14 @@ export class Watch {
     }
   }
 
-  async #refresh(): Promise<RunView> {
-    this.run = await get<RunView>(runPath(this.id), this.signal);
-    this.changed();
-    return this.run;
-  }
-
   #apply(event: LoggedEvent): void {
     // A resumed run reports every task again, so its tree and its clock start anew.
     if (event.type === "swarm-start") this.tree = new AgentTree();
     if (event.type === "notice") this.notices.add(event.message);
-    if (event.type === "finding") {
-      this.#findings.set(event.finding.fingerprint, event.finding as Finding);
-      this.#sorted = undefined;
-    }
+    if (event.type === "finding") this.announced.add(event.finding as Finding);
+    if (!this.run?.result && (event.type === "finding" || event.type === "task-done")) this.#findings = undefined;
     this.progress.apply(event);
     this.tree.apply(event);
+    this.#coverage.apply(event);
   }
 }

@@ -10,20 +10,37 @@ import { byId, show, showEach } from "./dom.js";
 /** As in `page.css`. */
 const ROW_PX = 26;
 const SPARE_ROWS = 6;
+/** A pointer that moves further than this between its press and its release has swiped. */
+const TAP_PX = 10;
 
 /** The tree of agents beside its timeline. Only the rows in sight exist, so its cost does not grow with the run. */
 export class Waterfall {
   selected: AgentNode | undefined;
   #rows: Row[] = [];
+  #pressed: { key: string | undefined; onTwist: boolean; x: number; y: number } | undefined;
+  #scrollsToSelected = false;
   readonly #view = byId("agents");
 
-  /** It listens until the signal aborts. */
-  constructor(redraw: () => void, signal: AbortSignal) {
+  /** It listens until the signal aborts, and calls `chosen` when the reader has chosen a row. */
+  constructor(redraw: () => void, chosen: () => void, signal: AbortSignal) {
+    const after = (didChoose: boolean): void => {
+      if (!didChoose) return;
+      chosen();
+      redraw();
+    };
     this.#view.scrollTop = 0;
     this.#view.addEventListener("scroll", redraw, { signal, passive: true });
-    this.#view.addEventListener("keydown", (event) => this.#press(event) && redraw(), { signal });
+    this.#view.addEventListener("keydown", (event) => after(this.#press(event)), { signal });
     // A row may be redrawn between the press and the release, which would lose a click.
-    this.#view.addEventListener("pointerdown", (event) => this.#point(event) && redraw(), { signal });
+    this.#view.addEventListener("pointerdown", (event) => this.#pointerDown(event), { signal });
+    this.#view.addEventListener("pointerup", (event) => after(this.#pointerUp(event)), { signal });
+  }
+
+  /** Chooses an agent, and brings it into sight at the next drawing. */
+  goTo(node: AgentNode): void {
+    for (let above = node.parent; above; above = above.parent) above.folded = false;
+    this.selected = node;
+    this.#scrollsToSelected = true;
   }
 
   draw(rows: Row[], phases: ReadonlyMap<string, PhaseState>, extent: Extent): void {
@@ -37,7 +54,10 @@ export class Waterfall {
       list,
       inSight.map((row) => [row.node.key, rowView(row, row.node === this.selected, phases, extent)]),
     );
-    this.#view.setAttribute("aria-activedescendant", this.selected?.key ?? "");
+    const active = inSight.find(({ node }) => node === this.selected);
+    this.#view.setAttribute("aria-activedescendant", active?.node.key ?? "");
+    // A tree may not be empty.
+    this.#view.role = rows.length > 0 ? "tree" : "group";
     show(byId("axis"), html`${extent.to > extent.from && axis(extent)}`);
   }
 
@@ -47,15 +67,24 @@ export class Waterfall {
     const [before, after] = [topOf(this.#rows), topOf(rows)];
     const { scrollTop, clientHeight } = this.#view;
     const inSight = before + ROW_PX > scrollTop && before < scrollTop + clientHeight;
-    if (inSight && after > before) this.#view.scrollTop += after - before;
+    if (this.#scrollsToSelected) this.#view.scrollTop = after - clientHeight / 2;
+    else if (inSight && after > before) this.#view.scrollTop += after - before;
+    this.#scrollsToSelected = false;
     this.#rows = rows;
   }
 
-  #point({ target }: PointerEvent): boolean {
-    const key = target instanceof Element && target.closest(".agent")?.id;
-    const node = this.#rows.find((row) => row.node.key === key)?.node;
+  #pointerDown({ target, screenX: x, screenY: y }: PointerEvent): void {
+    const element = target as Element;
+    this.#pressed = { key: element.closest(".agent")?.id, onTwist: element.closest(".twist") !== null, x, y };
+  }
+
+  #pointerUp({ screenX, screenY }: PointerEvent): boolean {
+    const pressed = this.#pressed;
+    this.#pressed = undefined;
+    if (!pressed || Math.hypot(screenX - pressed.x, screenY - pressed.y) > TAP_PX) return false;
+    const node = this.#rows.find((row) => row.node.key === pressed.key)?.node;
     if (!node) return false;
-    if ((target as Element).closest(".twist")) node.folded = !node.folded;
+    if (pressed.onTwist) node.folded = !node.folded;
     this.selected = node;
     return true;
   }
@@ -101,6 +130,12 @@ function stateOfPhase({ stage, failed, pending }: PhaseState): string {
   return pending > 0 ? "pending" : "done";
 }
 
+/** The folders of a path give way first, so that the file's name stays in sight. */
+function labelView(label: string): Html {
+  const [, folders, name, rest] = /^(\S*\/(?=\S))?(\S*)(.*)$/s.exec(label) ?? [];
+  return html`<span class="task-label" title="${label}"><span class="folders">${folders}</span><span>${name}</span><span class="rest">${rest}</span></span>`;
+}
+
 function rowView(
   { node, level }: Row,
   selected: boolean,
@@ -111,6 +146,7 @@ function rowView(
   const phase = agentId === undefined ? phases.get(node.phase ?? "") : undefined;
   const state = phase ? stateOfPhase(phase) : node.state;
   const remarks = [
+    node.service && `on ${node.service}`,
     node.forked && "fork",
     phase?.tasks && formatTasks(phase),
     retries > 0 && counted(retries, "retry", "retries"),
@@ -119,6 +155,6 @@ function rowView(
   const spans = node.spans.map((span) => ({ ...span, to: Math.min(span.to, extent.to) }));
   const branches = children.length > 0;
   return html`<div class="agent ${node.phase && "phase"}" id="${key}" role="treeitem" aria-level="${level}" aria-selected="${String(selected)}" ${branches && html`aria-expanded="${String(!folded)}"`}>
-<span class="name"><span class="twist" aria-hidden="true">${branches && (folded ? "▸" : "▾")}</span><i class="${state ?? "skipped"}" role="img" aria-label="${state ?? "phase"}"></i><span title="${label}">${label}</span><small>${remarks.filter(Boolean).join(" · ")}</small></span>
+<span class="name"><span class="twist" aria-hidden="true">${branches && (folded ? "▸" : "▾")}</span><i class="${state ?? "skipped"}" role="img" aria-label="${state ?? "phase"}"></i>${labelView(label)}<small>${remarks.filter(Boolean).join(" · ")}</small></span>
 ${track(spans, extent)}<small class="number">${usage.costUsd ? formatUsd(usage.costUsd) : ""}</small></div>`;
 }

@@ -1,5 +1,6 @@
 import {
   cacheShare,
+  counted,
   formatBudget,
   formatCount,
   formatPercent,
@@ -8,8 +9,9 @@ import {
   formatUsd,
 } from "../../../contracts/format.js";
 import { type Budget, promptTokens, totalTokens, type Usage } from "../../../contracts/usage.js";
-import type { Finding } from "../../result.js";
+import type { FileReport, Finding } from "../../result.js";
 import { findingCounts } from "../finding-counts.js";
+import { countsByState, filesRead } from "../sections/accounting.js";
 import type { Html } from "./html.js";
 import { meter, tile } from "./parts.js";
 
@@ -18,6 +20,12 @@ export function findingsTile(findings: readonly Finding[], complete: boolean): H
   const counts = Object.entries(bySeverity).filter(([, count]) => count > 0);
   const detail = counts.map(([severity, count]) => `${formatCount(count)} ${severity}`).join(", ");
   return tile("Findings", formatCount(open), detail || (complete ? "none" : "none so far"), meter(counts, open));
+}
+
+/** `total` is given while a run goes on, when `files` has only those that it is to read. */
+export function readTile(files: readonly FileReport[], total: number = files.length): Html {
+  const read = formatCount(filesRead(files));
+  return tile("Read", read, `of ${counted(total, "file")}`, meter(countsByState(files), total));
 }
 
 export function spendTile(usage: Usage, budget: Budget): Html {
