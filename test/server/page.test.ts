@@ -21,7 +21,7 @@ browserTest("the page follows an audit as it runs, by keyboard, and all text sta
   await page.locator(".agent rect.streaming").first().waitFor();
   expect(page.url()).toBe(`${server.url}/#run=${id}&view=agents`);
   expect(await page.locator("#head").textContent()).toContain("running");
-  expect(await page.locator("#tiles").textContent()).toMatch(/Slots in use.*of 4.*Spend.*of \$5\.00.*From cache/);
+  expect(await page.locator("#tiles").textContent()).toMatch(/Spend.*of \$5\.00.*From cache.*Slots in use.*of 4/);
   expect(await page.locator(".agent rect.tools").count()).toBe(1);
   expect(await page.getByRole("treeitem", { level: 2 }).first().textContent()).toMatch(/plan.*fork/);
 

@@ -1,3 +1,4 @@
+import "./no-eval.js";
 import { type Html, html } from "../../analysis/report/views/html.js";
 import { formatBudget, formatUsd } from "../../contracts/format.js";
 import type { Status } from "../schemas.js";
