@@ -64,7 +64,7 @@ browserTest("a resume asks for the cap that ran out, in an empty box, and no err
   await dollars.fill("3");
   expect(await accessibilityProblems(page)).toEqual([]);
   await resume.dblclick();
-  await page.locator("#head .done").waitFor({timeout:8000}).catch(async (e) => { console.log("DBG", await page.locator("main").innerText(), page.url(), one); throw e; });
+  await page.locator("#head .done").waitFor();
   expect(await page.locator("#remarks .tone-bad").count()).toBe(0);
   expect((await json(`/api/runs/${one}`)).result.budget).toEqual({ usd: 3 });
 

@@ -156,7 +156,8 @@ test("a run ends while a reader's socket is stalled, and the reader then gets ev
   // More than the system's buffers for a socket take.
   const flood = Array.from({ length: 32 }, () => "word ".repeat(20_000));
   const model = holding("Explore", () => ({ text: flood }));
-  const { server, start, events } = await serve({ format: "chat", model: "without-a-cap", respond: model.respond });
+  const script = { format: "chat", model: "without-a-price", respond: model.respond };
+  const { server, start, events } = await serve(script, { settings: { maxTokens: 2_000_000 } });
   const id = await start({ kind: "query", prompt: "Explore." });
   const headers = { authorization: `Bearer ${TOKEN}` };
   const { body: stalled } = await request(`${server.url}/api/runs/${id}/events`, { headers });

@@ -17,6 +17,8 @@ export class AgentsPane {
   #drawnTree: AgentTree | undefined;
   /** The id of an agent to choose, once it is there. */
   #wanted: string | undefined;
+  /** The address names it. Otherwise it was chosen before the run was resumed. */
+  #isLinked = false;
 
   constructor(
     private readonly watch: Watch,
@@ -35,11 +37,12 @@ export class AgentsPane {
 
   goTo(agent: string | undefined): void {
     this.#wanted = agent;
+    this.#isLinked = agent !== undefined;
     if (agent) this.#search.value = "";
   }
 
   draw(now: number): void {
-    const { tree, progress, run } = this.watch;
+    const { tree, phases, run } = this.watch;
     if (this.#drawnTree !== tree) {
       this.#wanted ??= this.#waterfall.selected?.agentId;
       this.#waterfall.selected = undefined;
@@ -56,7 +59,10 @@ export class AgentsPane {
     const query = this.#search.value.trim();
     const rows = tree.rows(query);
     show(byId("no-agents"), html`${rows.length === 0 && (query ? "No agent matches." : "No agent has begun.")}`);
-    this.#waterfall.draw(rows, progress.phases, extent);
+    this.#waterfall.draw(rows, new Map(phases.map((phase) => [phase.id, phase])), extent);
     this.transcript.draw(this.#waterfall.selected);
+    // On a narrow screen the transcript that a link names is below the tree.
+    if (wanted && this.#isLinked) byId("transcript").scrollIntoView({ block: "nearest" });
+    if (wanted) this.#isLinked = false;
   }
 }

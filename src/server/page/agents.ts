@@ -90,13 +90,15 @@ export class AgentTree {
     if (state) become(agent, state, event.at);
   }
 
-  /** Adds the tasks that have no events: those that never began, and all those of a run that kept none. */
+  /** The report has the last word on each task. Some have no events: they never began, or the run kept none. */
   fillFrom({ phases, timeline }: RunReport): void {
     this.#addPhases(phases);
-    for (const task of timeline.filter(({ id }) => !this.#agents.has(id))) {
+    for (const task of timeline) {
       const { id, state, usage, error, reusedFrom, startedAt: from, endedAt: to } = task;
-      const node = Object.assign(this.#task(id, task), { state, usage, error: error?.message, reusedFrom });
-      if (from === undefined || to === undefined) continue;
+      const hasEvents = this.#agents.has(id);
+      const node = Object.assign(this.#task(id, task), { usage, error: error?.message, reusedFrom });
+      become(node, state, to ?? this.extent.to);
+      if (hasEvents || from === undefined || to === undefined) continue;
       node.spans.push({ kind: state, from, to });
       this.#reach(from);
       this.#reach(to);

@@ -5,6 +5,7 @@ import { alertSections } from "../../analysis/report/sections/alerts.js";
 import { editSections } from "../../analysis/report/sections/edits.js";
 import { comparisonSections } from "../../analysis/report/sections/findings.js";
 import { outputSections } from "../../analysis/report/sections/outputs.js";
+import { spentShareSections } from "../../analysis/report/sections/shares.js";
 import { sourceSections } from "../../analysis/report/sections/source.js";
 import type { RunReport } from "../../analysis/result.js";
 
@@ -39,6 +40,6 @@ function allViewsOf(report: RunReport): ReportView[] {
       sections: kind === "analyze" || routes.length > 0 ? sourceSections(report) : [],
     },
     { name: "failures", label: "Failures", sections: failureSections(report) },
-    { name: "cost", label: "Cost", sections: costSections(report) },
+    { name: "cost", label: "Cost", sections: [...costSections(report), ...spentShareSections(report)] },
   ];
 }

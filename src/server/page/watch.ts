@@ -1,7 +1,6 @@
-import { RunProgress } from "../../analysis/report/run-progress.js";
+import { type PhaseState, RunProgress } from "../../analysis/report/run-progress.js";
 import type { ShownFinding } from "../../analysis/report/views/finding.js";
 import type { FileReport, Finding } from "../../analysis/result.js";
-import type { PhaseProgress } from "../../bus/events.js";
 import type { Budget } from "../../contracts/usage.js";
 import type { LoggedEvent } from "../../runtime/runs/event-log.js";
 import { currentFindings } from "../current-findings.js";
@@ -53,8 +52,13 @@ export class Watch {
     return this.run?.result?.files.length ?? this.#coverage.total;
   }
 
-  get phases(): (PhaseProgress & { id: string })[] {
-    return this.run?.result?.phases ?? [...this.progress.phases.values()];
+  get phases(): PhaseState[] {
+    const live = [...this.progress.phases.values()];
+    if (this.run?.state === "running") return live;
+    // A killed run never said that the tasks which it had not reached are pending.
+    return (this.run?.result?.phases ?? live).map(({ id, tasks, done, reused, failed }) => {
+      return { id, tasks, done, reused, failed, pending: tasks - done - reused - failed, stage: "ended" };
+    });
   }
 
   get budget(): Budget {

@@ -124,8 +124,9 @@ export class Waterfall {
   }
 }
 
-function stateOfPhase({ stage, failed, pending }: PhaseState): string {
+function stateOfPhase({ stage, tasks, failed, pending }: PhaseState): string {
   if (stage !== "ended") return stage;
+  if (tasks === 0) return "skipped";
   if (failed > 0) return "failed";
   return pending > 0 ? "pending" : "done";
 }
@@ -133,7 +134,7 @@ function stateOfPhase({ stage, failed, pending }: PhaseState): string {
 /** The folders of a path give way first, so that the file's name stays in sight. */
 function labelView(label: string): Html {
   const [, folders, name, rest] = /^(\S*\/(?=\S))?(\S*)(.*)$/s.exec(label) ?? [];
-  return html`<span class="task-label" title="${label}"><span class="folders">${folders}</span><span>${name}</span><span class="rest">${rest}</span></span>`;
+  return html`<span class="task-label" title="${label}"><span class="folders"><bdi>${folders}</bdi></span><span>${name}</span><span class="rest">${rest}</span></span>`;
 }
 
 function rowView(
