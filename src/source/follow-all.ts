@@ -24,8 +24,8 @@ export function followAll(run: Run, { dir, inspected, linked, cache, flowRules }
 
 /** The leads in the project's own code and templates. Other files only carry input to them. */
 export function leadsIn(files: readonly SourceFile[], { leads }: Followed): Followed["leads"] {
-  const own = new Set(
-    files.filter((file) => isText(file) && !file.setAside && file.role !== "test").map(({ path }) => path),
-  );
+  // In a translation, `password` is a label.
+  const counts = (file: SourceFile): boolean => file.role !== "test" && file.roleReason !== "a translation";
+  const own = new Set(files.filter((file) => isText(file) && !file.setAside && counts(file)).map(({ path }) => path));
   return leads.filter(({ file }) => own.has(file));
 }

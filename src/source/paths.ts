@@ -49,7 +49,7 @@ const LANGUAGES = new Map(
 const NOT_CODE = new Set(["html", "css", "json", "yaml", "toml", "xml", "properties", "markdown"]);
 
 const TEST_FOLDER =
-  /(^|\/)(tests?|__tests__|__mocks__|e2e|cypress|testdata|src\/\w+Test|src\/testFixtures|[\w.]+\.\w*Tests?)\//;
+  /(^|\/)(tests?|__tests__|__mocks__|e2e|cypress|testdata|src\/\w+Test|src\/testFixtures|src\/it\/java|[\w.]+\.\w*Tests?)\//;
 const TEST_NAME =
   /[.-](test|spec)\.[cm]?[jt]sx?$|_test\.(go|py)$|_(test|spec)\.rb$|(^|\/)spec\/.*\.rb$|(^|\/)Tests\/.*\.(php|cs)$|(^|\/)(test_[^/]*|tests|conftest)\.py$/;
 const APP_ROUTER_FILE = /(^|\/)app\/(?!.*__tests__).*\/(page|route|layout)\.[jt]sx?$/;

@@ -20,6 +20,16 @@ export function containment(whole: Expr, part: Expr, node: Node): Expr {
   return operation("!", [callOf(name(STAYS_IN_FOLDER), [whole], node)]);
 }
 
+/** Methods such as `equals` and `Contains`, which other languages have operators for. */
+export function asOperator(call: CallExpr, node: Node): Expr {
+  const { callee, args } = call;
+  if (!isKind(callee, "member") || typeof callee.key !== "string" || args.length !== 1) return call;
+  const [argument = null] = args;
+  if (/^equals(IgnoreCase)?$/i.test(callee.key)) return operation("==", [callee.of, argument]);
+  if (/^contains(Key)?$/i.test(callee.key)) return containment(callee.of, argument, node);
+  return callee.key === "concat" ? { kind: "join", parts: [callee.of, argument] } : call;
+}
+
 /** The annotation on a parameter whose type shows that a framework supplies it, and the client does not. */
 export const SUPPLIED = "<supplied>";
 

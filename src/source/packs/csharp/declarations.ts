@@ -1,16 +1,20 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
 import {
   type CallExpr,
+  describe,
   type Expr,
   type FunctionExpr,
   isKind,
   type Member,
+  member,
   name,
   type Parameter,
   set,
 } from "../../syntax/ir.js";
 import { childrenOf, endLineOf, type Lowering, lineOf, type Rule, textOf } from "../../syntax/lowering.js";
 import { reference } from "../../syntax/references.js";
+import { SUPPLIED } from "../idioms.js";
+import { BOUND, implicitPage, isService, PLAIN_TYPES } from "./conventions.js";
 
 /** The annotation on the first parameter of an extension method. */
 export const EXTENDS = "this";
@@ -36,6 +40,10 @@ export function typeOf(node: Node | null | undefined, lower: Lowering): Expr | u
   if (node.type === "predefined_type") return name(node.text);
   if (node.type === "nullable_type" || node.type === "array_type") return typeOf(node.childForFieldName("type"), lower);
   if (node.type === "tuple_type") return undefined;
+  // A `Task<User>` stands for its result, and a `List<int>` carries no more text than an `int`.
+  const [, outer = "", item = ""] = /^(\w+)<(.+)>$/.exec(node.text) ?? [];
+  if (/^(Value)?Task$/.test(outer) || (/List|Enumerable|Collection/.test(outer) && PLAIN_TYPES.includes(item)))
+    return typeOf(childrenOf(childrenOf(node)[1])[0], lower);
   const isQualified = node.type === "qualified_name";
   const last = plainName(isQualified ? node.childForFieldName("name") : node, lower);
   const written = isQualified ? `${textOf(node, "qualifier")}.${last}` : last;
@@ -84,6 +92,7 @@ function parametersOf(list: Node | null | undefined, lower: Lowering): Parameter
       const annotations = [
         ...attributesOf(node, lower),
         ...(modifiersOf(node).includes("this") ? [name(EXTENDS)] : []),
+        ...(isService(textOf(node, "type") ?? "") ? [name(SUPPLIED)] : []),
       ];
       return {
         target: name(textOf(node, "name") ?? ""),
@@ -135,8 +144,14 @@ function methodOf(node: Node, lower: Lowering): Member {
   const modifiers = modifiersOf(node);
   const isConstructor = node.type === "constructor_declaration";
   const hidden = isConstructor || !modifiers.includes("public") || modifiers.includes("static") || undefined;
-  const value = { ...functionOf(node, lower), self: "this", hidden };
+  const declared = functionOf(node, lower);
+  const value = { ...declared, body: [...declared.body, ...implicitPage(node)], self: "this", hidden };
   return { name: isConstructor ? "constructor" : own, value };
+}
+
+function propertyValue(node: Node, lower: Lowering): Expr {
+  const isBound = attributesOf(node, lower).some((attribute) => describe(attribute).startsWith("BindProperty("));
+  return isBound ? member(name("?"), BOUND) : lower.field(node, "value");
 }
 
 function membersOf(node: Node, lower: Lowering): Member[] {
@@ -145,7 +160,7 @@ function membersOf(node: Node, lower: Lowering): Member[] {
   if (node.type.startsWith("preproc_")) return childrenOf(node).flatMap((child) => membersOf(child, lower));
   if (node.type === "property_declaration")
     return [
-      { name: own, value: lower.field(node, "value"), type: typeOf(node.childForFieldName("type"), lower), line },
+      { name: own, value: propertyValue(node, lower), type: typeOf(node.childForFieldName("type"), lower), line },
     ];
   const fields = node.type === "field_declaration" && childOf(node, "variable_declaration");
   if (fields) {
@@ -174,7 +189,7 @@ export const classOf: Rule = (node, lower) => {
     kind: "class",
     name: own,
     line: lineOf(node),
-    bases,
+    bases: node.type === "enum_declaration" ? [name("Enum")] : bases,
     members: [...fields, ...lower.inside(own, () => body.flatMap((child) => membersOf(child, lower)))],
     annotations: attributesOf(node, lower),
     abstract: isType || modifiersOf(node).includes("abstract"),

@@ -2,6 +2,7 @@ import type { Pack } from "../pack.js";
 import { aspnet } from "./aspnet.js";
 import { csharpImports } from "./imports.js";
 import { rules } from "./lowering.js";
+import { table } from "./table.js";
 
 export const csharp: Pack = {
   language: "csharp",
@@ -9,6 +10,9 @@ export const csharp: Pack = {
   rules,
   modules: "declaration",
   resolver: csharpImports,
+  namesBases: true,
+  overloads: true,
+  flow: table,
   frameworks: [aspnet],
   riskyCalls: {
     query: String.raw`(?:From|Execute)SqlRaw\w*|SqlQueryRaw|\w*(?:Sql|Sqlite|Npgsql)Command|Execute(?:Reader|Scalar|NonQuery)\w*`,

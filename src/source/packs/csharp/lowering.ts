@@ -25,6 +25,8 @@ import {
   unescaped,
 } from "../../syntax/lowering.js";
 import { importsOfReferences, reference } from "../../syntax/references.js";
+import { callOf } from "../idioms.js";
+import { conventionalCall } from "./conventions.js";
 import {
   argumentsOf,
   childOf,
@@ -68,12 +70,10 @@ const invocation: Rule = (node, lower) => {
   const target = node.childForFieldName("function");
   const list = node.childForFieldName("arguments");
   if (target?.text === "nameof") return childrenOf(list)[0]?.text.replace(/.*\./, "") ?? null;
-  return {
-    kind: "call",
-    callee: lower.expr(target),
-    ...argumentsOf(list, lower),
-    line: lineOf(target?.childForFieldName("name") ?? node),
-  };
+  const call = callOf(lower.expr(target), [], target?.childForFieldName("name") ?? node);
+  const filled = childrenOf(list).filter((argument) => argument.firstChild?.type === "out");
+  const fills = filled.length ? filled.map((argument) => firstChild(argument, lower)) : undefined;
+  return conventionalCall({ ...call, ...argumentsOf(list, lower), fills }, node);
 };
 
 /** What an initialiser assigns counts as named arguments. With only items, as for a `List`, the value is a list. */
@@ -107,7 +107,10 @@ const variables: Rule = (node, lower) => {
   const type = typeOf(node.childForFieldName("type"), lower);
   const declarators = childrenOf(node).filter((child) => child.type === "variable_declarator");
   return block(
-    declarators.map((own) => set(name(textOf(own, "name") ?? ""), initialValueOf(own, lower, type), "local", type)),
+    declarators.map((own): Expr => {
+      const target = name(textOf(own, "name") ?? "");
+      return { kind: "set", target, value: initialValueOf(own, lower, type), mode: "local", type, line: lineOf(own) };
+    }),
   );
 };
 
@@ -181,6 +184,7 @@ export const rules: Rules = {
     over: lower.field(node, "right"),
     body: lower.field(node, "body"),
   }),
+  declaration_expression: (node, lower) => lower.field(node, "name"),
   generic_name: (node, lower) => name(plainName(node, lower)),
   typeof_expression: (node, lower) => typeOf(node.childForFieldName("type"), lower) ?? null,
   cast_expression: (node, lower) => lower.field(node, "value"),

@@ -1,7 +1,7 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
-import { type CallExpr, type Expr, isKind, name } from "../../syntax/ir.js";
-import { childrenOf, firstChild, operation, type Rule, textOf } from "../../syntax/lowering.js";
-import { afterPrefix, callOf, containment, REDIRECT, VIEW } from "../idioms.js";
+import { type Expr, isKind, name } from "../../syntax/ir.js";
+import { childrenOf, firstChild, type Rule, textOf } from "../../syntax/lowering.js";
+import { afterPrefix, callOf, REDIRECT, VIEW } from "../idioms.js";
 
 /** Spring takes a text that starts with `redirect:` for an address to send the client to. */
 export function redirecting(text: Expr, node: Node): Expr {
@@ -24,14 +24,4 @@ function modelOf(node: Node): string | undefined {
     parameters.find((parameter) => /^Model(Map)?$/.test(textOf(parameter, "type") ?? "")),
     "name",
   );
-}
-
-/** The methods that other languages have operators for. */
-export function asOperator(call: CallExpr, node: Node): Expr {
-  const { callee, args } = call;
-  if (!isKind(callee, "member") || args.length !== 1) return call;
-  const [argument = null] = args;
-  if (callee.key === "equals" || callee.key === "equalsIgnoreCase") return operation("==", [callee.of, argument]);
-  if (callee.key === "contains" || callee.key === "containsKey") return containment(callee.of, argument, node);
-  return callee.key === "concat" ? { kind: "join", parts: [callee.of, argument] } : call;
 }

@@ -23,8 +23,8 @@ import {
   unary,
   unescaped,
 } from "../../syntax/lowering.js";
-import { callOf } from "../idioms.js";
-import { asOperator, redirecting, returnValue } from "./conventions.js";
+import { asOperator, callOf } from "../idioms.js";
+import { redirecting, returnValue } from "./conventions.js";
 import { anonymousClass, CLASS_TYPES, classOf, parametersOf, typeOf } from "./declarations.js";
 
 const annotation: Rule = (node, lower) => {

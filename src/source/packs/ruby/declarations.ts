@@ -2,6 +2,7 @@ import type { Node } from "@vscode/tree-sitter-wasm";
 import { type Expr, type FunctionExpr, isKind, type Member, name, type Parameter, set } from "../../syntax/ir.js";
 import { block, childrenOf, endLineOf, type Lowering, lineOf, type Rule, textOf } from "../../syntax/lowering.js";
 import { perFile, reference } from "../../syntax/references.js";
+import { implicitViews, readersIn } from "./conventions.js";
 
 /** The member that holds a class's statements, such as `before_action :x`. */
 export const CLASS_BODY = "<body>";
@@ -82,7 +83,9 @@ export function functionOf(node: Node, lower: Lowering, own?: string): FunctionE
 export const method: Rule = (node, lower) => {
   const own = textOf(node, "name") ?? "";
   lower.symbol(own, "function", node);
-  return set(name(own), functionOf(node, lower, own), "local");
+  const declared = functionOf(node, lower, own);
+  const body = [...implicitViews(own, fileOf(lower).nesting, node), ...declared.body];
+  return set(name(own), { ...declared, body }, "local");
 };
 
 /** The methods that a statement of a class declares: a `def`, `private def …`, or those of `class << self`. */
@@ -128,7 +131,11 @@ export const classOf: Rule = (node, lower) => {
     parameters: [],
     body: rest,
   };
-  const members = [...statements.flatMap(methodsIn), ...(rest.length ? [{ name: CLASS_BODY, value: classBody }] : [])];
+  const members = [
+    ...statements.flatMap(methodsIn),
+    ...rest.flatMap(readersIn),
+    ...(rest.length ? [{ name: CLASS_BODY, value: classBody }] : []),
+  ];
   const bases = [...(base ? [base] : []), ...rest.flatMap(mixinsIn)];
   const value: Expr = { kind: "class", name: full, line, bases, members, abstract: node.type === "module", open: true };
   file.declarations.push({ kind: "set", target: name(lastPart(written)), value, mode: "local", line });

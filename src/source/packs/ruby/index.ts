@@ -3,6 +3,7 @@ import { constantOf, rubyImports } from "./imports.js";
 import { rules } from "./lowering.js";
 import { rails } from "./rails.js";
 import { sinatra } from "./sinatra.js";
+import { table } from "./table.js";
 
 export const ruby: Pack = {
   language: "ruby",
@@ -11,6 +12,7 @@ export const ruby: Pack = {
   modules: "declaration",
   resolver: rubyImports,
   packageName: constantOf,
+  flow: table,
   frameworks: [rails, sinatra],
   riskyCalls: {
     query: "find_by_sql|execute|exec_query|select_(?:all|rows|values?)|where|order|joins|update_all",

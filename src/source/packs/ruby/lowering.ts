@@ -2,7 +2,6 @@ import type { Node } from "@vscode/tree-sitter-wasm";
 import { BASES, type CallExpr, type Expr, isKind, member, name, set } from "../../syntax/ir.js";
 import {
   assignedValue,
-  binary,
   block,
   childrenOf,
   exit,
@@ -10,7 +9,6 @@ import {
   forTypes,
   identifier,
   type Lowering,
-  lineOf,
   list,
   literal,
   none,
@@ -24,6 +22,8 @@ import {
   unescaped,
 } from "../../syntax/lowering.js";
 import { importsOfReferences } from "../../syntax/references.js";
+import { callOf } from "../idioms.js";
+import { calleeNamed, membershipTest, operator, withView } from "./conventions.js";
 import {
   classOf,
   constantNamed,
@@ -38,13 +38,6 @@ import {
 /** Methods that give their receiver back, as far as its text goes. */
 const UNCHANGED = new Set(["freeze", "to_s", "to_sym", "dup", "presence"]);
 const LOOPS = new Set(["each", "each_with_index", "find_each", "reverse_each"]);
-
-const callOf = (callee: Expr, args: Expr[], node: Node): CallExpr => ({
-  kind: "call",
-  callee,
-  args,
-  line: lineOf(node),
-});
 
 const string: Rule = (node, lower) => {
   const parts = childrenOf(node)
@@ -109,8 +102,10 @@ function command(node: Node, own: string, lower: Lowering): Expr {
   if (typeof first === "string" && own === "require") return lower.import(first);
   if (typeof first === "string" && own === "require_relative") return lower.import(`./${first}`);
   if ((own === "lambda" || own === "proc") && first) return first;
-  const made = { ...callOf(name(own), args, node), named };
-  return own === "raise" || own === "halt" ? { kind: "exit", value: made } : made;
+  const made = { ...callOf(calleeNamed(own), args, node), named };
+  return own === "raise" || own === "halt"
+    ? { kind: "exit", value: made }
+    : withView(made, own, fileOf(lower).nesting, node);
 }
 
 const call: Rule = (node, lower) => {
@@ -124,6 +119,8 @@ const call: Rule = (node, lower) => {
   if (UNCHANGED.has(own) && args.length === 0) return of;
   if (own === "fetch" && args.length === 2 && !attached)
     return { kind: "fallback", options: [member(of, args[0] ?? null), args[1] ?? null] };
+  const test = membershipTest(of, own, args, node);
+  if (test) return test;
   return { ...callOf(own === "new" ? of : member(of, own), args, node.childForFieldName("method") ?? node), named };
 };
 
@@ -175,7 +172,7 @@ export const rules: Rules = {
     return block([...importsOfReferences(lower), ...fileOf(lower).declarations, ...statements]);
   },
   identifier: (node, lower) =>
-    fileOf(lower).locals.has(node.text) ? name(node.text) : callOf(name(node.text), [], node),
+    fileOf(lower).locals.has(node.text) ? name(node.text) : callOf(calleeNamed(node.text), [], node),
   constant: (node, lower) => constantNamed(node.text, lower),
   scope_resolution: (node, lower) =>
     /^[\w:]+$/.test(node.text) && !/^[a-z]/.test(node.text)
@@ -183,7 +180,7 @@ export const rules: Rules = {
       : member(lower.field(node, "scope"), textOf(node, "name") ?? ""),
   singleton_class: (node, lower) => block(lower.statements(node.childForFieldName("body"))),
   call,
-  binary,
+  binary: operator,
   unary,
   nil: none,
   splat_argument: spread,

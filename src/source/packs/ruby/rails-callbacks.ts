@@ -35,9 +35,7 @@ const covers = ({ only, except }: Reach, action: string): boolean =>
 export function callbackName({ value, expr }: Item): string {
   if (typeof value === "string") return value;
   if (!is(value, "closure")) return describe(expr);
-  const [first] = callsIn(value.expr.body).filter(
-    ({ callee }) => isKind(callee, "name") && !/^(params|request)$/.test(callee.name),
-  );
+  const [first] = callsIn(value.expr.body).filter(({ callee }) => isKind(callee, "name"));
   return first ? calleeName(first) : "(inline)";
 }
 

@@ -7,6 +7,7 @@ import { application, mount, route, router } from "../../routes/declare.js";
 import { argumentsAt, fileEndingAs, runBlock, topOf } from "../../routes/scripts.js";
 import { calleeName, callsIn, nodesIn, receiverCall } from "../../routes/written.js";
 import { type CallExpr, describe, type Expr, isKind } from "../../syntax/ir.js";
+import { underscored } from "./conventions.js";
 import { deviseRoutes } from "./devise.js";
 import { callbacksOf } from "./rails-callbacks.js";
 import { type RailsHost, RailsMapper, type RailsRoute } from "./rails-mapper.js";
@@ -14,11 +15,6 @@ import { railsPath } from "./rails-scope.js";
 
 const ROUTES_FILE = /(^|\/)config\/routes\.rb$/;
 const loosely = (name: string): string => name.toLowerCase().replaceAll("_", "");
-const underscored = (name: string): string =>
-  name
-    .replace(/([a-z\d])([A-Z])/g, "$1_$2")
-    .replaceAll("::", "/")
-    .toLowerCase();
 
 /** The `X` of a call `X.routes.draw do … end`. */
 function drawnOn(call: CallExpr): Expr | undefined {
