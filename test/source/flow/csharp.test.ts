@@ -35,6 +35,10 @@ public class AllController : Controller {
     Content($"<b>{q}</b>", "text/html"); @@xss
     Content($"<b>{WebUtility.HtmlEncode(q)}</b>", "text/html");
     var token = new Random().Next(); @@random
+    var settings = new {
+      Name = "shop",
+      ApiKey = "Zk9Qz71LmPx0" @@secret
+    };
     if (Url.IsLocalUrl(q)) return Redirect(q);
     return Redirect(q); @@redirect
   }

@@ -38,6 +38,8 @@ test("Rails input reaches each kind of sink, unless it is bound, converted, clea
     Marshal.load(Base64.decode64(cookies[:cart])) @@deserialisation
     Marshal.load(cookies.signed[:cart])
     render html: "<b>#{q}</b>".html_safe @@xss
+    @post.update(params.require(:post).permit!) @@assignment
+    @post.update(params.require(:post).permit(:title))
     Digest::MD5.hexdigest(params[:password]) @@hash
     return head(400) unless %w[a b].include?(q)
     system(q)

@@ -92,7 +92,8 @@ const anonymousObject: Rule = (node, lower) => {
   const values = childrenOf(node).filter((child) => child.nextSibling?.type !== "=");
   const keyOf = (value: Node): string =>
     (value.previousSibling?.type === "=" ? value.previousNamedSibling : value)?.text.replace(/.*\./s, "") ?? "";
-  return { kind: "record", fields: values.map((value) => [keyOf(value), lower.expr(value)]) };
+  const fields = values.map((value): [Expr, Expr] => [keyOf(value), lower.expr(value)]);
+  return { kind: "record", fields, lines: values.map(lineOf) };
 };
 
 const interpolated: Rule = (node, lower) => {

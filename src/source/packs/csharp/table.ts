@@ -33,7 +33,7 @@ const SINKS: SinkRule[] = [
   {
     flaw: "path",
     calls: `${FILE}.{Open*,Read*,Write*,Append*,Create*,Delete} ${anywhere("FileStream,PhysicalFile,PhysicalFileResult")}
-      ${anywhere("Directory")}.{Delete,CreateDirectory,GetFiles,GetDirectories,Enumerate*}`,
+      ${anywhere("Directory")}.{Delete,GetFiles,GetDirectories,Enumerate*}`,
   },
   { flaw: "path", calls: `${FILE}.{Copy,Move}`, arguments: [0, 1] },
   { flaw: "path", calls: anywhere("StreamReader,StreamWriter"), needs: "text" },
@@ -88,7 +88,7 @@ export const table: FlowTable = {
   ],
   sinks: SINKS,
   sanitisers: [
-    { names: "*.{IndexOf,GetHashCode}" },
+    { names: "*.{Count,Any,IndexOf,GetHashCode,GetType}" },
     { names: "*.{HtmlEncode,JavaScriptStringEncode,Sanitize} *Encoder{,.Default}.Encode", flaws: ["xss"] },
     { names: `${PATH}.{GetFileName,GetFileNameWithoutExtension,GetExtension}`, flaws: ["path"] },
     { names: "*Regex.Escape", flaws: ["regex"] },

@@ -27,11 +27,11 @@ const SINKS: SinkRule[] = [
   {
     flaw: "path",
     calls: `${anywhere("FileInputStream,FileOutputStream,FileReader,FileWriter,RandomAccessFile,FileSystemResource")}
-      ${FILES}.{read*,write*,delete*,new*,lines,list,createFile,createDirectories} *MultipartFile.transferTo
+      ${FILES}.{read*,write*,delete*,new*,lines,list,createFile} *MultipartFile.transferTo
       *.FileUtils.{read*,write*,delete*,forceDelete,open*}`,
   },
   { flaw: "path", calls: `${FILES}.{copy,move} *.FileCopyUtils.copy *.FileUtils.copy*`, arguments: [1] },
-  { flaw: "path", calls: `${FILE}.{delete,createNewFile,mkdirs,listFiles,renameTo}`, arguments: ["receiver"] },
+  { flaw: "path", calls: `${FILE}.{delete,createNewFile,listFiles,renameTo}`, arguments: ["receiver"] },
   {
     flaw: "ssrf",
     calls: `${anywhere("URL")}.{openStream,openConnection} *.toURL.{openStream,openConnection}`,
@@ -96,7 +96,8 @@ export const table: FlowTable = {
   ],
   sinks: SINKS,
   sanitisers: [
-    { names: "*.{length,size,hashCode,isEmpty,getSize,indexOf}" },
+    { names: "*.{length,size,hashCode,isEmpty,getSize,indexOf,getClass}" },
+    { names: "*.encodeForLDAP *LdapEncoder.filterEncode", flaws: ["ldap"] },
     {
       names:
         "*.{htmlEscape,escapeHtml,escapeHtml4,escapeXml*,encodeForHTML*,forHtml*} *.Jsoup.clean *.PolicyFactory.sanitize",

@@ -30,7 +30,7 @@ const SINKS: SinkRule[] = [
   { flaw: "template", calls: `${anywhere("Blade")}.{render,compileString} *.createTemplate` },
   {
     flaw: "path",
-    calls: `require file file_{get,put}_contents fopen readfile unlink rmdir mkdir scandir opendir highlight_file show_source
+    calls: `require file file_{get,put}_contents fopen readfile unlink rmdir scandir opendir highlight_file show_source
       <response>.{download,file} ${HTTP}.BinaryFileResponse ${CONTROLLER}.file
       Illuminate.*.File.{get,put,delete,append,deleteDirectory}`,
   },
@@ -48,6 +48,7 @@ const SINKS: SinkRule[] = [
   { flaw: "xxe", calls: "*.loadXML", when: { 1: ALLOWS_ENTITIES } },
   { flaw: "xss", calls: "echo exit die printf Illuminate.Support.HtmlString", arguments: ["*"], needs: "string" },
   { flaw: "xss", calls: `<response> <response>.make ${HTTP}.Response Illuminate.Http.Response`, needs: "markup" },
+  { flaw: "assignment", calls: "*.{forceFill,forceCreate}", when: { 0: "<request>.{all,input,post,except}" } },
   { flaw: "regex", calls: "preg_{match,match_all,replace,split}" },
   { flaw: "ldap", calls: "ldap_{search,list,read}", arguments: [2] },
   { flaw: "xpath", calls: `${anywhere("DOMXPath")}.{query,evaluate} *.xpath` },

@@ -38,7 +38,7 @@ const SINKS: SinkRule[] = [
   {
     flaw: "path",
     calls: `send_file File {File,IO}.{open,read,readlines,binread,write,binwrite,foreach,delete,unlink}
-      Dir.{glob,entries,children,mkdir} FileUtils.{rm*,remove*,mkdir*,touch} YAML.load_file`,
+      Dir.{glob,entries,children} FileUtils.{rm*,remove*,touch} YAML.load_file`,
   },
   { flaw: "path", calls: "FileUtils.{cp,cp_r,copy,mv,move} File.rename", arguments: [0, 1] },
   {
@@ -53,6 +53,11 @@ const SINKS: SinkRule[] = [
   },
   { flaw: "xss", calls: "raw ActiveSupport.SafeBuffer", needs: "string" },
   { flaw: "xss", calls: "*.html_safe", arguments: ["receiver"], needs: "string" },
+  {
+    flaw: "assignment",
+    calls: "*.{create,create!,update,update!,update_attributes,assign_attributes,build}",
+    when: { 0: "*.{permit!,to_unsafe_h,to_unsafe_hash}" },
+  },
   { flaw: "regex", calls: "Regexp Regexp.compile" },
   { flaw: "ldap", calls: "Net.LDAP.Filter.{construct,from_rfc2254}" },
   { flaw: "xpath", calls: "*.{xpath,at_xpath} REXML.XPath.{first,match}", arguments: [0, 1], needs: "text" },
