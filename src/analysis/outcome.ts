@@ -26,6 +26,7 @@ export type Outcome = Partial<
   inputs?: RunReport["inputs"];
   /** For a triage. */
   alerts?: readonly PlacedAlert[];
+  periods?: RunReport["periods"];
   byFolder?: RunReport["byFolder"];
   byRole?: RunReport["byRole"];
   /** Why the work is not complete. */
@@ -66,6 +67,7 @@ export function reportOf(outcome: Outcome, { request, plan, startedAt, notices, 
     incomplete: stop && { ...stop, resume: run?.resume(stop) ?? staticCommand(request) },
     startedAt,
     endedAt: new Date().toISOString(),
+    periods: outcome.periods,
     usage,
     lost: run?.spent.lost.attempts ? run.spent.lost : undefined,
     budget: run?.budget ?? {},

@@ -49,6 +49,7 @@ test.runIf(HAS_SANDBOX)(
     expect(made.simulator.requests[0].prompt).toContain("Routes that lead here");
     expect(made.simulator.requests.filter(({ prompt }) => /<flaw>[\s\S]*\n\+.*next/.test(prompt))).toHaveLength(2);
     expect(renderReport(report, "text")).toContain("Complete: 2 of 4 findings fixed, 2 proposals");
+    expect(renderReport(report, "html").match(/<details class="finding.*?line added.*?<\/details>/gs)).toHaveLength(4);
     await applyRun(made.sessionsDir, "last");
     expect(made.read("app.js").match(/= \?/g)).toHaveLength(2);
   },

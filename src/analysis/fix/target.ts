@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { SEVERITIES } from "../../contracts/severity.js";
+import { FINDING_STATUSES } from "../findings.js";
 
 const line = z.number().int().positive();
 
@@ -9,6 +10,8 @@ export const fixTargetSchema = z.object({
   fingerprint: z.string(),
   title: z.string(),
   severity: z.enum(SEVERITIES),
+  status: z.enum(FINDING_STATUSES).optional(),
+  confidence: z.enum(["high", "medium", "low"]).optional(),
   cwe: z.string().nullable(),
   file: z.string(),
   line,

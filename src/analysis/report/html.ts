@@ -1,13 +1,15 @@
 // The saved report: which parts it has, and in what order.
 import { counted, formatUtc } from "../../contracts/format.js";
 import { chargedUsage } from "../../contracts/usage.js";
+import type { TaskEdit } from "../../edits/types.js";
 import type { RunReport } from "../result.js";
 import { documentOf } from "./document.js";
 import { inReadingOrder } from "./finding-counts.js";
+import { findingsWithEdits } from "./fix-findings.js";
 import type { Outline, Section } from "./outline.js";
 import { costSections, coverageSection, failureSections } from "./sections/accounting.js";
 import { alertSections } from "./sections/alerts.js";
-import { editSections } from "./sections/edits.js";
+import { editSections, editTally, mergedCheckBlocks } from "./sections/edits.js";
 import { comparisonSections, findingRemarks, seeksFindings } from "./sections/findings.js";
 import { outputSections } from "./sections/outputs.js";
 import { skippedByRole } from "./sections/roles.js";
@@ -17,7 +19,7 @@ import { accessCounts, accessSummary, sourceSections } from "./sections/source.j
 import { blockView, sectionView } from "./views/blocks.js";
 import { costChart, timelineChart } from "./views/charts.js";
 import { filesView } from "./views/files.js";
-import { findingView } from "./views/finding.js";
+import { findingView, type ShownFinding } from "./views/finding.js";
 import { findingIndex } from "./views/finding-index.js";
 import { type Content, type Html, html } from "./views/html.js";
 import { badge, meter, panel, tile } from "./views/parts.js";
@@ -47,20 +49,30 @@ function tilesOf(report: RunReport): Html {
   ]}</dl>`;
 }
 
+function findingsView(findings: readonly ShownFinding[], edits?: ReadonlyMap<ShownFinding, TaskEdit>): Content {
+  const open = findings.length <= UNFOLDED_FINDINGS;
+  const views = inReadingOrder(findings).map((finding) => findingView(finding, { open, edit: edits?.get(finding) }));
+  return findings.length > 0 && findingIndex(findings, views);
+}
+
 function findingSections(report: RunReport): HtmlSection[] {
   if (!seeksFindings(report)) return [];
-  const { dismissed = [], comparison } = report;
-  const findings = inReadingOrder([...report.findings, ...dismissed]);
-  const open = findings.length <= UNFOLDED_FINDINGS;
-  const edits = new Map(report.edits?.tasks.map((task) => [task.finding?.id, task]));
-  const views = findings.map((finding) => findingView(finding, { open, edit: edits.get(finding.id) }));
+  const { findings, dismissed = [], comparison } = report;
   const { blocks, ...heading } = findingRemarks(report);
-  const view = [blocks.map(blockView), findings.length > 0 && findingIndex(findings, views)];
+  const view = [blocks.map(blockView), findingsView([...findings, ...dismissed])];
   return [
     { ...heading, view, blocks: [] },
     ...(comparison ? comparisonSections(comparison) : []),
     ...alertSections(report),
   ];
+}
+
+/** A patch that mends a finding stands under it. */
+function patchSections(report: RunReport): HtmlSection[] {
+  const edits = findingsWithEdits(report);
+  if (edits.size === 0) return editSections(report);
+  const view = findingsView([...edits.keys()], edits);
+  return [{ title: "Findings", note: editTally(report), view, blocks: mergedCheckBlocks(report.edits?.check) }];
 }
 
 function fileSections(report: RunReport): HtmlSection[] {
@@ -77,7 +89,7 @@ function sectionsOf(report: RunReport): HtmlSection[] {
   const isAnalysis = report.kind === "analyze";
   return [
     ...findingSections(report),
-    ...editSections(report),
+    ...patchSections(report),
     ...outputSections(report),
     ...failureSections(report),
     ...(isAnalysis ? sourceSections(report) : []),

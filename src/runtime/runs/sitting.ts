@@ -57,6 +57,7 @@ export class Sitting {
   async run(): Promise<RunReport> {
     const { job, record, notices } = this.options;
     const { bus, account } = job.scope;
+    const beganAt = Date.now();
     const { plan: _, ...options } = record.request;
     const { id, project, provider, model, settings, startedAt, allow, parent } = record;
     const config = { version: 1, id, project, provider, model, startedAt, options, settings, allow, parent };
@@ -65,6 +66,7 @@ export class Sitting {
     const outcome = await this.#perform().catch((error: unknown) => this.#stoppedEarly(this.#stopOf(error)));
     if (outcome.stop?.kind === "budget") outcome.rest ??= await this.#priceRest();
     this.#noteOpenBatches();
+    outcome.periods = [...(record.periods ?? []), { from: beganAt, to: Date.now() }];
     const report = await this.#save(outcome).catch((error: unknown) =>
       this.#report({ ...outcome, stop: this.#stopOf(error) }),
     );
@@ -135,7 +137,7 @@ export class Sitting {
     const needs = report.incomplete && largerCaps(this.options.job.scope.account, report.incomplete, outcome.rest);
     const ending = { state: this.#stateOf(report), endedAt: report.endedAt, totals, needs };
     saveRunReport(store, report);
-    saveRunRecord(store, { ...this.options.record, ...ending });
+    saveRunRecord(store, { ...this.options.record, ...ending, periods: report.periods });
     await store.durable();
     return report;
   }

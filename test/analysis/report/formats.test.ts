@@ -68,7 +68,7 @@ describe("text", () => {
 
         In front of every route: cors.
 
-        Access: no check of access seen. Checks inside a handler are not counted.
+        Access: No guard was seen that checks access. Checks inside a handler are not counted.
 
       Missing guards  1
         DELETE /users/:id  src/users.ts:120

@@ -27,6 +27,10 @@ function checkBlocks(check: CheckResult | undefined, lead: string = "Check"): Bl
   return [prose(`${lead} ${check.problem}: ${check.command}`, "bad"), ...output];
 }
 
+export function mergedCheckBlocks(check: CheckResult | undefined): Block[] {
+  return checkBlocks(check, "The check of all patches together");
+}
+
 function taskBlocks({ label, patch, check, reason }: TaskEdit): Block[] {
   const why = reason && check?.passed !== false ? [prose(reason, "warn")] : [];
   return [prose(label, "accent"), ...(patch ? [diffBlock(patch)] : []), ...checkBlocks(check), ...why];
@@ -39,9 +43,8 @@ export function editSections({ edits, kind }: RunReport): Section[] {
   const changed = inState(edits, "changed");
   const leftOut = inState(edits, "failed").filter(({ patch, check }) => patch || check);
   const unchanged = inState(edits, "unchanged");
-  const whole = checkBlocks(edits.check, "The check of all patches together");
   const contents: [TaskEdit[], Block[]][] = [
-    [changed, [...changed.flatMap(taskBlocks), ...whole]],
+    [changed, [...changed.flatMap(taskBlocks), ...mergedCheckBlocks(edits.check)]],
     [leftOut, leftOut.flatMap(taskBlocks)],
     [unchanged, [prose(unchanged.map(({ label }) => label).join(", "), "muted")]],
   ];

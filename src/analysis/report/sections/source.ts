@@ -22,7 +22,7 @@ export function accessCounts({ routes }: RunReport): Record<RouteAccess, number>
 /** Such as `12 guarded, 3 open`. */
 export function accessSummary(report: RunReport): string {
   const counts = accessCounts(report);
-  if (counts.guarded === 0) return "no check of access seen";
+  if (counts.guarded === 0) return "No guard was seen that checks access";
   return Object.entries(counts)
     .flatMap(([access, count]) => (count ? `${formatCount(count)} ${access}` : []))
     .join(", ");

@@ -53,7 +53,7 @@ function summaryOf(finding: ShownFinding, edit: TaskEdit | undefined): Html {
   const verdict = shownVerdictOf(finding);
   const marks = [
     baselineState && badge("new"),
-    edit?.state === "changed" && badge("done", "patch"),
+    edit && editBadge(edit),
     badge(verdict, verdict === "unverified" && finding.undecided ? "undecided" : VERDICT_LABELS[verdict]),
   ];
   const traits = [cwe, originOf(finding), `${confidence} confidence`, id && `id ${id}`].filter(Boolean);
@@ -106,12 +106,20 @@ function verifierDeed({ status, undecided, verification, severity, reportedSever
   return verification ? undefined : "No verifier has examined it.";
 }
 
-function patchPart({ state, reason, patch, check }: TaskEdit): Html {
-  const outcome = check?.passed ? "passed" : (check?.problem ?? "failed");
-  return part(state === "changed" ? "Patch" : "No patch was kept", [
-    reason && html`<p class="tone-warn">${reason}</p>`,
-    patch && patchView(patch),
+function editBadge({ state, patch }: TaskEdit): Html {
+  if (state === "changed") return badge("done", "fixed");
+  return patch ? badge("pending", "proposal") : badge("info", "no patch");
+}
+
+function patchPart({ reason, patch, check }: TaskEdit): Html {
+  const verdict =
     check &&
-      html`<p class="tone-${check.passed ? "good" : "bad"}">The check <code>${check.command}</code> ${outcome}.</p>`,
+    html`<p class="tone-${check.passed ? "good" : "bad"}">The check <code>${check.command}</code> ${check.problem ?? "passed"}.</p>`;
+  return part("Patch", [
+    patch ? patchView(patch) : html`<p>None was made.</p>`,
+    verdict,
+    check?.passed === false
+      ? check.output && codeView([{ text: check.output }])
+      : reason && html`<p class="tone-warn">${reason}</p>`,
   ]);
 }
