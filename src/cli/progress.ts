@@ -23,7 +23,7 @@ export interface Progress {
 
 function spendOf(progress: RunProgress, now: number): string {
   const { usage, budget, startedAt = now } = progress;
-  const spent = formatSpend(usage);
+  const spent = formatSpend(usage, budget);
   const cap = formatBudget(budget);
   const leftMs = progress.leftMs(now);
   const left = leftMs === undefined ? "" : `, about ${formatDuration(leftMs)} left`;

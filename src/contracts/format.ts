@@ -73,9 +73,11 @@ export function formatBudget({ usd, tokens, minutes }: Budget): string {
   return caps.filter(Boolean).join(", ");
 }
 
-/** In dollars, or in tokens where the price is unknown. */
-export function formatSpend(usage: Usage): string {
-  return usage.costUsd === null ? `${formatTokens(totalTokens(usage))} tokens` : formatUsd(usage.costUsd);
+/** In dollars, or in tokens where the price is unknown or the budget counts only those. */
+export function formatSpend(usage: Usage, budget: Budget): string {
+  const countsTokens = budget.tokens !== undefined && budget.usd === undefined;
+  if (usage.costUsd === null || countsTokens) return `${formatTokens(totalTokens(usage))} tokens`;
+  return formatUsd(usage.costUsd);
 }
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";

@@ -32,7 +32,7 @@ export function spendTile(usage: Usage, budget: Budget): Html {
   const tokens = totalTokens(usage);
   const used = Math.max(budget.usd ? (usage.costUsd ?? 0) / budget.usd : 0, budget.tokens ? tokens / budget.tokens : 0);
   const cap = formatBudget(budget);
-  return tile("Spend", formatSpend(usage), cap ? `of ${cap}` : "no budget", meter([["running", used]], 1));
+  return tile("Spend", formatSpend(usage, budget), cap ? `of ${cap}` : "no budget", meter([["running", used]], 1));
 }
 
 export function cacheTile(usage: Usage, savedUsd: number | null): Html {
