@@ -4,7 +4,7 @@ import type { Clock } from "../contracts/clock.js";
 import type { ErrorData } from "../contracts/errors.js";
 import type { Frame } from "../contracts/message.js";
 import type { Driver, DriverSpec, Reply, ReplySink } from "../contracts/provider.js";
-import { History } from "../conversation/encoded.js";
+import { HistoryBytes } from "../conversation/encoded.js";
 import {
   type AdmitResult,
   type Grant,
@@ -20,6 +20,7 @@ import type { Activation, AdmitAnswer, DeltaType, NewSteps, SupervisorSide } fro
 export interface ActorWorld {
   clock: Clock;
   driverFor(spec: DriverSpec): Promise<Driver>;
+  runsUsersCode(): boolean;
 }
 
 const drivers = new Map<string, Promise<Driver>>();
@@ -40,13 +41,13 @@ export async function runActor(
   signal: AbortSignal,
 ): Promise<LoopResult> {
   const driver = activation.driver && (await world.driverFor(activation.driver));
-  return runLoop(activation, new EngineActor(link, id, driver), world.clock, signal);
+  return runLoop(activation, new EngineActor(link, id, driver, world), world.clock, signal);
 }
 
 /** The loop's host on a worker thread. It makes the model requests, and passes all else to the supervisor. */
 class EngineActor implements LoopHost {
   /** The conversation as the service is sent it. */
-  #encoded: { frame: Frame; history: History } | undefined;
+  #encoded: { frame: Frame; history: HistoryBytes } | undefined;
   /** The next turn's admission, which came with the tools' results and so saves a round trip. */
   #admitted: AdmitAnswer | undefined;
 
@@ -54,6 +55,7 @@ class EngineActor implements LoopHost {
     private readonly link: Link<SupervisorSide>,
     private readonly id: number,
     private readonly driver: Driver | undefined,
+    private readonly world: ActorWorld,
   ) {}
 
   async admit(checkWindow: boolean): Promise<AdmitResult> {
@@ -70,8 +72,8 @@ class EngineActor implements LoopHost {
 
   commit(reply: Reply, turn: number): void {
     this.link.tell("commit", this.id, reply, turn);
-    // A paid reply must not wait on a thread that another agent's tool could end at any moment.
-    process.nextTick(this.link.flush);
+    // A user's code could end this thread at any moment, so there a paid reply does not wait for the end of the tick.
+    if (this.world.runsUsersCode()) process.nextTick(this.link.flush);
   }
 
   backOff(error: ErrorData): Promise<boolean> {
@@ -101,17 +103,17 @@ class EngineActor implements LoopHost {
   }
 
   #catchUp(driver: Driver, { start, messages }: NewSteps): void {
-    if (start) this.#encoded = { frame: start.frame, history: new History(driver, start.frame, start.prefix, []) };
+    if (start) this.#encoded = { frame: start.frame, history: new HistoryBytes(driver, start.frame, start.prefix, []) };
     for (const message of messages) this.#encoded?.history.append(message);
   }
 }
 
-/** Adjacent deltas of one tick cross the thread boundary as one. */
+/** A reply's first delta leaves at once. Later ones may wait for company, and adjacent ones cross as one. */
 function mergingSink(link: Link<SupervisorSide>, id: number): ReplySink {
   let last: Parameters<SupervisorSide["delta"]> | undefined;
   const add = (type: DeltaType, text: string): void => {
     if (last?.[1] === type && link.isLast(last)) last[2] += text;
-    else if (text) last = link.tell("delta", id, type, text);
+    else if (text) last = last ? link.tellLater("delta", id, type, text) : link.tell("delta", id, type, text);
   };
   return {
     begin: () => void link.tell("begin", id),

@@ -4,11 +4,14 @@ import type { MessagePort } from "node:worker_threads";
 import { Link } from "../bus/link.js";
 import { every, systemClock } from "../contracts/clock.js";
 import { TroupeError } from "../contracts/errors.js";
+import { runsUsersCode } from "../contracts/module.js";
 import "../providers/dispatcher.js";
 import { type ActorWorld, driverFor, runActor } from "./engine-actor.js";
 import { HEARTBEAT_MS, type SupervisorSide, type WorkerSide } from "./protocol.js";
 
-export default function serve(port: MessagePort, world: ActorWorld = { clock: systemClock, driverFor }): Promise<void> {
+const REAL_WORLD: ActorWorld = { clock: systemClock, driverFor, runsUsersCode };
+
+export default function serve(port: MessagePort, world: ActorWorld = REAL_WORLD): Promise<void> {
   const { clock } = world;
   const running = new Map<number, AbortController>();
 

@@ -1,7 +1,7 @@
 import type { MessagePort } from "node:worker_threads";
 import { expose, type Remote, releaseProxy, wrap } from "comlink";
 import { type Deferred, deferred, ignore } from "../contracts/async.js";
-import { type Clock, systemClock } from "../contracts/clock.js";
+import { type Clock, systemClock, type Timer } from "../contracts/clock.js";
 import { asTroupeError, type ErrorData, reviveError, type TroupeError } from "../contracts/errors.js";
 import { thriftyEndpoint } from "./endpoint.js";
 
@@ -14,6 +14,8 @@ type LinkMessage =
 
 /** The id of a call whose answer nobody waits for. */
 const UNANSWERED = 0;
+/** How long `tellLater` waits for company. Waking the other thread costs far more than one more message does. */
+const LINGER_MS = 5;
 
 function crash(error: unknown): void {
   process.nextTick(() => {
@@ -31,6 +33,9 @@ export class Link<Far extends Methods<Far>> {
   readonly #deliver: Remote<Deliver>;
   readonly #pending = new Map<number, Deferred<unknown>>();
   #batch: LinkMessage[] = [];
+  /** The batch leaves at the end of this tick. */
+  #due = false;
+  #linger: Timer | undefined;
   #ids = 0;
   #open = true;
   #failure: TroupeError | undefined;
@@ -67,6 +72,14 @@ export class Link<Far extends Methods<Far>> {
     return args;
   }
 
+  /** Like `tell`, but it leaves with the next thing said, or after a few milliseconds. Order is kept. */
+  tellLater<Name extends keyof Far>(method: Name, ...args: Parameters<Far[Name]>): Parameters<Far[Name]> {
+    if (this.#failure) return args;
+    this.#batch.push(["call", UNANSWERED, method, args]);
+    if (!this.#due) this.#linger ??= this.clock.after(LINGER_MS, this.flush);
+    return args;
+  }
+
   /** Whether these arguments are the last thing said, and have not left yet. */
   isLast(args: readonly unknown[]): boolean {
     return this.#batch.at(-1)?.[3] === args;
@@ -75,6 +88,9 @@ export class Link<Far extends Methods<Far>> {
   /** Sends now what would have gone at the end of the tick. */
   readonly flush = (): void => {
     const batch = this.#batch;
+    this.#due = false;
+    this.#linger?.cancel();
+    this.#linger = undefined;
     if (batch.length === 0 || this.#failure || !this.#open) return;
     this.#batch = [];
     this.#deliver(batch).catch(() => this.#resend(batch));
@@ -101,7 +117,10 @@ export class Link<Far extends Methods<Far>> {
   }
 
   #push(message: LinkMessage): void {
-    if (!this.#failure && this.#batch.push(message) === 1) this.clock.soon(this.flush);
+    if (this.#failure) return;
+    this.#batch.push(message);
+    if (!this.#due) this.clock.soon(this.flush);
+    this.#due = true;
   }
 
   #receive(message: LinkMessage): void {

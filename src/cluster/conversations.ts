@@ -7,7 +7,7 @@ import { TroupeError } from "../contracts/errors.js";
 import { sha256 } from "../contracts/hash.js";
 import type { Frame, Message } from "../contracts/message.js";
 import type { Encoder } from "../contracts/provider.js";
-import { History, type Segment } from "../conversation/encoded.js";
+import { HistoryBytes, type Segment } from "../conversation/encoded.js";
 import { frameSchema, KEYS, messageSchema } from "./protocol.js";
 
 /** How long a segment outlives its last use, if its coordinator dies. */
@@ -83,9 +83,9 @@ export class SegmentCache {
     coordinator: string,
     hashes: readonly string[],
     tail: string,
-  ): Promise<{ frame: Frame; history: History }> {
+  ): Promise<{ frame: Frame; history: HistoryBytes }> {
     const { frame, segments } = await this.#prefix(coordinator, hashes);
-    return { frame, history: new History(this.encoder, frame, segments, messagesOf(linesOf(tail))) };
+    return { frame, history: new HistoryBytes(this.encoder, frame, segments, messagesOf(linesOf(tail))) };
   }
 
   #prefix(coordinator: string, hashes: readonly string[]): Promise<Prefix> {
@@ -106,7 +106,7 @@ export class SegmentCache {
     if (sha256(text) !== hash) throw damaged();
     const lines = linesOf(text);
     const { frame, segments } = before ?? { frame: parsed(frameSchema, lines.shift() ?? ""), segments: [] };
-    return { frame, segments: [...segments, new History(this.encoder, frame, segments, messagesOf(lines)).tail] };
+    return { frame, segments: [...segments, new HistoryBytes(this.encoder, frame, segments, messagesOf(lines)).tail] };
   }
 }
 

@@ -8,7 +8,7 @@ export interface Segment {
 }
 
 /** One activation's request body: a prefix that is shared between threads, then what this thread has added. */
-export class History implements EncodedHistory {
+export class HistoryBytes implements EncodedHistory {
   length: number;
   #buffer: Buffer = Buffer.allocUnsafe(0);
   #used = 0;

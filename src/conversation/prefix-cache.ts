@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Encoder } from "../contracts/provider.js";
-import { History, type Segment, share } from "./encoded.js";
+import { HistoryBytes, type Segment, share } from "./encoded.js";
 import type { Step } from "./step.js";
 
 /** A conversation that grew over more runs than this is joined into one segment, to keep its writes few. */
@@ -28,7 +28,7 @@ export class PrefixCache {
     const known = step.findLast(({ serial }) => this.#cache?.has(serial) === true);
     const prefix = (known && this.#cache?.get(known.serial)) ?? [];
     if (known === step) return prefix;
-    const { tail } = new History(this.encoder, step.frame, prefix, step.messages(known?.length));
+    const { tail } = new HistoryBytes(this.encoder, step.frame, prefix, step.messages(known?.length));
     const segments = prefix.length < MAX_SEGMENTS ? [...prefix, share([tail])] : [share([...prefix, tail])];
     this.#cache?.set(step.serial, segments);
     return segments;

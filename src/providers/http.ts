@@ -7,7 +7,7 @@ import { type ResponseHeaders, serviceError, unreachable, withoutSecrets } from 
 import { jsonOrText } from "./json.js";
 import { PATIENT, rootCause } from "./network.js";
 
-/** A smaller body is joined and written once. A larger one is written in its pieces, so a shared prefix is not copied. */
+/** Each piece of a body costs a system call, so smaller ones are joined. A larger one, such as a shared prefix, is not copied. */
 const JOIN_BELOW_BYTES = 32 * 1024;
 export const MAX_ERROR_BYTES = 64 * 1024;
 const MAX_REPLY_BYTES = 256 * 1024 * 1024;
@@ -109,8 +109,21 @@ function postOf(
   chunks: Uint8Array[],
 ): Pick<Dispatcher.DispatchOptions, "method" | "headers" | "body"> {
   const size = chunks.reduce((sum, chunk) => sum + chunk.length, 0);
-  const pieces =
-    size < JOIN_BELOW_BYTES ? Buffer.concat(chunks, size) : chunks.filter((chunk) => chunk.length > 0).values();
+  const pieces = joinSmall(chunks);
+  const body = pieces.length > 1 ? pieces.values() : pieces[0];
   const headers = { ...endpoint.headers, "content-length": String(size) };
-  return { method: "POST", headers, body: pieces as Dispatcher.DispatchOptions["body"] };
+  return { method: "POST", headers, body: body as Dispatcher.DispatchOptions["body"] };
+}
+
+function joinSmall(chunks: Uint8Array[]): Uint8Array[] {
+  const pieces: Uint8Array[] = [];
+  let small: Uint8Array[] = [];
+  for (const chunk of chunks) {
+    if (chunk.length < JOIN_BELOW_BYTES) small.push(chunk);
+    else {
+      pieces.push(Buffer.concat(small), chunk);
+      small = [];
+    }
+  }
+  return [...pieces, Buffer.concat(small)].filter((piece) => piece.length > 0);
 }

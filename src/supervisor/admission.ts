@@ -1,6 +1,6 @@
 // What a run's next request asks of the gate, and what it may then send.
 
-import { History } from "../conversation/encoded.js";
+import { HistoryBytes } from "../conversation/encoded.js";
 import type { Step } from "../conversation/step.js";
 import { expectedTokens, tokenBound } from "../conversation/token-counts.js";
 import type { Grant } from "../engine/loop.js";
@@ -61,10 +61,10 @@ export function grantOf(run: ActiveRun, ticket: Ticket, admission: Admission, ca
 }
 
 /** The run's conversation, encoded on this thread. */
-export function historyOf({ setup, conversation }: ActiveRun): History {
+export function historyOf({ setup, conversation }: ActiveRun): HistoryBytes {
   const { service, prefixes } = setup.lane;
   const { head, sharedStep } = conversation;
-  return new History(service.driver, head.frame, prefixes.of(sharedStep), head.messages(sharedStep.length));
+  return new HistoryBytes(service.driver, head.frame, prefixes.of(sharedStep), head.messages(sharedStep.length));
 }
 
 /** The run's last reply, or the point at which it forked if it has had none. */

@@ -33,6 +33,17 @@ test("what goes wrong with a call that nobody waits for is reported, with its ar
   port.close();
 });
 
+test("what is told later arrives in its order, with the next call or else by itself", async () => {
+  const heard = [];
+  const { link, port } = linked({ hear: (word) => void heard.push(word) });
+  link.tellLater("hear", "first");
+  await link.call("hear", "second");
+  expect(heard).toEqual(["first", "second"]);
+  link.tellLater("hear", "alone");
+  await vi.waitUntil(() => heard.at(-1) === "alone");
+  port.close();
+});
+
 test("nothing holds a link once its port has closed", async () => {
   setFlagsFromString("--expose-gc");
   const collectGarbage = runInNewContext("gc");

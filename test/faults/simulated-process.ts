@@ -63,7 +63,10 @@ function threadsOn(time, isDead, driverOn, ports) {
       };
       stops.push(stop);
       signal.addEventListener("abort", () => stop(signal.reason));
-      serve(far, { clock, driverFor: async () => driverOn(clock) }).then(ended.resolve, stop);
+      serve(far, { clock, driverFor: async () => driverOn(clock), runsUsersCode: () => false }).then(
+        ended.resolve,
+        stop,
+      );
       return { port, ended: ended.promise };
     },
     onBootError() {},

@@ -1,5 +1,6 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import glob from "fast-glob";
 import { expect, test } from "vitest";
 
@@ -13,4 +14,30 @@ test("the bundle takes no named export from a CommonJS package that it loads laz
   const wrong = taken.filter(([, chunk]) => /^export default require_/m.test(read(join("dist/chunks", chunk))));
   expect(taken.length).toBeGreaterThan(0);
   expect(wrong.map(([code]) => code)).toEqual([]);
+});
+
+/** The text of a built file and of all that it imports at once. */
+function loadedBy(file: string, texts = new Map<string, string>()) {
+  if (texts.has(file)) return texts;
+  texts.set(file, read(file));
+  for (const [, path] of read(file).matchAll(/^(?:import|\}) ?(?:.* from )?"(\..+)";$/gm))
+    loadedBy(join(dirname(file), path), texts);
+  return texts;
+}
+
+test.each([
+  ["index.js", "zod", ["rxjs", "undici", "openai", "@anthropic-ai"]],
+  ["actors-worker.js", "undici", ["zod", "rxjs", "openai", "@anthropic-ai"]],
+])("%s starts from a few chunks, without the packages that can wait", (entry, needed, waiting) => {
+  const texts = [...loadedBy(join("dist", entry)).values()];
+  const holds = (name: string) => texts.some((text) => text.includes(`node_modules/${name}/`));
+  expect([needed, ...waiting].filter(holds)).toEqual([needed]);
+  expect(texts.length).toBeLessThan(20);
+});
+
+test("an engine thread does not load Node's own undici beside the bundled one", () => {
+  const script = 'import("./dist/actors-worker.js").then(() => console.log(process.moduleLoadList.join()))';
+  const loaded = execFileSync(process.execPath, ["-e", script], { encoding: "utf8" });
+  expect(loaded).toContain("NativeModule net");
+  expect(loaded).not.toContain("undici");
 });

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { settingsSchema } from "../../src/config/settings.js";
-import { History } from "../../src/conversation/encoded.js";
+import { HistoryBytes } from "../../src/conversation/encoded.js";
 import { openService } from "../../src/providers/service.js";
 import { simulate } from "../support/harness.js";
 
@@ -46,7 +46,7 @@ export async function dial(options, extensions?) {
     const frame = { model, system: "Be brief.", tools: [LOOKUP], reasoningEffort, temperature, cacheKey: "k", ...more };
     const all = typeof messages === "string" ? [{ role: "user", content: messages }] : messages;
     const { seen, sink } = recorder();
-    const history = new History(driver, frame, [], all);
+    const history = new HistoryBytes(driver, frame, [], all);
     const request = {
       frame,
       history,
