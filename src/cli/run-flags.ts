@@ -98,9 +98,10 @@ export function addCommentFlags(command: Command): Command {
     .option("--pull <number>", "the pull request for --comment, if not the workflow's own", amount);
 }
 
-export function addCheckFlags(command: Command): Command {
+export function addCheckFlags(command: Command, { required }: { required: boolean }): Command {
+  const purpose = "a command that each patch must pass, in the sandbox; it may hold {{ item.path }}";
   return command
-    .option("--check <command>", "a command that each patch must pass, in the sandbox; it may hold {{ item.path }}")
+    .addOption(new Option("--check <command>", purpose).makeOptionMandatory(required))
     .option("--check-fails-first", "the check is meant to fail until a patch is made")
     .option("--check-timeout <seconds>", "how long the check may run (default: 300)", amount);
 }

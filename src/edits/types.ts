@@ -48,6 +48,8 @@ export interface TaskEdit {
   state: "changed" | "unchanged" | "failed";
   /** Why it failed. */
   reason?: string;
+  /** What the agent said of its work, such as why it changed nothing. */
+  note?: string;
   /** A changed task's applies on top of those before it. A failed task's is what it last tried, if anything. */
   patch: string;
   files: string[];

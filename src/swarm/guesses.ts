@@ -72,6 +72,9 @@ const BYTES_PER_TOKEN = { low: 4.2, high: 2.8 };
 /** How many times as large an entry is with the code round it. */
 const ENTRY_WITH_CONTEXT = 6;
 
+/** The turns that a task adds by editing: one for the edit, and one to look at it again or to mend it. */
+const EDITING_TURNS = 2;
+
 /** The built-in guesses for a phase. `source` is the phase over whose list it fans out. */
 export function builtInGuesses(
   { turns, entries, ...rest }: Guesses,
@@ -80,7 +83,10 @@ export function builtInGuesses(
 ): PhaseGuesses {
   const kind = phase.briefs && !phase.fork ? "briefing" : isHandedFiles(phase) ? "handed" : "other";
   const entryTokens = rest.entryTokens * (isHandedContext(phase) ? ENTRY_WITH_CONTEXT : 1);
-  return { ...rest, entryTokens, turns: turns[kind], entries: source?.each ? entries.each : entries.single };
+  const isOverPatches = phase.each?.root === "phase" && phase.each.part === "patches";
+  const listed = source?.each ? entries.each : entries.single;
+  const editing = phase.written.edits ? EDITING_TURNS : 0;
+  return { ...rest, entryTokens, turns: turns[kind] + editing, entries: isOverPatches ? 1 : listed };
 }
 
 /** The averages of the tasks that were seen, in place of the guesses. */

@@ -9,14 +9,16 @@ export function addFix(program: Command): void {
     .argument("[finding...]", "the ids of the findings to fix instead")
     .option("--dir <dir>", "the folder that was examined", ".")
     .option("--run <session-or-file>", "take the findings from this session or JSON report");
-  addRunFlags(addCheckFlags(command)).action(async (ids: string[], flags: CheckFlags & { dir: string }) => {
-    const [{ runCommand }, { sourceOf }, { findingsToFix }] = await Promise.all([
-      import("../runs.js"),
-      import("../findings.js"),
-      import("../../analysis/fix/choose.js"),
-    ]);
-    const findings = await findingsToFix(await sourceOf(command), ids);
-    await runCommand(command, { kind: "fix", dir: flags.dir, findings, ...checkOf(flags) });
-  });
+  addRunFlags(addCheckFlags(command, { required: true })).action(
+    async (ids: string[], flags: CheckFlags & { dir: string }) => {
+      const [{ runCommand }, { sourceOf }, { findingsToFix }] = await Promise.all([
+        import("../runs.js"),
+        import("../findings.js"),
+        import("../../analysis/fix/choose.js"),
+      ]);
+      const findings = await findingsToFix(await sourceOf(command), ids);
+      await runCommand(command, { kind: "fix", dir: flags.dir, findings, ...checkOf(flags) });
+    },
+  );
   example(command, 'troupe fix --check "npm test" --estimate', 'troupe fix b3f1 --check "pytest -q" --budget 2');
 }

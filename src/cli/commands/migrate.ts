@@ -1,6 +1,7 @@
 import type { Command } from "commander";
+import { TroupeError } from "../../contracts/errors.js";
 import { example } from "../flags.js";
-import { addCheckFlags, addRunFlags, type CheckFlags, checkOf } from "../run-flags.js";
+import { addCheckFlags, addRunFlags, checkOf, type RunFlags } from "../run-flags.js";
 
 export function addMigrate(program: Command): void {
   const command = program
@@ -8,10 +9,13 @@ export function addMigrate(program: Command): void {
     .description("make one change to many files, each in a tree of its own, and give one checked patch")
     .argument("<instruction>", "what to change in each file")
     .argument("[dir]", "the folder to change", ".");
-  addRunFlags(addCheckFlags(command)).action(async (prompt: string, dir: string, flags: CheckFlags) => {
-    const { runCommand } = await import("../runs.js");
-    await runCommand(command, { kind: "migrate", dir, prompt, ...checkOf(flags) });
-  });
+  addRunFlags(addCheckFlags(command, { required: true })).action(
+    async (prompt: string, dir: string, flags: RunFlags) => {
+      if (!flags.include) throw new TroupeError("config", 'Name the files to change with --include, such as "src/**".');
+      const { runCommand } = await import("../runs.js");
+      await runCommand(command, { kind: "migrate", dir, prompt, ...checkOf(flags) });
+    },
+  );
   example(
     command,
     `troupe migrate "Use promises, not callbacks." --include "lib/**" --check "npm test" --estimate`,

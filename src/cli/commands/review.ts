@@ -9,9 +9,11 @@ export function addReview(program: Command): void {
     .argument("[dir]", "the folder to examine", ".")
     .requiredOption("--base <ref>", "the branch, tag or commit that the change is measured from")
     .option("--fix", "then fix the confirmed findings; needs --check, and --comment suggests the small fixes");
-  addRunFlags(addCheckFlags(addCommentFlags(command))).action(async (dir: string, { base }: { base: string }) => {
-    const { runCommand } = await import("../runs.js");
-    await runCommand(command, { kind: "review", dir, base });
-  });
+  addRunFlags(addCheckFlags(addCommentFlags(command), { required: false })).action(
+    async (dir: string, { base }: { base: string }) => {
+      const { runCommand } = await import("../runs.js");
+      await runCommand(command, { kind: "review", dir, base });
+    },
+  );
   example(command, "troupe review --base origin/main --fail-on high", "troupe review --base origin/main --comment");
 }

@@ -16,6 +16,8 @@ import { openTrees } from "./job-trees.js";
 import { PlanChecks } from "./plan-checks.js";
 import { TaskTrees } from "./task-trees.js";
 
+const NOTE_WIDTH = 400;
+
 /** A patch that has passed its check. */
 export interface PatchOnTrial {
   swarm: Swarm;
@@ -155,7 +157,8 @@ export class Editing {
     const own = task.ending?.patch ?? this.#tasks.rejected.get(task.id);
     const shown = verdict && "step" in verdict ? verdict.step : own;
     const check = verdict?.check ?? own?.check;
-    const content = { patch: shown?.diff ?? "", files: shown?.files.map(({ path }) => path) ?? [], check };
+    const note = task.ending?.text && oneLine(task.ending.text, NOTE_WIDTH);
+    const content = { note, patch: shown?.diff ?? "", files: shown?.files.map(({ path }) => path) ?? [], check };
     const reason = this.#objections.get(task) ?? task.ending?.error?.message;
     if (reason !== undefined) return { ...about, state: "failed", reason, ...content };
     return { ...about, state: content.patch ? "changed" : "unchanged", ...content };

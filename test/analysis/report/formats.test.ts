@@ -19,12 +19,18 @@ function staticReport(routes) {
   return report({ kind: "analyze", plan: "analyze", session: null, model: null, findings: [], phases: [], routes });
 }
 
-describe.each(FORMATS)("%s", (format) => {
+describe.each(FORMATS.filter((format) => format !== "patch"))("%s", (format) => {
   test.each(["analyze", "audit", "swarm"])("holds no control character from the text of %s", (kind) => {
     const rendered = renderReport(reportFullOf(HOSTILE, kind), format);
     expect(rendered).not.toMatch(HIDDEN);
     expect(rendered).toContain("u001b");
   });
+});
+
+test("a patch keeps every byte, except on a terminal", () => {
+  const edited = report({ edits: { patch: HOSTILE, files: [], tasks: [] } });
+  expect(renderReport(edited, "patch")).toBe(HOSTILE);
+  expect(renderReport(edited, "patch", { width: 80, color: false })).not.toMatch(HIDDEN);
 });
 
 test.each(["text", "markdown", "html"] as const)("in %s, an incomplete run does not look clean", (format) => {

@@ -36,6 +36,11 @@ function taskBlocks({ label, patch, check, reason }: TaskEdit): Block[] {
   return [prose(label, "accent"), ...(patch ? [diffBlock(patch)] : []), ...checkBlocks(check), ...why];
 }
 
+/** A finding that was left as it is, with the agent's reason. */
+function excuseBlocks({ label, note }: TaskEdit): Block[] {
+  return [prose(label, "accent"), ...(note ? [prose(note, "muted")] : [])];
+}
+
 /** Each diff with its check: first those in the merged patch, and then those that were left out of it. */
 export function editSections({ edits, kind }: RunReport): Section[] {
   if (!edits) return [];
@@ -43,10 +48,11 @@ export function editSections({ edits, kind }: RunReport): Section[] {
   const changed = inState(edits, "changed");
   const leftOut = inState(edits, "failed").filter(({ patch, check }) => patch || check);
   const unchanged = inState(edits, "unchanged");
+  const names = unchanged.map(({ label }) => label).join(", ");
   const contents: [TaskEdit[], Block[]][] = [
     [changed, [...changed.flatMap(taskBlocks), ...mergedCheckBlocks(edits.check)]],
     [leftOut, leftOut.flatMap(taskBlocks)],
-    [unchanged, [prose(unchanged.map(({ label }) => label).join(", "), "muted")]],
+    [unchanged, kind === "fix" ? unchanged.flatMap(excuseBlocks) : [prose(names, "muted")]],
   ];
   return contents.flatMap(([tasks, blocks], index) =>
     tasks.length > 0 ? { title: titles[index] as string, note: String(tasks.length), blocks } : [],
