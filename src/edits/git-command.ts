@@ -1,6 +1,7 @@
 import { devNull } from "node:os";
 import { TroupeError } from "../contracts/errors.js";
 import { git } from "../process/git.js";
+import { assertRoomIn } from "./disk.js";
 
 export type GitArguments = readonly [string, ...string[]];
 
@@ -20,15 +21,17 @@ export const TROUPE_IDENTITY = {
   GIT_COMMITTER_EMAIL: "troupe@localhost",
 };
 
-/** All that git printed, byte for byte. Throws git's own reason, such as a full disk, if it fails. */
+/** All that git printed, byte for byte. Throws the reason if it fails. */
 export async function gitBytes({ cwd, env }: GitPlace, args: GitArguments, input?: string): Promise<Buffer> {
   const chunks: Buffer[] = [];
   const onOutput = (chunk: Buffer, stream: string): void => {
     if (stream === "stdout") chunks.push(chunk);
   };
   const { code, signal, stderr } = await git(cwd, args, { env, input, onOutput, maxOutputBytes: 2000 });
-  if (code !== 0) throw new TroupeError("storage", `git ${args[0]} failed: ${stderr.trim() || (signal ?? code)}`);
-  return Buffer.concat(chunks);
+  if (code === 0) return Buffer.concat(chunks);
+  // Git often says only that it cannot write.
+  await assertRoomIn(cwd);
+  throw new TroupeError("storage", `git ${args[0]} failed: ${stderr.trim() || (signal ?? code)}`);
 }
 
 /** The same as text, without its last line break. */

@@ -5,6 +5,7 @@ import { ignore, once } from "../contracts/async.js";
 import { asTroupeError } from "../contracts/errors.js";
 import { type SandboxOptions, sandboxWithScratch, trySandbox } from "../guard/sandbox.js";
 import { runCheck } from "./check.js";
+import { assertRoomIn } from "./disk.js";
 import { gitText, repositoryTop } from "./git-command.js";
 import { Pool } from "./pool.js";
 import { makeScratchFolder, removeFolder, type ScratchFolder } from "./scratch.js";
@@ -99,6 +100,8 @@ export class Trees {
     const scratch = scratchOf(tree.root);
     tree.soil();
     const result = await this.#checks.use(signal, () => runCheck(tree, command, signal));
+    // Or the agent would be paid to mend a change that is sound.
+    if (!result.passed) await assertRoomIn(tree.root);
     await removeFolder(scratch);
     await mkdir(scratch);
     return result;

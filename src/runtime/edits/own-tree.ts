@@ -2,6 +2,7 @@ import { relative, resolve, sep } from "node:path";
 import { TroupeError } from "../../contracts/errors.js";
 import { realPath } from "../../contracts/paths.js";
 import type { Workspace } from "../../contracts/tool.js";
+import { assertRoomIn } from "../../edits/disk.js";
 import type { Trees } from "../../edits/trees.js";
 import type { CheckCommand, CheckResult, Patch } from "../../edits/types.js";
 import type { Worktree } from "../../edits/worktree.js";
@@ -62,8 +63,9 @@ export class OwnTree {
   }
 
   /** Takes in what a tool call has done to the files. */
-  async keep({ tool, args }: ValidCall): Promise<void> {
+  async keep({ tool, args }: ValidCall, failure: unknown): Promise<void> {
     const tree = this.worktree();
+    if (failure) await assertRoomIn(tree.root);
     const writesOneFile = WRITE_TOOLS.some((name) => name === tool.name);
     const file = writesOneFile ? resolve(tree.workdir, (args as { path: string }).path) : undefined;
     const state = await tree.capture(file && (await realPath(file).catch(() => file)));
@@ -98,7 +100,7 @@ export function scopeWithTree(home: Scope, treeIfOpen: () => OwnTree | undefined
     },
     guard: new TreeGuard(home.guard, () => ({ top: tree().trees.top, worktree: tree().worktree() })),
     snapshots: undefined,
-    keepChanges: (call) => tree().keep(call),
+    keepChanges: (call, failure) => tree().keep(call, failure),
   };
 }
 
