@@ -116,6 +116,19 @@ test.runIf(HAS_SANDBOX)(
   },
 );
 
+test.runIf(HAS_SANDBOX)(
+  "a check reads ignored folders, but cannot write to the user's or read their secrets",
+  async () => {
+    const files = { "a.js": "var a;\n", ".gitignore": "deps\n.env\n", "deps/x": "shared\n", ".env": "KEY=hidden\n" };
+    const { run, dir } = await editing(files, toLet);
+    const check = `cat deps/x; cat ${dir}/.env; touch deps/new ${dir}/new; exit 1`;
+    const { incomplete } = await run(planOf({ ...EACH, check }), SCRIPTS);
+    expect(incomplete.message).toContain("printed: shared");
+    expect(incomplete.message).not.toContain("hidden");
+    expect(["deps/new", "new"].filter((path) => existsSync(join(dir, path)))).toEqual([]);
+  },
+);
+
 test.runIf(HAS_SANDBOX).for([
   [{ check: "echo no tests; exit 7" }, "exited with 7 on the untouched files, and printed: no tests"],
   [{ check: "sleep 60", check_timeout_sec: 0.2 }, "did not end within 0.2 seconds"],

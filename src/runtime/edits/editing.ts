@@ -1,6 +1,7 @@
 // The part of a run that changes code: its trees, its checks, and the merging of its tasks' patches.
 import { ignore } from "../../contracts/async.js";
 import { asTroupeError } from "../../contracts/errors.js";
+import { counted } from "../../contracts/format.js";
 import { oneLine } from "../../contracts/text.js";
 import { addUsage } from "../../contracts/usage.js";
 import { type Contribution, Merger, type MergeVerdict } from "../../edits/merge.js";
@@ -13,7 +14,7 @@ import type { Plan } from "../../swarm/plan.js";
 import type { Swarm, SwarmOptions } from "../../swarm/run.js";
 import type { Job } from "../job.js";
 import { openTrees } from "./job-trees.js";
-import { PlanChecks } from "./plan-checks.js";
+import { hasChecks, PlanChecks } from "./plan-checks.js";
 import { TaskTrees } from "./task-trees.js";
 
 const NOTE_WIDTH = 400;
@@ -68,6 +69,7 @@ export class Editing {
   static async open(options: EditingOptions): Promise<Editing> {
     const editing = new Editing(await openTrees(options.job, options.ownFiles), options);
     try {
+      if (hasChecks(options.plan)) editing.#announce("Trying the check on the untouched files.");
       await editing.#checks.assertSound(options.plan, options.corpus);
       return editing;
     } catch (error) {
@@ -100,6 +102,8 @@ export class Editing {
       contributions.set(task, { patch: patchOf(task), redo: (state) => this.#redo(swarm, task, state) });
     }
     const whole = plan.check && { command: checkCommand(plan.check), failsFirst: plan.check.failsFirst };
+    const patches = counted(contributions.size, "patch", "patches");
+    if (contributions.size > 1) this.#announce(`Merging ${patches}${whole ? ", and checking them together" : ""}.`);
     const merger = new Merger(this.trees, this.#checks.run);
     const { patch, check, verdicts } = await merger.merge([...contributions.values()], whole);
     const edits = tasks.map((task) => {
@@ -125,6 +129,7 @@ export class Editing {
   async #redo(swarm: Swarm, task: Task, state: string): Promise<CheckedPatch | string> {
     const { signal } = this.options;
     signal.throwIfAborted();
+    this.#announce(`The patch for ${oneLine(task.item.label)} conflicts with an earlier one, and is made again.`);
     const first = task.ending as Ending;
     const paths = patchOf(task).files.map(({ path }) => path);
     const basis = JSON.stringify([paths, await this.trees.shadow.idsIn(state, paths)]);
@@ -145,6 +150,11 @@ export class Editing {
       startedAt: first.startedAt ?? again.startedAt,
     });
     return (hasPatch(task) && (await this.#objectionTo(swarm, task, true))) || patchOf(task);
+  }
+
+  /** For the steps that take long and are no task, so that the run does not look stuck. The report leaves them out. */
+  #announce(message: string): void {
+    this.options.job.scope.bus.emit({ type: "notice", message });
   }
 
   #leaveOut({ board }: Swarm, task: Task, message: string): void {

@@ -31,7 +31,7 @@ export class PlanChecks {
 
   /** Throws, with the cause, if the sandbox cannot run or a check fails on the untouched files and is not meant to. */
   async assertSound(plan: Plan, corpus: Corpus): Promise<void> {
-    if (plan.check || plan.phases.some(({ check }) => check)) await this.trees.trySandbox();
+    if (hasChecks(plan)) await this.trees.trySandbox();
     const whole = plan.check && !plan.check.failsFirst ? [checkCommand(plan.check)] : [];
     const commands = [...whole, ...plan.phases.flatMap((phase) => foreseenChecks(phase, corpus))];
     const results = await Promise.all(commands.map((command) => this.run(this.trees.snapshot, command)));
@@ -50,6 +50,10 @@ export class PlanChecks {
     if (result.passed) this.session?.put(PASSED_KIND, key, result);
     return result;
   }
+}
+
+export function hasChecks({ check, phases }: Plan): boolean {
+  return check !== undefined || phases.some((phase) => phase.check);
 }
 
 /** Those that must pass at the start. One whose item comes from an answer is tried when its task begins. */

@@ -1,0 +1,59 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { applyToWorkingTree } from "../../src/edits/apply.js";
+import { makeScratchFolder } from "../../src/edits/scratch.js";
+import { Trees } from "../../src/edits/trees.js";
+import { folder } from "../support/harness.js";
+import { commitAll } from "./support.js";
+
+/** The patch that `change` makes in a tree of a new repository with these files. */
+async function patched(files, change) {
+  const dir = folder(files);
+  commitAll(dir);
+  const trees = await Trees.open({ dir, size: 1, leftOut: [], sandbox: { credentials: [], workspace: {} } });
+  onTestFinished(() => trees.close());
+  const state = await trees.use(trees.snapshot, new AbortController().signal, (tree) => {
+    change((path) => join(tree.root, path));
+    return tree.capture();
+  });
+  const { diff, files: changed } = await trees.shadow.patchBetween(trees.snapshot, state);
+  return { dir, edits: JSON.parse(JSON.stringify({ patch: diff, files: changed, tasks: [] })) };
+}
+
+test("a patch keeps CRLF, bytes that are not UTF-8, modes and deletions, whatever the attributes say", async () => {
+  const latin1 = Buffer.from("caf\xe9\n", "latin1");
+  const files = { ".gitattributes": "* text=auto\n", "dos é.txt": "a\r\n", old: "cafe\n", gone: "x\n" };
+  const { dir, edits } = await patched(files, (at) => {
+    writeFileSync(at("dos é.txt"), "a\r\nb\r\n");
+    writeFileSync(at("old"), latin1);
+    writeFileSync(at("run"), "true\n", { mode: 0o755 });
+    rmSync(at("gone"));
+  });
+  await applyToWorkingTree(dir, edits);
+  expect([readFileSync(join(dir, "dos é.txt"), "utf8"), readFileSync(join(dir, "old"))]).toEqual([
+    "a\r\nb\r\n",
+    latin1,
+  ]);
+  expect([statSync(join(dir, "run")).mode & 0o100, existsSync(join(dir, "gone"))]).toEqual([0o100, false]);
+});
+
+test("an apply that was cut short half way is finished by the next", async () => {
+  const { dir, edits } = await patched({ a: "1\n", b: "1\n" }, (at) => {
+    for (const path of ["a", "b"]) writeFileSync(at(path), "2\n");
+  });
+  writeFileSync(join(dir, "a"), "2\n");
+  expect(await applyToWorkingTree(dir, edits)).toEqual(["b"]);
+  expect([readFileSync(join(dir, "b"), "utf8"), readdirSync(dir).sort()]).toEqual(["2\n", [".git", "a", "b"]]);
+});
+
+test("the trees of a dead process are removed, and those of a living one are not", async () => {
+  const parent = folder();
+  const living = await makeScratchFolder(parent, "trees");
+  const dead = basename(living.path).replace(`-${process.pid}-`, `-${spawnSync("true").pid}-`);
+  mkdirSync(join(parent, dead));
+  await (await makeScratchFolder(parent, "trees")).remove();
+  expect(readdirSync(parent)).toEqual([basename(living.path)]);
+  await living.remove();
+});
