@@ -20,5 +20,5 @@ export function addFix(program: Command): void {
       await runCommand(command, { kind: "fix", dir: flags.dir, findings, ...checkOf(flags) });
     },
   );
-  example(command, 'troupe fix --check "npm test" --estimate', 'troupe fix b3f1 --check "pytest -q" --budget 2');
+  example(command, 'troupe fix --check "npm test" --estimate', 'troupe fix b3f1 --check "pytest" --budget 2');
 }
