@@ -17,8 +17,11 @@ import { removeFolder } from "./scratch.js";
 import { type ChangedFile, NO_PATCH, type Patch } from "./types.js";
 import type { WorkingFiles } from "./working-files.js";
 
-/** Files go in and come out byte for byte, whatever the project's `.gitattributes` say. */
-const ATTRIBUTES = "* -text -filter -ident !eol !working-tree-encoding !diff\n";
+/**
+ * Files go in and come out byte for byte, whatever the project's `.gitattributes` say. The diff driver has no settings,
+ * except when `diffBetween` has it treat every file as binary.
+ */
+const ATTRIBUTES = "* -text -filter -ident !eol !working-tree-encoding diff=troupe\n";
 const NEVER: AbortSignal = new AbortController().signal;
 /** What `git apply` says of a patch that does not fit, as opposed to a fault of its own. */
 const MISFIT = /with conflicts|does not apply|(does not exist|already exists) in index|as both a file and/;
@@ -118,7 +121,7 @@ export class ShadowRepository {
     const args = ["diff-tree", "-r", "--patch", "--binary", "--full-index", "--no-renames", before, after] as const;
     const plain = await gitBytes(place, args);
     if (isUtf8(plain)) return String(plain);
-    const allBinary = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "core.bigFileThreshold", GIT_CONFIG_VALUE_0: "0" };
+    const allBinary = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "diff.troupe.binary", GIT_CONFIG_VALUE_0: "true" };
     const encoded = sectionsOf(await gitBytes({ ...place, env: { ...place.env, ...allBinary } }, args));
     return sectionsOf(plain)
       .map((section, index) => String(isUtf8(section) ? section : encoded[index]))

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { sharing } from "../swarm/sharing.js";
 
 export function git(dir: string, ...args: string[]) {
-  const identity = ["-c", "user.name=Test", "-c", "user.email=test@localhost"];
-  return execFileSync("git", [...identity, ...args], { cwd: dir, encoding: "utf8" });
+  const config = ["-c", "user.name=Test", "-c", "user.email=test@localhost", "-c", "core.safecrlf=false"];
+  return execFileSync("git", [...config, ...args], { cwd: dir, encoding: "utf8" });
 }
 
 export function commitAll(dir: string) {
