@@ -49,14 +49,15 @@ async function inspectFile(dir: string, path: string, cache?: string): Promise<I
     state: flaw ? "partial" : "parsed",
     reason: flaw || undefined,
   });
-  const key = `${content.hash}.${grammar.name}`;
+  const outlineOnly = isTest(path) && grammar.pack.separateTests?.test(path) === true;
+  const key = `${content.hash}.${grammar.name}${outlineOnly ? ".outline" : ""}`;
   const cached = cache ? readParsed(cache, key) : undefined;
   try {
-    const parsed = cached ?? (await parse(text, grammar));
+    const parsed = cached ?? (await parse(text, grammar, outlineOnly));
     if (cache && !cached) writeParsed(cache, key, parsed);
     const { flaw, outline, links, code, summary } = parsed;
     const program = isTest(path) ? { ifImported: { code, summary } } : { code, summary };
-    return { ...withState(flaw), outline, links, ...program, cached: Boolean(cached) };
+    return { ...withState(flaw), outline, links, ...(!outlineOnly && program), cached: Boolean(cached) };
   } catch (error) {
     return withState(`not parsed: ${messageOf(error)}`);
   }

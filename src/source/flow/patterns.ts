@@ -34,16 +34,18 @@ export class NameIndex<Rule> {
   }
 
   has(name: string | undefined): boolean {
-    return this.all(name).length > 0;
+    if (name === undefined) return false;
+    const fits = ([pattern]: [RegExp, Rule]): boolean => pattern.test(name);
+    return this.#byLastPart.get(lastPart(name))?.some(fits) || this.#openEnded.some(fits);
   }
 }
 
-const sets = new Map<Names | undefined, NameIndex<true>>();
+const sets = new Map<Names, NameIndex<true>>();
 
 export function matches(names: Names | undefined, name: string | undefined): boolean {
-  const index = sets.get(names) ?? new NameIndex<true>([[names, true]]);
-  sets.set(names, index);
-  return index.has(name);
+  if (names === undefined || name === undefined) return false;
+  if (!sets.has(names)) sets.set(names, new NameIndex<true>([[names, true]]));
+  return sets.get(names)?.has(name) === true;
 }
 
 export function lastPart(name: string): string {

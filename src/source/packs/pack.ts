@@ -37,6 +37,8 @@ export interface Pack {
   routesNeedImport?: boolean;
   /** The part of a file's code that can declare routes, if that is much less than all. The evaluator gets only this. */
   routeCode?(code: Expr): Expr;
+  /** Matches the paths of tests that the build keeps apart, so that the application cannot import them. */
+  separateTests?: RegExp;
   /** Its sources, sinks and sanitisers. A language without them has no call graph and no leads. */
   flow?: FlowTable;
   /** The web frameworks that it brings. */

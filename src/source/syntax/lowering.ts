@@ -18,10 +18,14 @@ export class Lowering {
   /** The class being lowered; `null` inside a function, where declarations are not symbols. */
   #owner: string | null = "";
 
-  constructor(private readonly rules: Rules) {}
+  /** With `outlineOnly`, the insides of functions are left out. */
+  constructor(
+    private readonly rules: Rules,
+    private readonly outlineOnly: boolean = false,
+  ) {}
 
   expr(node: Node | null | undefined): Expr {
-    if (!node) return null;
+    if (!node || (this.outlineOnly && this.inFunction)) return null;
     const rule = this.rules[node.type];
     return this.nested(() => (rule ? located(rule(node, this), node) : block(this.statements(node))));
   }
@@ -43,6 +47,7 @@ export class Lowering {
   }
 
   each(node: Node | null | undefined): Expr[] {
+    if (this.outlineOnly && this.inFunction) return [];
     return childrenOf(node).map((child) => this.expr(child));
   }
 

@@ -37,8 +37,8 @@ async function parserFor({ name }: Grammar): Promise<TreeSitter.Parser> {
   return parser;
 }
 
-/** Throws if the parser gives up. One call at a time. */
-export async function parse(text: string, grammar: Grammar): Promise<Parsed> {
+/** With `outlineOnly` there is no code and no summary. Throws if the parser gives up. One call at a time. */
+export async function parse(text: string, grammar: Grammar, outlineOnly: boolean = false): Promise<Parsed> {
   const { pack } = grammar;
   const parser = await parserFor(grammar);
   const limit = performance.now() + MAX_PARSE_SECONDS * 1000;
@@ -48,10 +48,11 @@ export async function parse(text: string, grammar: Grammar): Promise<Parsed> {
     throw new Error(`it took more than ${MAX_PARSE_SECONDS} s`);
   }
   try {
-    const lower = new Lowering(pack.rules);
+    const lower = new Lowering(pack.rules, outlineOnly);
     const lowered = lower.expr(tree.rootNode);
-    const summary = pack.flow ? packed(JSON.stringify(summarise(lowered, endLineOf(tree.rootNode)))) : "";
-    const code = packedWithWords(JSON.stringify(pack.routeCode ? pack.routeCode(lowered) : lowered));
+    const summary =
+      pack.flow && !outlineOnly ? packed(JSON.stringify(summarise(lowered, endLineOf(tree.rootNode)))) : "";
+    const code = outlineOnly ? "" : packedWithWords(JSON.stringify(pack.routeCode ? pack.routeCode(lowered) : lowered));
     const outline: Outline = { symbols: lower.symbols, sinks: sinksOf(pack, text, tree.rootNode) };
     const links: Links = {
       imports: [...lower.imports],

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { inspect } from "../../../src/source/inspect.js";
+import { folder } from "../../support/harness.js";
 import { expectLeads } from "./leads.js";
 
 test("servlet input reaches each kind of sink, unless it is bound, converted, cleaned or checked", () =>
@@ -80,4 +82,15 @@ import org.springframework.web.bind.annotation.*;
     "WEB-INF/legacy.jsp": `<c:out value="\${name}"/>\n<p>\${name}</p> @@xss`,
   });
   expect(leads.find(({ flaw }) => flaw === "sql").route).toBe("POST /users");
+});
+
+test("a test that the build keeps apart has its symbols, and no summary", async () => {
+  const text = "package shop;\nclass Cart {\n  void add(String name) {\n    Store.save(name);\n  }\n}\n";
+  const files = { "src/main/java/shop/Cart.java": text, "src/test/java/shop/Cart.java": text };
+  const dir = folder(files);
+  const [own, apart] = await inspect({ dir, paths: Object.keys(files), cache: folder() });
+
+  expect(own.summary).toContain("save");
+  expect([apart.summary, apart.ifImported, apart.cached]).toEqual([undefined, undefined, false]);
+  expect([apart.outline, apart.links]).toEqual([own.outline, own.links]);
 });

@@ -16,6 +16,7 @@ export const java: Pack = {
   overloads: true,
   routesNeedImport: true,
   routeCode,
+  separateTests: /(^|\/)src\/(test|[a-z]+Test|testFixtures|it)\/java\//,
   flow: table,
   riskyCalls: {
     query: String.raw`create(?:Native|SQL)?Query|execute(?:Query|Update)|prepare(?:Statement|Call)|queryFor\w+|[jJ]dbc\w*\.(?:query|update|execute)`,
