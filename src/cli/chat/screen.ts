@@ -19,6 +19,7 @@ import { accent, dim, listTheme } from "./theme.js";
 import { Transcript } from "./transcript.js";
 
 const SHOWN_CHOICES = 10;
+const MENTION_AT_END = /(?<!\S)@("[^"]*|\S*)$/;
 
 export interface Choice extends SelectItem {
   /** A key that picks it at once. */
@@ -57,14 +58,19 @@ export class Screen {
     return this.#dialog !== undefined;
   }
 
-  /** Offers these commands after `/`, and the folder's paths on Tab. */
+  /** Offers these commands after `/`, and the folder's paths after `@` and on Tab. */
   complete(commands: SlashCommand[], workdir: string): void {
     const provider = new CombinedAutocompleteProvider(commands, workdir);
     this.editor.setAutocompleteProvider({
       applyCompletion: (...completion) => provider.applyCompletion(...completion),
       shouldTriggerFileCompletion: (...cursor) => provider.shouldTriggerFileCompletion(...cursor),
-      async getSuggestions(...cursor) {
-        const found = await provider.getSuggestions(...cursor);
+      async getSuggestions(lines, row, column, options) {
+        // After `@` the provider needs the program fd, so it is shown the path alone.
+        const line = lines[row] ?? "";
+        const mark = MENTION_AT_END.exec(line.slice(0, column))?.index;
+        const found = await (mark === undefined
+          ? provider.getSuggestions(lines, row, column, options)
+          : provider.getSuggestions([`_ ${line.slice(mark + 1)}`], 0, column - mark + 1, { ...options, force: true }));
         // A file's name is anyone's text.
         const items = found?.items.filter(({ value }) => printable(value) === value) ?? [];
         return found && items.length > 0 ? { ...found, items } : null;

@@ -223,6 +223,11 @@ test("a prompt takes the files that it names, what a command printed, and the fo
   const files = { "AGENTS.md": "\uFEFFUse tabs.\r\n", "a b.txt": "alpha", "shot.png": png, "private.txt": "shut" };
   const rules = [{ tool: "read_file", effect: "deny", when: { path: { glob: "private.txt" } } }];
   const { say, shows, press, simulator, workdir } = await chatWith(() => "Seen.", { files, rules });
+  for (const key of "@sh") press(key);
+  await shows("→ shot.png");
+  press("\t");
+  await shows("@shot.png");
+  press("\x03");
   say("!echo $((6 * 7)); exit 3");
   await shows(/✗ .*\n? *42|42\n.*3/s);
   say("Read @private.txt");
