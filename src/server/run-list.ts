@@ -43,10 +43,8 @@ export class RunList {
     };
     const records: RunRecord[] = [];
     let skipped = 0;
-    for await (const { id, shown, text } of newestRuns(
-      this.sessionsDir,
-      async (id) => this.#placings.get(id) ?? read(id),
-    )) {
+    const recall = async (id: string): Promise<Placing | undefined> => this.#placings.get(id) ?? read(id);
+    for await (const { id, shown, text } of newestRuns(this.sessionsDir, recall)) {
       if (records.length >= limit) break;
       if (!shown || !words.every((word) => text.includes(word))) continue;
       if (skipped < offset) skipped += 1;

@@ -204,7 +204,7 @@ export class Runs {
       supervisor: setup.supervisor,
       options: {
         signal: controller.signal,
-        logsDeltas: true,
+        logsEverything: true,
         parentAccount: request.static ? undefined : this.#account,
         roots: roots.paths,
         allowChecks,

@@ -184,6 +184,25 @@ test("the log of events clips long text, merges deltas, and is read in pages", a
   expect(rest).toEqual([...Array.from({ length: 3000 }, (_, index) => String(index)), "13", "2"]);
 });
 
+test("the log of a run that nobody watches follows its first agents, and of the rest keeps the totals", async () => {
+  const dir = folder();
+  const log = new EventLog(dir);
+  const add = (from: number, to: number) => {
+    for (let index = from; index < to; index++) {
+      log.add({ type: "turn-start", agentId: `t${index}` });
+      log.add({ type: "text-delta", agentId: `t${index}`, delta: "x" });
+      log.add({ type: "task-done", agentId: "", task: `t${index}`, files: index === 2900 ? ["a.js"] : [] });
+    }
+  };
+  add(0, 2500);
+  await log.grown;
+  add(2500, 3000);
+  await log.close();
+  const kept = (await collect(readEvents(dir, 0, undefined, new AbortController().signal))).flat();
+  expect(kept).toHaveLength(2 * 2000 + 2);
+  expect(kept.slice(-2).map(({ value }) => value.task)).toEqual(["t2500", "t2900"]);
+});
+
 test("a server that stops leaves an autopilot incomplete, whose scans go on only with it, and which has no bash", async () => {
   const calls = [
     { name: "bash", args: { command: "true" } },

@@ -10,6 +10,7 @@ const FILE = "events.sqlite3";
 const KIND = "event";
 const FLUSH_MS = 100;
 const PAGE_EVENTS = 500;
+const FOLLOWED_AGENTS = 2000;
 
 /** Prompts hold whole shards. The journal has them in full, and the transcript is read from there. */
 const LONGEST_TEXT = 2000;
@@ -36,15 +37,16 @@ export class EventLog {
   #pending: LoggedEvent[] = [];
   /** Each agent's last pending event, which more of the same text is merged into. */
   readonly #last = new Map<string, LoggedEvent>();
+  readonly #followed = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
   #stored: Deferred<void> = deferred();
   #closing = false;
   closed = false;
 
-  /** Streamed text is most of a log, so it is kept only for those who watch it arrive. */
+  /** Unless it `keepsEverything`, it leaves out streamed text and all but the first agents, and so stays small. */
   constructor(
     dir: string,
-    private readonly keepsDeltas: boolean = false,
+    private readonly keepsEverything: boolean = false,
   ) {
     this.#store = Store.open(join(dir, FILE), "write");
     this.#store.catch(ignore);
@@ -61,7 +63,7 @@ export class EventLog {
   }
 
   add(event: TroupeEvent): void {
-    if (this.#closing || ("delta" in event && !this.keepsDeltas)) return;
+    if (this.#closing || !this.#keeps(event)) return;
     const last = this.#last.get(event.agentId);
     if (last && "delta" in last && "delta" in event && last.type === event.type) {
       last.delta += event.delta;
@@ -85,6 +87,16 @@ export class EventLog {
       this.closed = true;
       this.#stored.resolve();
     }
+  }
+
+  #keeps(event: TroupeEvent): boolean {
+    if (this.keepsEverything) return true;
+    if ("delta" in event) return false;
+    const agent = "task" in event ? event.task : event.agentId;
+    if (this.#followed.size < FOLLOWED_AGENTS && agent) this.#followed.add(agent);
+    if (!agent || this.#followed.has(agent)) return true;
+    // A task's end has the run's totals, so one for each write keeps them current. One that read files is always needed.
+    return event.type === "task-done" && (this.#pending.length === 0 || Boolean(event.files?.length));
   }
 
   async #flush(): Promise<void> {

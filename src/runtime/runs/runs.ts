@@ -58,8 +58,8 @@ export interface RunOptions {
   allowChecks?: boolean;
   /** What the command that continues the run needs beside its id, as words for a shell. */
   resumeFlags?: readonly string[];
-  /** Whether the run's event log also keeps text as it is streamed. */
-  logsDeltas?: boolean;
+  /** Whether the run's event log keeps streamed text and every agent, however many. It is for runs that are watched. */
+  logsEverything?: boolean;
 }
 
 export interface StartOptions extends RunOptions {

@@ -24,7 +24,7 @@ export interface SittingOptions {
   signal?: AbortSignal;
   /** What the command that continues the run needs beside its id, such as `--config FILE`. */
   resumeFlags?: readonly string[];
-  logsDeltas?: boolean;
+  logsEverything?: boolean;
 }
 
 /** A reason to abort a run that nobody asked to cancel. It ends as `incomplete`, with this message. */
@@ -46,7 +46,7 @@ export class Sitting {
     const { session, bus } = options.job.scope;
     this.#session = session as Session;
     this.#files = new RunFiles(this.#session.dir, this.#notice);
-    this.eventLog = new EventLog(this.#session.dir, options.logsDeltas);
+    this.eventLog = new EventLog(this.#session.dir, options.logsEverything);
     bus.events$.subscribe((event) => {
       this.#files.record(event);
       this.eventLog.add(event);
