@@ -67,7 +67,9 @@ test("an audit on three workers finds what one machine does, whatever is killed,
     const { code, stdout, stderr } = await (next ?? run).done;
     expect(code, stderr).toBe(0);
     const report = JSON.parse(stdout);
-    expect(report.findings).toEqual(expected.findings);
+    // A task's id depends on the service that it runs on.
+    const withoutTasks = ({ foundBy: _finder, verifiedBy: _verifier, ...finding }) => finding;
+    expect(report.findings.map(withoutTasks)).toEqual(expected.findings.map(withoutTasks));
     expect(statesOf(report)).toEqual({ done: FLAWS });
     expect(report.outputs).toEqual(expected.outputs);
 
