@@ -59,5 +59,6 @@ export function loadsOf({ concurrency: levels, workload: chosen, turns }: Sweep)
 export function ceilingFor(asked: Budget, model: ModelInfo): Budget {
   const { budget } = budgetFor(mergeBudgets(asked), [model], undefined);
   const tokens = budget.usd === undefined && model.takesReplyCap ? DEFAULT_BUDGET.tokens : undefined;
-  return mergeBudgets({ tokens, minutes: DEFAULT_BUDGET.minutes }, budget);
+  // A sweep's default of tokens replaces a run's.
+  return mergeBudgets({ minutes: DEFAULT_BUDGET.minutes }, budget, { tokens: asked.tokens ?? tokens });
 }
