@@ -1,6 +1,6 @@
 import { messageOf } from "../contracts/errors.js";
 import { readParsed, writeParsed } from "./cache.js";
-import { type TextSecret, textSecretsIn } from "./flow/text-secrets.js";
+import { textSecretsIn } from "./flow/text-secrets.js";
 import { FRAMEWORKS } from "./frameworks/index.js";
 import { grammarOf } from "./packs/index.js";
 import { isTest } from "./paths.js";
@@ -8,6 +8,7 @@ import { type Content, readContent } from "./read.js";
 import { type Signs, signsOf } from "./roles/signs.js";
 import { templateNamesIn } from "./roles/templates.js";
 import { type Parsed, parse } from "./syntax/parse.js";
+import type { TextSecret } from "./types.js";
 
 export interface Batch {
   dir: string;

@@ -140,6 +140,12 @@ export interface Secret {
   text: string;
 }
 
+/** A secret that shows in a file's text, with no need of a syntax tree. Its text may run over several lines. */
+export interface TextSecret extends Omit<Secret, "file"> {
+  /** What it is, for people. */
+  label: string;
+}
+
 /** Files that one task reads together. */
 export interface Shard {
   /** Unique in its list, and the same from run to run while the shard starts at the same file. */

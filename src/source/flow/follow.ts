@@ -4,13 +4,12 @@ import { type Source, Tree } from "../imports/tree.js";
 import { packOf } from "../packs/index.js";
 import type { Pack } from "../packs/pack.js";
 import { unpacked } from "../syntax/packed.js";
-import type { Lead, Route, Secret, SourceFunction } from "../types.js";
+import type { Lead, Route, Secret, SourceFunction, TextSecret } from "../types.js";
 import { CallGraph } from "./call-graph.js";
 import { type FoundLead, LeadList } from "./lead-list.js";
 import { FlowProgram, type FollowedFile } from "./program.js";
 import { MAX_FUNCTION_VALUES } from "./summarise.js";
 import { extended, IndexedTable, type TableExtension } from "./table.js";
-import type { TextSecret } from "./text-secrets.js";
 
 export const MAX_LEADS = 2_000;
 const MAX_NAMED_IN_NOTICES = 10;

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
-import type { TextSecret } from "./text-secrets.js";
+import type { TextSecret } from "../types.js";
 
 type Rule = (typeof rules)[number];
 type Context = Parameters<Rule["create"]>[0];

@@ -1,12 +1,6 @@
-import type { Secret } from "../types.js";
+import type { TextSecret } from "../types.js";
 import { knownSecretsIn } from "./known-secrets.js";
 import { isSecretLiteral, isSecretName } from "./secret-names.js";
-
-/** A secret that shows in a file's text, with no need of a syntax tree. Its text may run over several lines. */
-export interface TextSecret extends Omit<Secret, "file"> {
-  /** What it is, for people. */
-  label: string;
-}
 
 const MAX_SECRETS_PER_FILE = 50;
 const MAX_SETTING_LENGTH = 500;
