@@ -1,7 +1,6 @@
 // The saved report: which parts it has, and in what order.
 import { counted, formatUtc } from "../../contracts/format.js";
 import { chargedUsage } from "../../contracts/usage.js";
-import type { TaskEdit } from "../../edits/types.js";
 import type { RunReport } from "../result.js";
 import { documentOf } from "./document.js";
 import { inReadingOrder } from "./finding-counts.js";
@@ -19,7 +18,7 @@ import { accessCounts, accessSummary, sourceSections } from "./sections/source.j
 import { blockView, sectionView } from "./views/blocks.js";
 import { costChart, timelineChart } from "./views/charts.js";
 import { filesView } from "./views/files.js";
-import { findingView, type ShownFinding } from "./views/finding.js";
+import { type FindingViewOptions, findingView, type ShownFinding } from "./views/finding.js";
 import { findingIndex } from "./views/finding-index.js";
 import { type Content, type Html, html } from "./views/html.js";
 import { badge, meter, panel, tile } from "./views/parts.js";
@@ -44,14 +43,17 @@ function tilesOf(report: RunReport): Html {
   return html`<dl class="tiles">${[
     seeksFindings(report) && findingsTile(report.findings, report.complete),
     report.kind === "analyze" && tile("Routes", routes.length, accessSummary(report), guarded),
-    readTile(files),
+    files.length > 0 && readTile(files),
     model !== null && [spendTile(chargedUsage(report), report.budget), cacheTile(usage, report.cacheSavedUsd)],
   ]}</dl>`;
 }
 
-function findingsView(findings: readonly ShownFinding[], edits?: ReadonlyMap<ShownFinding, TaskEdit>): Content {
+function findingsView(
+  findings: readonly ShownFinding[],
+  optionsOf: (finding: ShownFinding) => FindingViewOptions,
+): Content {
   const open = findings.length <= UNFOLDED_FINDINGS;
-  const views = inReadingOrder(findings).map((finding) => findingView(finding, { open, edit: edits?.get(finding) }));
+  const views = inReadingOrder(findings).map((finding) => findingView(finding, { open, ...optionsOf(finding) }));
   return findings.length > 0 && findingIndex(findings, views);
 }
 
@@ -59,7 +61,11 @@ function findingSections(report: RunReport): HtmlSection[] {
   if (!seeksFindings(report)) return [];
   const { findings, dismissed = [], comparison } = report;
   const { blocks, ...heading } = findingRemarks(report);
-  const view = [blocks.map(blockView), findingsView([...findings, ...dismissed])];
+  const tasks = new Map(report.timeline.map((task) => [task.id, task]));
+  const index = findingsView([...findings, ...dismissed], ({ verifiedBy = "" }) => ({
+    verifier: tasks.get(verifiedBy),
+  }));
+  const view = [blocks.map(blockView), index];
   return [
     { ...heading, view, blocks: [] },
     ...(comparison ? comparisonSections(comparison) : []),
@@ -71,7 +77,7 @@ function findingSections(report: RunReport): HtmlSection[] {
 function patchSections(report: RunReport): HtmlSection[] {
   const edits = findingsWithEdits(report);
   if (edits.size === 0) return editSections(report);
-  const view = findingsView([...edits.keys()], edits);
+  const view = findingsView([...edits.keys()], (finding) => ({ edit: edits.get(finding) }));
   return [{ title: "Findings", note: editTally(report), view, blocks: mergedCheckBlocks(report.edits?.check) }];
 }
 

@@ -174,6 +174,7 @@ browserTest("a review's finding shows the edit beside it, and no secret that the
   const { page } = await saved(review);
   const lines = await page.locator(".added, .removed").allTextContents();
   expect(lines).toEqual(['-  const dbPassword = "********";\n', "-  mustOwn(req);\n", "+  // Looks a user up.\n"]);
+  expect(await page.locator(".finding").innerText()).toMatch(/Nothing escapes it\.\s+It took [\d.]+s and \$/);
   expect(JSON.stringify(review)).not.toContain("Zq8vK2mw91xLp");
 });
 

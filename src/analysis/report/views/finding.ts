@@ -1,5 +1,6 @@
+import { formatDuration, formatSpend } from "../../../contracts/format.js";
 import type { TaskEdit } from "../../../edits/types.js";
-import type { Finding, ReportedFinding } from "../../result.js";
+import type { Finding, ReportedFinding, TaskReport } from "../../result.js";
 import { shownVerdictOf, VERDICT_LABELS } from "../finding-counts.js";
 import { dismissalWords, excerptOf, originOf } from "../finding-parts.js";
 import { placeOf } from "../outline.js";
@@ -18,6 +19,8 @@ export interface FindingViewOptions {
   href?: string;
   /** What an editing task made of it. */
   edit?: TaskEdit;
+  /** The task that judged it. */
+  verifier?: TaskReport;
   /** Links and buttons, which stand at its foot. */
   actions?: Content;
 }
@@ -30,7 +33,7 @@ export function findingAddress({ id, fingerprint }: ShownFinding): string {
 export function findingView(finding: ShownFinding, options: FindingViewOptions = {}): Html {
   const { severity, description, remediation, dismissal } = finding;
   const address = findingAddress(finding);
-  const { open, edit, actions, href = `#${address}` } = options;
+  const { open, edit, verifier, actions, href = `#${address}` } = options;
   const parts = [
     dismissal && part(dismissal.lapsed ? "Back" : "Dismissed", html`<p>${dismissalWords(dismissal)}</p>`),
     markdownView(description),
@@ -38,7 +41,7 @@ export function findingView(finding: ShownFinding, options: FindingViewOptions =
     diffPart(finding),
     tracePart(finding),
     otherPlacesPart(finding),
-    verifierPart(finding),
+    verifierPart(finding, verifier),
     remediation && part("Fix", markdownView(remediation)),
     edit && patchPart(edit),
   ];
@@ -90,10 +93,21 @@ function otherPlacesPart({ otherPlaces = [] }: Finding): Content {
   return places.length > 0 && part("Also at", html`<ul>${places}</ul>`);
 }
 
-function verifierPart(finding: Finding): Html {
+function verifierPart(finding: Finding, task: TaskReport | undefined): Html {
   const { verification } = finding;
   const deed = verifierDeed(finding);
-  return part("Verifier", [deed && html`<p>${deed}</p>`, verification && markdownView(verification)]);
+  const effort = task && effortOf(task);
+  return part("Verifier", [
+    deed && html`<p>${deed}</p>`,
+    verification && markdownView(verification),
+    effort && html`<p class="tone-muted">${effort}</p>`,
+  ]);
+}
+
+function effortOf({ state, startedAt, endedAt, usage }: TaskReport): string | undefined {
+  if (state === "reused") return "Its answer was reused from an earlier run.";
+  if (startedAt === undefined || endedAt === undefined) return undefined;
+  return `It took ${formatDuration(endedAt - startedAt)} and ${formatSpend(usage)}.`;
 }
 
 /** Nothing where a verifier failed, since `verification` then says so. */
