@@ -91,7 +91,7 @@ function budgetVerdict({ budget, expected, likely, enough, spent }: Estimate): B
   const short = caps.filter(({ cap = Infinity, enough }) => cap < enough);
   const shown = formatBudget(budget);
   const needed = enough.usd === null ? `--budget-tokens ${enough.tokens}` : `--budget ${enough.usd}`;
-  const advice = expected.tasks === 0 ? "" : ` The budget to give is ${needed}.`;
+  const advice = expected.tasks === 0 ? "" : ` Give it at least ${needed}.`;
   if (!shown) return prose(`The run has no budget, so nothing bounds it.${advice}`);
   if (short.length === 0 || expected.tasks === 0)
     return prose(`Its budget of ${shown} should be enough, and cannot be passed.${advice}`);

@@ -7,15 +7,25 @@ import { panel } from "./parts.js";
 
 /** A cell of up to so many characters stays on one line. A longer one wraps, so that its table always fits. */
 const UNBROKEN_LENGTH = 18;
-/** On a narrow screen, a table with more columns shows each row as labelled cells. */
-const NARROW_COLUMNS = 3;
+/** A table of up to so many characters across fits a phone. A wider one shows each row there as labelled cells. */
+const NARROW_CHARACTERS = 44;
+const COLUMN_GAP_CHARACTERS = 2;
+
+function isWide({ columns, groups }: Table): boolean {
+  const rows = groups.flatMap((group) => group.rows);
+  const widths = columns.map(({ title }, index) =>
+    rows.reduce((most, row) => Math.max(most, textOfCell(row[index] ?? "").length), title.length),
+  );
+  return widths.reduce((sum, width) => sum + width + COLUMN_GAP_CHARACTERS, 0) > NARROW_CHARACTERS;
+}
 
 function toneClass(cell: Cell): string {
   const tone = toneOfCell(cell);
   return tone ? `tone-${tone}` : "";
 }
 
-function tableView({ columns, groups }: Table): Html {
+function tableView(table: Table): Html {
+  const { columns, groups } = table;
   const head = columns.map(({ title, type }) =>
     title ? html`<th scope="col" class="${type}">${title}</th>` : html`<td></td>`,
   );
@@ -30,7 +40,7 @@ function tableView({ columns, groups }: Table): Html {
     ({ title, note, rows }) =>
       html`<tbody>${title && html`<tr><th scope="rowgroup" colspan="${columns.length}">${title}${note && html`<small>${note}</small>`}</th></tr>`}${rows.map(row)}</tbody>`,
   );
-  return html`<div class="card"><table class="${columns.length > NARROW_COLUMNS && "wide"}"><thead><tr>${head}</tr></thead>${bodies}</table></div>`;
+  return html`<div class="card"><table class="${isWide(table) && "wide"}"><thead><tr>${head}</tr></thead>${bodies}</table></div>`;
 }
 
 function itemView({ title, place, text }: Item): Html {
