@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { SEVERITIES } from "../../contracts/severity.js";
-import { FINDING_STATUSES } from "../findings.js";
 
 const line = z.number().int().positive();
 
@@ -10,7 +9,7 @@ export const fixTargetSchema = z.object({
   fingerprint: z.string(),
   title: z.string(),
   severity: z.enum(SEVERITIES),
-  status: z.enum(FINDING_STATUSES).optional(),
+  status: z.enum(["confirmed", "refuted", "unverified"]).optional(),
   confidence: z.enum(["high", "medium", "low"]).optional(),
   cwe: z.string().nullable(),
   file: z.string(),

@@ -107,7 +107,7 @@ function verifierPart(finding: Finding, task: TaskReport | undefined): Html {
 function effortOf({ state, startedAt, endedAt, usage }: TaskReport): string | undefined {
   if (state === "reused") return "Its answer was reused from an earlier run.";
   if (startedAt === undefined || endedAt === undefined) return undefined;
-  return `It took ${formatDuration(endedAt - startedAt)} and ${formatSpend(usage)}.`;
+  return `It took ${formatDuration(endedAt - startedAt)} and ${formatSpend(usage, {})}.`;
 }
 
 /** Nothing where a verifier failed, since `verification` then says so. */
