@@ -28,7 +28,7 @@ export const MUTANTS = [
     breaks: "no committed turn is bought again",
     file: "src/supervisor/answer.ts",
     from: "if (key !== undefined) journal?.saveRun(agent.id, key, { promptHash, schemaHash, text, usage, answeredBy });",
-    to: "journal?.saveConversation(agent.id, { head: conversation.head.parent, settled: conversation.head.parent, open: progress });",
+    to: "journal?.saveConversation(agent.id, { head: conversation.head.parent, settled: conversation.head.parent, open: run.progress });",
   },
   {
     breaks: "no mutating tool runs twice",
