@@ -43,7 +43,7 @@ async function stop(child) {
 async function frameMs(browser, url, agents) {
   const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
   await page.goto(`${url}/#token=${TOKEN}&view=agents`);
-  await page.getByText(`${agents} streaming`).waitFor({ timeout: 120_000 });
+  await page.getByText(`${agents.toLocaleString("en-US")} streaming`).waitFor({ timeout: 120_000 });
   const devtools = await page.context().newCDPSession(page);
   await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
   const busyMs = async () =>

@@ -28,7 +28,7 @@ export class RunNav {
   #runs: RunSummary[] = [];
   #chosen: string | undefined;
   #offset = 0;
-  #requests = 0;
+  #loading: Promise<void> | undefined;
   readonly #search = byId<HTMLInputElement>("run-search");
   readonly #fold = byId<HTMLDetailsElement>("run-list");
 
@@ -39,18 +39,28 @@ export class RunNav {
       // A server that does not answer is reported by the poll.
       this.load().catch(ignore);
     };
-    this.#search.addEventListener("input", () => turnTo(0));
+    this.#search.addEventListener("input", () => {
+      show(byId("no-runs"), html`Searching…`);
+      turnTo(0);
+    });
     byId("newer").addEventListener("click", () => turnTo(this.#offset - PAGE_RUNS));
     byId("older").addEventListener("click", () => turnTo(this.#offset + PAGE_RUNS));
     NARROW.addEventListener("change", () => this.choose(this.#chosen));
   }
 
-  async load(): Promise<void> {
-    const request = ++this.#requests;
+  /** One request at a time, since a server's first search has to open every session. */
+  load(): Promise<void> {
+    this.#loading ??= this.#load().finally(() => {
+      this.#loading = undefined;
+    });
+    return this.#loading;
+  }
+
+  async #load(): Promise<void> {
     const [offset, search] = [this.#offset, this.#search.value.trim()];
     // The one too many says that there is an older page.
     const runs = await listRuns(search, offset, PAGE_RUNS + 1);
-    if (request !== this.#requests) return;
+    if (offset !== this.#offset || search !== this.#search.value.trim()) return this.#load();
     this.#runs = runs.slice(0, PAGE_RUNS);
     if (offset === 0 && !search) this.newest = runs[0]?.id;
     const hasOlder = runs.length > PAGE_RUNS;
