@@ -3,16 +3,26 @@ import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { build } from "esbuild";
 import glob from "fast-glob";
+import { packageAt, packagesIn, writeInventory } from "./inventory.mjs";
 import { writePriceTables } from "./price-tables.mjs";
 import { startUpGroups } from "./start-up-groups.mjs";
 
-// Whatever is not in `dependencies` is bundled, so that users need not install it. So are these, which are on the path
-// to the first reply and load several times as fast from the bundle.
-const BUNDLED = ["rxjs", "comlink", "zod", "openai", "@anthropic-ai/sdk"];
+/** The packages on the path to the first reply, which load several times as fast from the bundle. Node loads all others. */
+const BUNDLED = [
+  "@exodus/bytes",
+  "comlink",
+  "commander",
+  "eventsource-parser",
+  "image-meta",
+  "lru-cache",
+  "rxjs",
+  "tslib",
+  "undici",
+  "zod",
+];
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
-const packages = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
-const rxjs = dirname(createRequire(import.meta.url).resolve("rxjs/package.json"));
+const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
 
 const entries = {
   index: "src/index.ts",
@@ -34,21 +44,11 @@ const STAGES = [
   "src/supervisor/supervisor.ts",
 ];
 
-/** Half of zod is its messages in other languages, which nothing here can ask for. */
-const englishOnly = {
-  name: "english-only",
-  setup: ({ onLoad }) =>
-    onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' })),
-};
-
-/** undici's cookie helpers, which nothing here calls, read the global `Headers`. That makes Node load its own undici too. */
-const oneUndici = {
-  name: "one-undici",
-  setup: ({ onLoad }) =>
-    onLoad({ filter: /undici.*cookies.index\.js$/ }, ({ path }) => ({
-      contents: readFileSync(path, "utf8").replace("globalThis.Headers", "undefined"),
-    })),
-};
+/** For Node, rxjs offers only CommonJS, from which nothing unused can be dropped. Its manifest names an ES build. */
+function rxjsAsModules() {
+  const file = createRequire(import.meta.url).resolve("rxjs/package.json");
+  return join(dirname(file), JSON.parse(readFileSync(file, "utf8")).es2015);
+}
 
 /** The same `z` as a namespace, from which esbuild can drop what is not used. */
 const rewrite = (source) => source.replace('import { z } from "zod"', 'import * as z from "zod"');
@@ -64,10 +64,11 @@ const { metafile } = await build({
   format: "esm",
   platform: "node",
   target: "node20",
-  // For Node, rxjs offers only CommonJS, from which nothing unused can be dropped.
-  alias: { rxjs: join(rxjs, "dist/esm/index.js") },
-  external: packages.filter((name) => !BUNDLED.includes(name)),
-  plugins: [grouped, englishOnly, oneUndici],
+  alias: { rxjs: rxjsAsModules() },
+  // undici looks at this global as it loads, for cookie helpers that Troupe never calls. Node would load a second undici.
+  define: { "globalThis.Headers": "undefined" },
+  external: installed.filter((name) => !BUNDLED.includes(name)),
+  plugins: [grouped],
   banner: {
     js: 'import { createRequire as __require_from } from "node:module"; const require = __require_from(import.meta.url);',
   },
@@ -75,24 +76,22 @@ const { metafile } = await build({
   logLevel: "warning",
 });
 
-const folders = Object.keys(metafile.inputs).flatMap(
-  (file) => file.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [],
-);
-const notices = [...new Set([...folders, await writePriceTables("dist/prices")])].map((cwd) => {
-  const { name, license, author = "" } = JSON.parse(readFileSync(join(cwd, "package.json"), "utf8"));
-  const texts = glob.sync("licen[cs]e*", { cwd, caseSensitiveMatch: false, absolute: true });
-  return [`# ${name} (${license}) ${author.name ?? author}`, ...texts.map((file) => readFileSync(file))].join("\n\n");
-});
-writeFileSync("dist/THIRD-PARTY-LICENSES.txt", notices.join("\n\n"));
+const inBundle = packagesIn(metafile);
+const strays = inBundle.filter(({ name }) => !BUNDLED.includes(name)).map(({ name }) => name);
+if (strays.length > 0) throw new Error(`The source imports ${strays.join(", ")}. Add each to "dependencies".`);
 
-await build({
+const forBrowsers = await build({
   entryPoints: { page: "src/server/page/main.ts", report: "src/analysis/report/browser/main.ts" },
   outdir: "dist",
   bundle: true,
   format: "esm",
   target: "es2023",
+  metafile: true,
   logLevel: "warning",
 });
+
+const prices = packageAt(await writePriceTables("dist/prices"));
+writeInventory(manifest, [...inBundle, ...packagesIn(forBrowsers.metafile), prices]);
 
 // piscina loads a file by `require` where it can, and Node 20 aborts the whole process if a thread is ended in the
 // middle of requiring an ES module. So each pool is given a CommonJS file, which imports the real one.

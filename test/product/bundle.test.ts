@@ -33,6 +33,7 @@ test.each([
   const holds = (name: string) => texts.some((text) => text.includes(`node_modules/${name}/`));
   expect([needed, ...waiting].filter(holds)).toEqual([needed]);
   expect(texts.length).toBeLessThan(20);
+  expect(texts.some((text) => text.includes("zod/v4/locales/fr.js"))).toBe(false);
 });
 
 test("an engine thread does not load Node's own undici beside the bundled one", () => {
@@ -40,4 +41,18 @@ test("an engine thread does not load Node's own undici beside the bundled one", 
   const loaded = execFileSync(process.execPath, ["-e", script], { encoding: "utf8" });
   expect(loaded).toContain("NativeModule net");
   expect(loaded).not.toContain("undici");
+});
+
+test("the bill of materials names each package in the build, and Node loads every other one from node_modules", () => {
+  const built = glob.sync("dist/**/*.js").map(read).join("\n");
+  const named = (pattern: RegExp) => new Set([...built.matchAll(pattern)].map(([, name]) => name));
+  const copied = named(/^\/\/ .*node_modules\/((?:@[^/]+\/)?[^/]+)/gm);
+  const { components } = JSON.parse(read("dist/bundled.cdx.json"));
+  const listed = Object.fromEntries(components.map(({ name, version }) => [name, version]));
+  expect(Object.keys(listed)).toEqual(expect.arrayContaining([...copied]));
+  expect(listed.undici).toBe(JSON.parse(read("node_modules/undici/package.json")).version);
+
+  const loaded = named(/(?:from |import\(|load\(|resolve\()["`]((?:@[\w-]+\/)?[\w.-]+)/g);
+  const { dependencies } = JSON.parse(read("package.json"));
+  expect(Object.keys(dependencies).filter((name) => !loaded.has(name))).toEqual(["comlink", "rxjs", "zod"]);
 });
