@@ -11,22 +11,12 @@ import { READ_CHOICES } from "../contracts/role.js";
 import { SEVERITIES } from "../contracts/severity.js";
 import { forkPointOf } from "./base-commit.js";
 import { fixTargetSchema } from "./fix/target.js";
+import { isQuestion, KINDS, RUN_KINDS, SPECIAL_FIELDS, takes } from "./kinds.js";
 import { DISMISSAL_FILE, readDismissals } from "./tracking/dismissal-file.js";
 import { dismissalSchema } from "./tracking/dismissals.js";
 import { knownFindingSchema } from "./tracking/known.js";
 import { scanSchema } from "./triage/alerts.js";
 
-export const RUN_KINDS = [
-  "analyze",
-  "audit",
-  "review",
-  "query",
-  "swarm",
-  "autopilot",
-  "triage",
-  "fix",
-  "migrate",
-] as const;
 export const MAX_GLOBS = 256;
 
 const text = z.string().min(1).max(MAX_TEXT_FILE_BYTES);
@@ -74,38 +64,28 @@ export const runRequestSchema = z.strictObject({
 
 export type RunRequest = z.output<typeof runRequestSchema>;
 export type RunRequestInput = z.input<typeof runRequestSchema>;
-export type RunKind = RunRequest["kind"];
 
-/** The fields that a kind cannot do without. */
-const NEEDS: Partial<Record<RunKind, (keyof RunRequest)[]>> = {
-  swarm: ["plan"],
-  query: ["prompt"],
-  review: ["base"],
-  triage: ["scan"],
-  fix: ["findings", "check"],
-  migrate: ["prompt", "include", "check"],
-};
-
-/** The kinds that `audit` prepares for. The others begin by exploring anyway. */
-export function canBePrepared(kind: RunKind): boolean {
-  return kind === "autopilot" || kind === "swarm";
+/** Throws if the request lacks a field that its kind needs, or has one that only other kinds take. */
+function assertFitsKind(request: RunRequest): void {
+  const { kind } = request;
+  const needed = KINDS[kind].needs?.find((field) => request[field] === undefined);
+  if (needed) throw new TroupeError("config", `A ${kind} needs "${needed}".`);
+  const stray = SPECIAL_FIELDS.find((field) => request[field] && !takes(kind, field));
+  if (stray) {
+    const others = RUN_KINDS.filter((other) => takes(other, stray)).sort();
+    const cure = stray === "check" ? " A plan of your own names its own." : "";
+    const verb = others.length > 1 ? "take" : "takes";
+    throw new TroupeError("config", `Only ${others.join(" and ")} ${verb} "${stray}".${cure}`);
+  }
+  if (request.phases && (KINDS[kind].plan === "none" || request.static))
+    throw new TroupeError("config", "Only a run of a plan has phases to move.");
 }
 
 /** Validates a request, and pins it down: `dir` becomes a real path, inside `roots` if given, and `base` a commit. */
 export async function checkRequest(input: RunRequestInput, roots?: readonly string[]): Promise<RunRequest> {
   const request = validated(runRequestSchema, input, "request");
   const { kind, base } = request;
-  const needed = NEEDS[kind]?.find((field) => request[field] === undefined);
-  if (needed) throw new TroupeError("config", `A ${kind} needs "${needed}".`);
-  if (request.scan && kind !== "triage") throw new TroupeError("config", 'Only triage takes "scan".');
-  if (request.findings && kind !== "fix") throw new TroupeError("config", 'Only fix takes "findings".');
-  if (request.check && !NEEDS[kind]?.includes("check"))
-    throw new TroupeError("config", 'Only fix and migrate take "check". A plan of your own names its own.');
-  if (request.static && kind !== "analyze") throw new TroupeError("config", 'Only analyze takes "static".');
-  if (request.audit && !canBePrepared(kind)) throw new TroupeError("config", 'Only autopilot and swarm take "audit".');
-  if (request.phases && (kind === "autopilot" || request.static))
-    throw new TroupeError("config", "Only a run of a plan has phases to move.");
-  if (request.maxTurns && kind !== "autopilot") throw new TroupeError("config", 'Only autopilot takes "maxTurns".');
+  assertFitsKind(request);
   const assertInRoots = (path: string): string => {
     if (!roots || roots.some((root) => isInside(root, path))) return path;
     throw new TroupeError("config", `${request.dir} is outside the folders that may be examined.`);
@@ -115,7 +95,7 @@ export async function checkRequest(input: RunRequestInput, roots?: readonly stri
     await existingFolder(roots ? assertInRoots(resolve(roots[0] ?? "", request.dir)) : request.dir),
   );
   const where = { dir, base: base === undefined ? undefined : await forkPointOf(dir, base) };
-  if (kind === "query") return { ...request, ...where };
+  if (isQuestion(kind)) return { ...request, ...where };
   const dismissals = request.dismissals ?? (await readDismissals(where));
   // Or each dismissal would change a shard, which would then be paid for again.
   const ownFiles = existsSync(join(dir, DISMISSAL_FILE))

@@ -6,8 +6,9 @@ import type { InputReport, InputSummary } from "../rows/types.js";
 import type { SkillSources } from "../skills/discover.js";
 import type { Route } from "../source/types.js";
 import type { CostShare, FileReport, PhaseReport, TaskError, TaskReport } from "../swarm/types.js";
+import type { RunKind } from "./kinds.js";
 import type { SourceOverview } from "./overview.js";
-import type { RunKind, RunRequest } from "./request.js";
+import type { RunRequest } from "./request.js";
 import type { Triage } from "./triage/alerts.js";
 
 export type * from "../swarm/types.js";

@@ -6,6 +6,7 @@ import { EMPTY, merge, Subject } from "rxjs";
 import { forkPointOf, readProjectFile, touchedSince } from "../analysis/base-commit.js";
 import { readBaseline } from "../analysis/baseline.js";
 import { fixAfter } from "../analysis/fix/after-review.js";
+import { isQuestion, KINDS, takes } from "../analysis/kinds.js";
 import { isRowFormat } from "../analysis/report/formats.js";
 import { editTally } from "../analysis/report/sections/edits.js";
 import { pathsWithin, type RunRequestInput, withExcludeSetting } from "../analysis/request.js";
@@ -44,7 +45,7 @@ const notices$ = new Subject<TroupeEvent>();
 /** Runs or prices a request, which the command's shared flags complete. */
 export async function runCommand(command: Command, own: RunRequestInput): Promise<void> {
   const flags = command.optsWithGlobals<RunFlags>();
-  if (own.kind === "review" && Boolean(flags.fix) !== (flags.check !== undefined))
+  if (KINDS[own.kind].reviewsChange && Boolean(flags.fix) !== (flags.check !== undefined))
     throw new TroupeError("config", "In a review, --fix and --check go together.");
   const comment = flags.estimate ? undefined : await commenterFor(command);
   const where = await whereOf(own);
@@ -76,7 +77,7 @@ export async function runCommand(command: Command, own: RunRequestInput): Promis
 
   const { cluster } = flags;
   const needsModel = failOn || flags.estimate || cluster !== undefined;
-  const modelless = request.kind === "analyze" && !request.static && !needsModel && !(await findProvider(settings));
+  const modelless = takes(request.kind, "static") && !request.static && !needsModel && !(await findProvider(settings));
   if (request.static || modelless) {
     const notices = modelless ? [`No model is set up, so only the static pass ran. ${NO_PROVIDER_ADVICE}`] : [];
     const progress = showProgress(EMPTY);
@@ -210,7 +211,7 @@ async function follow(run: Run, supervisor: Supervisor, output: Output): Promise
   const report = await run.result.finally(() => progress.stop());
   await finish(report, output, supervisor.settings.sessionsDir);
   // A query's text is its answer alone.
-  if (report.kind === "query" && report.complete) note(`Used ${formatUsage(chargedUsage(report))}.`);
+  if (isQuestion(report.kind) && report.complete) note(`Used ${formatUsage(chargedUsage(report))}.`);
 }
 
 /** The fixes that follow a review. The review's report and exit code stand, whatever becomes of them. */

@@ -1,4 +1,5 @@
 // `troupe mcp`: runs as tools, for another agent. Stdout carries the protocol and nothing else.
+
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import type { RequestHandlerExtra } from "@modelcontextprotocol/sdk/shared/protocol.js";
@@ -7,6 +8,7 @@ import { z } from "zod";
 import { findingQuerySchema, History } from "../analysis/autopilot/history.js";
 import { loginsIn } from "../analysis/autopilot/logins.js";
 import { synopsisOf } from "../analysis/autopilot/synopsis.js";
+import { KINDS } from "../analysis/kinds.js";
 import { type RunRequestInput, runRequestSchema } from "../analysis/request.js";
 import type { RunReport } from "../analysis/result.js";
 import { existingFolder } from "../config/folder.js";
@@ -140,7 +142,7 @@ class Desk {
       });
       const heartbeat = setInterval(tell, HEARTBEAT_MS);
       const report = await result.finally(() => clearInterval(heartbeat));
-      const more = report.kind === "analyze" ? mapOf(report, request.dir) : {};
+      const more = KINDS[report.kind].mapsSource ? mapOf(report, request.dir) : {};
       return { ...resultOf({ ...synopsisOf(report), ...more }), isError: !report.complete };
     });
   }

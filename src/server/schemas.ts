@@ -1,8 +1,8 @@
 // The API's shapes. Requests are checked against them, and the OpenAPI document is made from them.
 import { z } from "zod";
 import { FINDING_STATUSES } from "../analysis/findings.js";
+import { RUN_KINDS } from "../analysis/kinds.js";
 import { FORMATS } from "../analysis/report/formats.js";
-import { RUN_KINDS } from "../analysis/request.js";
 import type { RunReport } from "../analysis/result.js";
 import { reasonSchema, untilSchema } from "../analysis/tracking/dismissals.js";
 import { budgetSchema } from "../config/settings.js";

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { type Tool, tool } from "../../contracts/tool.js";
 import { READS_WORKSPACE } from "../../tools/security.js";
+import { KINDS } from "../kinds.js";
 import type { RunRecord } from "../result.js";
 import { stateOf } from "../sessions.js";
 import { findingQuerySchema, type History, SEARCHED_RUNS } from "./history.js";
@@ -73,7 +74,7 @@ and is not in this run's report unless you check it and report it.",
 async function knownLogins(history: History): Promise<Login[]> {
   const logins = new Map<string, Login>();
   for await (const { record, report } of history.recent()) {
-    if (report?.kind !== "analyze" || !report.outputs.auth) continue;
+    if (!report || !KINDS[report.kind].mapsSource || !report.outputs.auth) continue;
     for (const login of loginsIn(report, record.project)) {
       const key = `${login.type} ${login.name.toLowerCase()}`;
       if (history.shows(login.file) && !logins.has(key)) logins.set(key, login);

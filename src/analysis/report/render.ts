@@ -1,5 +1,6 @@
 import { withoutCiCommands } from "../../contracts/ci-commands.js";
 import { TroupeError } from "../../contracts/errors.js";
+import { isQuestion } from "../kinds.js";
 import type { Estimate, RunReport } from "../result.js";
 import { codeQualityOf } from "./code-quality.js";
 import type { Format } from "./formats.js";
@@ -17,7 +18,7 @@ import { jsonText, visible } from "./visible.js";
 
 /** A query's text is its answer alone, so that a script can use it. */
 function bareAnswer({ kind, complete, outputs: { answer } }: RunReport): string | undefined {
-  if (kind !== "query" || !complete || answer === undefined) return undefined;
+  if (!isQuestion(kind) || !complete || answer === undefined) return undefined;
   return typeof answer === "string" ? `${withoutCiCommands(visible(answer).trimEnd())}\n` : jsonText(answer);
 }
 

@@ -1,5 +1,7 @@
 // What became of an earlier run's findings. A model's silence is not a fix: the code must have changed, and been read.
+
 import { matchFindings, placesOf } from "../identity/same-finding.js";
+import { KINDS } from "../kinds.js";
 import type { Comparison, FileReport, KnownFinding, KnownPlace, RunReport } from "../result.js";
 import { knownOf } from "./known.js";
 
@@ -72,7 +74,7 @@ export class LaterCode {
     if (isQuoteThere === false) return { state: "fixed" };
     if (!anchor?.file || fileDigest === undefined) return isQuoteThere ? { state: "stillThere" } : unseen(NO_DIGESTS);
     if (source !== undefined) return { state: "fixed" };
-    if (this.run.kind === "review") return unseen("a review only reports what the change brings in");
+    if (KINDS[this.run.kind].reviewsChange) return unseen("a review only reports what the change brings in");
     if (bodies.length === 0) return unseen(NO_DIGESTS);
     return { state: isQuoteThere && anchor.symbol === "" ? "stillThere" : "fixed" };
   }
@@ -86,16 +88,13 @@ export class LaterCode {
   }
 
   #looksFor(source: KnownFinding["source"]): boolean {
-    const { kind } = this.run;
-    if (source === "scanner") return kind === "triage";
-    if (source === "static") return kind === "analyze" || kind === "audit" || kind === "review";
-    return readsForFlaws(this.run);
+    return source ? KINDS[this.run.kind].looksFor?.includes(source) === true : readsForFlaws(this.run);
   }
 }
 
 /** Whether a model goes through the files that the run counts as read. An analysis and autopilot only sample them. */
 export function readsForFlaws({ kind, model }: Pick<RunReport, "kind" | "model">): boolean {
-  return model !== null && ["audit", "review", "swarm"].includes(kind);
+  return model !== null && KINDS[kind].looksFor?.includes("model") === true;
 }
 
 function unseen(reason: string): Fate {

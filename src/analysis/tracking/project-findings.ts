@@ -1,4 +1,5 @@
 // The findings of a folder's latest run, and dismissing and restoring them. The command line and the server call this.
+
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
@@ -11,6 +12,7 @@ import { survey } from "../../source/index.js";
 import { replaceFile } from "../../store/atomic-file.js";
 import { CodeIndex } from "../identity/code-index.js";
 import { idsOf } from "../identity/ids.js";
+import { KINDS } from "../kinds.js";
 import type { DismissalNote, KnownFinding, ReportedFinding, RunReport } from "../result.js";
 import { storedReport } from "../sessions.js";
 import { listSessions } from "../stored.js";
@@ -22,8 +24,6 @@ import { parseJson, parseSavedReport, readReportFile, type SavedReport } from ".
 /** A static pass has no session, so its findings are kept with the project. */
 const STATIC_FINDINGS = "static-findings.json";
 const SHORTEST_ID = 4;
-/** The kinds of run that look for none. */
-const NO_FINDINGS: readonly RunReport["kind"][] = ["query", "fix", "migrate"];
 
 export interface FindingsSource {
   dir: string;
@@ -80,7 +80,7 @@ export async function savedRun({ sessionsDir, session, file }: Omit<FindingsSour
 async function latestRun(dir: string, sessionsDir: string): Promise<RunFindings & { name: string }> {
   const records = (await listSessions(sessionsDir)).flatMap(({ record }) => record ?? []);
   const ended = records.filter(
-    ({ parent, endedAt, request }) => !parent && endedAt && !NO_FINDINGS.includes(request.kind),
+    ({ parent, endedAt, request }) => !parent && endedAt && KINDS[request.kind].reportsFindings !== "never",
   );
   const newest = ended.find(({ project }) => project === dir);
   const staticFile = join(projectFolder(dir), STATIC_FINDINGS);

@@ -6,7 +6,7 @@ import { decodeText } from "../../contracts/decode.js";
 import { messageOf } from "../../contracts/errors.js";
 import { systemReason } from "../../contracts/paths.js";
 import { SEVERITIES } from "../../contracts/severity.js";
-import { RUN_KINDS } from "../request.js";
+import { RUN_KINDS } from "../kinds.js";
 import type { KnownFinding } from "../result.js";
 import { type LaterRun, openFindingsOf } from "./comparison.js";
 import { knownFindingSchema } from "./known.js";

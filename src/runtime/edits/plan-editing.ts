@@ -1,3 +1,4 @@
+import { KINDS } from "../../analysis/kinds.js";
 import type { RunRequest } from "../../analysis/request.js";
 import type { Survey } from "../../source/index.js";
 import type { RunContext } from "../work/work.js";
@@ -12,6 +13,6 @@ export async function editingFor(
 ): Promise<Editing | undefined> {
   if (!plan.phases.some(({ written }) => written.edits)) return undefined;
   const [{ Editing }, { FixJudge }] = await Promise.all([import("./editing.js"), import("./fix-judge.js")]);
-  const judge = request.kind === "fix" ? new FixJudge(request, survey, context) : undefined;
+  const judge = KINDS[request.kind].fixesFindings ? new FixJudge(request, survey, context) : undefined;
   return Editing.open({ job: context.job, signal: context.signal, plan, corpus, ownFiles: request.ownFiles, judge });
 }

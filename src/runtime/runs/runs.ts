@@ -1,17 +1,12 @@
 import { basename } from "node:path";
+import { KINDS, takes } from "../../analysis/kinds.js";
 // The one entry for every kind of run, from the command line, the library, the server and MCP alike.
 
 import { existsSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Observable } from "rxjs";
 import { readProjectFile, touchedSince } from "../../analysis/base-commit.js";
-import {
-  canBePrepared,
-  checkRequest,
-  type RunRequest,
-  type RunRequestInput,
-  withExcludeSetting,
-} from "../../analysis/request.js";
+import { checkRequest, type RunRequest, type RunRequestInput, withExcludeSetting } from "../../analysis/request.js";
 import type { Estimate, RunRecord, RunReport } from "../../analysis/result.js";
 import { newRunId, readRun, saveRunRecord } from "../../analysis/stored.js";
 import { readContextFiles } from "../../analysis/threat-model.js";
@@ -130,7 +125,7 @@ async function recordToResume(supervisor: Supervisor, id: string, options: Resum
   const { record } = await readRun(settings.sessionsDir, id);
   assertHasEndpoint(record, supervisor);
   const budget = mergeBudgets(record.request.budget, options.budget);
-  const maxTurns = record.request.kind === "autopilot" ? (options.maxTurns ?? record.request.maxTurns) : undefined;
+  const maxTurns = takes(record.request.kind, "maxTurns") ? (options.maxTurns ?? record.request.maxTurns) : undefined;
   const ownFiles = [...new Set([...(record.request.ownFiles ?? []), ...(options.ownFiles ?? [])])];
   const batch = options.batch ?? record.request.batch;
   const request = await checkRequest({ ...record.request, budget, maxTurns, ownFiles, batch }, options.roots);
@@ -186,8 +181,8 @@ async function newRequest(
   if (settings.context && !request.static)
     request.context ??= await readContextFiles([settings.context].flat(), request);
   if (settings.batch) request.batch ??= true;
-  if (request.kind === "autopilot") request.maxTurns ??= settings.maxTurns;
-  const isPrepared = settings.audit && canBePrepared(request.kind) && Object.keys(inputs).length === 0;
+  if (takes(request.kind, "maxTurns")) request.maxTurns ??= settings.maxTurns;
+  const isPrepared = settings.audit && takes(request.kind, "audit") && Object.keys(inputs).length === 0;
   return isPrepared ? { ...request, audit: request.audit ?? true } : request;
 }
 
@@ -204,7 +199,7 @@ async function workFor(
     estimate: (...given) => estimateRun(supervisor, ...given),
   };
   const work =
-    request.kind === "autopilot"
+    KINDS[request.kind].plan === "none"
       ? new AutopilotWork(request, entry, supervisor.settings, allow)
       : await planWork(request, plan, copies);
   return request.audit ? preparedWork(work, request, entry) : work;

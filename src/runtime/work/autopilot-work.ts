@@ -5,6 +5,7 @@ import { openingOf } from "../../analysis/autopilot/prompt.js";
 import type { Scanner } from "../../analysis/autopilot/scan-tools.js";
 import { RepositoryCorpus } from "../../analysis/corpus.js";
 import { surveyedFiles } from "../../analysis/file-states.js";
+import { KINDS } from "../../analysis/kinds.js";
 import type { Outcome } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
 import type { RunRequest, RunRequestInput } from "../../analysis/request.js";
@@ -124,7 +125,7 @@ export class AutopilotWork implements Work {
     const scan = async (request: RunRequestInput, options: ChildOptions): Promise<RunReport> => {
       const report = await children.run(request, options);
       // In `analyze` only the static pass reads every file.
-      if (request.kind !== "analyze") log.coverage.noteScan(report.files);
+      if (!KINDS[request.kind].mapsSource) log.coverage.noteScan(report.files);
       await log.notebook.adopt([...report.findings, ...(report.dismissed ?? [])]);
       return report;
     };

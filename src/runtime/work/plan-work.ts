@@ -8,6 +8,7 @@ import { withDiffs } from "../../analysis/finding-diffs.js";
 import { withFixTargets } from "../../analysis/fix/items.js";
 import { KeptMap } from "../../analysis/kept-map.js";
 import { KeptShards } from "../../analysis/kept-shards.js";
+import { isQuestion, KINDS } from "../../analysis/kinds.js";
 import { SecretMask } from "../../analysis/masking.js";
 import type { Outcome } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
@@ -66,7 +67,7 @@ export async function planWork(request: RunRequest, stored?: string, copies?: In
   try {
     return new PlanWork(request, stored ?? text, name, copies);
   } catch (error) {
-    if (request.kind !== "query" || !(error instanceof TroupeError)) throw error;
+    if (!isQuestion(request.kind) || !(error instanceof TroupeError)) throw error;
     // The user never saw the plan that a query becomes, so its lines would mean nothing.
     throw new TroupeError(error.kind, error.message.replace(/^query:\d+:/gm, "In the query:"));
   }
@@ -109,15 +110,19 @@ class PlanWork implements Work {
     this.budget = budget;
     this.runsCommands = check !== undefined || phases.some((phase) => phase.check);
     this.models = phases.flatMap(({ service, model }) => ((service ?? model) === undefined ? [] : { service, model }));
-    this.#takesLeads = verifiesClaims(phases) || request.kind === "analyze";
+    this.#takesLeads = verifiesClaims(phases) || this.#mapsSource;
     const parts = phases.flatMap(({ prompt, each }) => [...prompt, each ?? ""]);
     this.#repoNames = new Set(
       parts.flatMap((part) => (typeof part !== "string" && part.root === "repo" ? part.name : [])),
     );
     this.inputs = copies && inputReportsOf(copies, phases);
     const citesFiles = phases.some(({ written }) => written.edits || typeof written.output === "string");
-    this.#needsSurvey = this.#repoNames.size > 0 || (copies ? citesFiles : request.kind !== "query");
+    this.#needsSurvey = this.#repoNames.size > 0 || (copies ? citesFiles : !isQuestion(request.kind));
     if (copies && !this.#needsSurvey) this.#toolsForRows = phases.flatMap(({ written }) => written.tools ?? []);
+  }
+
+  get #mapsSource(): boolean {
+    return KINDS[this.request.kind].mapsSource === true;
   }
 
   async check(shared: SharedResources): Promise<void> {
@@ -256,7 +261,7 @@ class PlanWork implements Work {
 
   /** Whether there is nothing to examine, which the user is then told. */
   #idle({ survey, change, fileDiffs }: Repository, { notice }: WorkContext): boolean {
-    const needsFiles = this.request.kind === "analyze" || this.request.kind === "audit";
+    const needsFiles = KINDS[this.request.kind].withoutFiles !== undefined;
     const changed = this.#repoNames.has("changes") ? change?.files : (fileDiffs ?? change?.files);
     const idle = changed ? changed.size === 0 : needsFiles && !survey.files.some(isReadable);
     if (idle) notice(`There is no ${changed ? "changed " : ""}file that can be read, so no model is called.`);
@@ -267,14 +272,14 @@ class PlanWork implements Work {
   #sweeps(): boolean {
     const { phases } = this.#read(new Map());
     return (
-      this.request.kind === "analyze" ||
+      this.#mapsSource ||
       phases.some(({ each }) => each?.root === "repo" && !["routes", "alerts", "findings"].includes(each.name))
     );
   }
 
   #idleOutcome(repository: Repository): Outcome {
     const files = accountFor(repository, new Map(), this.#sweeps());
-    const isEmptyAudit = this.request.kind === "audit" && !repository.change;
+    const isEmptyAudit = KINDS[this.request.kind].withoutFiles === "incomplete" && !repository.change;
     const stop = isEmptyAudit ? NOTHING_AUDITED : unreadCode(files, repository.change);
     return { files, routes: repository.survey.routes, surveyed: repository.survey.files, stop };
   }
@@ -332,8 +337,7 @@ class PlanWork implements Work {
   #outcomeOf({ tasks, ...result }: SwarmResult, plan: Plan, repository: Repository): Outcome {
     const { survey } = repository;
     // The tasks of `analyze` speak of the whole repository, so each of them answers for every file.
-    const everything =
-      this.request.kind === "analyze" ? survey.files.filter(isReadable).map(({ path }) => path) : undefined;
+    const everything = this.#mapsSource ? survey.files.filter(isReadable).map(({ path }) => path) : undefined;
     const files = accountFor(repository, coverageOf(tasks, everything), this.#sweeps());
     const unread = unreadCode(files, repository.change);
     const stop = result.stop ?? droppedStop(tasks, this.request.failOn);

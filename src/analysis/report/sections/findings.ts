@@ -1,4 +1,5 @@
 import { counted } from "../../../contracts/format.js";
+import { KINDS } from "../../kinds.js";
 import type { Comparison, DismissalNote, KnownFinding, RunReport } from "../../result.js";
 import { dismissalWords, severityCounts, standing } from "../finding-parts.js";
 import { type Block, type Item, placeOf, prose, type Section } from "../outline.js";
@@ -12,7 +13,8 @@ export const KNOWN_FINDINGS_NAMED = 20;
 export function seeksFindings(report: RunReport): boolean {
   const { kind, model, findings, baselined, dismissed = [], comparison } = report;
   if (findings.length + baselined + dismissed.length + (comparison?.fixed.length ?? 0) > 0) return true;
-  return kind === "swarm" ? hasFindingLists(report) : model !== null && !["query", "fix", "migrate"].includes(kind);
+  const { reportsFindings } = KINDS[kind];
+  return reportsFindings === "if-planned" ? hasFindingLists(report) : model !== null && reportsFindings === "always";
 }
 
 /** `3 still there`, `1 fixed` and so on, for those that there are. */

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isQuestion, KINDS } from "../../kinds.js";
 import type { RunReport } from "../../result.js";
 import { type Block, type Item, modelProse, placeOf, prose, type Section } from "../outline.js";
 
@@ -60,7 +61,7 @@ function authSection({ summary, schemes, loginFlows, gaps }: z.output<typeof aut
 }
 
 function shownAsFindings({ kind, findings }: RunReport, value: unknown): boolean {
-  if (kind === "query") return false;
+  if (isQuestion(kind)) return false;
   return findingListSchema.safeParse(value).success || (findings.length > 0 && verdictSchema.safeParse(value).success);
 }
 
@@ -94,8 +95,9 @@ function phaseSections(report: RunReport, phase: string): Section[] {
 /** What the model wrote, apart from findings and routes. */
 export function outputSections(report: RunReport): Section[] {
   const { kind, outputs, summary } = report;
-  if (kind === "swarm" || kind === "query") return Object.keys(outputs).flatMap((id) => phaseSections(report, id));
-  if (kind !== "analyze") return summary ? [{ title: "Summary", blocks: [modelProse(summary)] }] : [];
+  if (KINDS[kind].plan === "given" || isQuestion(kind))
+    return Object.keys(outputs).flatMap((id) => phaseSections(report, id));
+  if (!KINDS[kind].mapsSource) return summary ? [{ title: "Summary", blocks: [modelProse(summary)] }] : [];
   const auth = authSchema.safeParse(outputs.auth).data;
   return [
     ...(typeof outputs.explore === "string" ? [{ title: "Overview", blocks: [modelProse(outputs.explore)] }] : []),

@@ -1,5 +1,6 @@
 import { counted, formatDuration, formatUsd } from "../../../contracts/format.js";
 import { chargedUsage } from "../../../contracts/usage.js";
+import { KINDS } from "../../kinds.js";
 import type { RunReport } from "../../result.js";
 import { type Block, type Outline, prose } from "../outline.js";
 import { workingTimeOf } from "../working-time.js";
@@ -19,7 +20,7 @@ export function headOf(report: RunReport): Pick<Outline, "title" | "facts"> {
 function tally(report: RunReport): string {
   const lacking = unguarded(report).length;
   const parts = [
-    report.kind === "analyze" &&
+    KINDS[report.kind].mapsSource &&
       counted(report.routes.length, "route") + (lacking > 0 ? ` (${lacking} missing a guard)` : ""),
     seeksFindings(report) && findingTally(report),
     editTally(report),
@@ -48,7 +49,7 @@ export function runOutline(report: RunReport): Outline {
   return {
     ...headOf(report),
     sections: [
-      ...(report.kind === "analyze" ? sourceSections(report) : []),
+      ...(KINDS[report.kind].mapsSource ? sourceSections(report) : []),
       ...outputSections(report),
       ...findingSections(report),
       ...editSections(report),
