@@ -65,6 +65,7 @@ export class CsvReader {
       if (!(error instanceof CsvError)) throw error;
       throw new RowError(lines.next(parser.info), PROBLEMS[error.code] ?? STRAY_QUOTE);
     }
+    if (this.header.length === 0) throw new RowError(1, "the file is empty. Its first line must name the columns.");
   }
 
   #itemOf(cells: readonly string[], line: number): Record<string, string> {

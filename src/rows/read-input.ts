@@ -32,6 +32,7 @@ export class InputReader {
     } catch (cause) {
       throw new TroupeError("config", this.#explain(cause), { cause });
     }
+    if (this.#rows === 0) this.notices.push(`The input ${this.name} has no rows.`);
   }
 
   #read(): AsyncIterable<InputRow> {

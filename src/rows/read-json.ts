@@ -55,7 +55,8 @@ export async function* readJson(text: AsyncIterable<string>, layout: "list" | "l
       );
     }
     if (!piece.endsWith("\n")) return;
-    if (layout === "lines" && depth > 0) throw new RowError(line, "the row does not end on its line.");
+    if (layout === "lines" && depth > 0)
+      throw new RowError(line, "the row does not end on its line. A file that holds one list must end in .json.");
     line += 1;
   };
 

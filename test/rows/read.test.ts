@@ -66,7 +66,7 @@ test("JSON and JSON Lines give the same rows, and a long id keeps its digits", a
   expect(await read("a.jsonl", `\ufeff${first}\r\n\r\n${second}`)).toMatchObject({ items, columns, lines: [1, 3] });
   expect(await read("a.json", `[\n${first},\n${second}\n]\n`)).toMatchObject({ items, columns, lines: [2, 3] });
   expect((await read("a.jsonl", '"text"\n7')).items).toEqual(["text", 7]);
-  expect((await read("a.json", "[]")).rows).toBe(0);
+  expect(await read("a.json", "[]")).toMatchObject({ rows: 0, notices: ["The input rows has no rows."] });
 });
 
 test.each([
@@ -76,6 +76,7 @@ test.each([
   ["a.csv", 'a,b\n1,2\n3,"x"y\n', "a.csv:3: a quotation mark is out of place"],
   ["a.csv", `a\n1\n${"x".repeat(2 ** 20 + 9)}\n`, "a.csv:3: the row is larger than 1 MiB"],
   ["a.csv", Buffer.from("a\ngröße\n", "latin1"), 'a spreadsheet calls "CSV UTF-8"'],
+  ["a.csv", "\n", "a.csv:1: the file is empty"],
   ["a.xlsx", "PK", "must end in .csv"],
   ["a.jsonl", '{"a":1}\n{"a":}\n', "a.jsonl:2: cannot read it as JSON"],
   ["a.jsonl", '{"a":1}\n{"a":2\n{"a":3}\n', "a.jsonl:2: the row does not end on its line"],
