@@ -81,3 +81,20 @@ export async function closeAll(steps: readonly (() => unknown)[]): Promise<void>
 }
 
 export function ignore(): void {}
+
+/** Maps in the items' order, working on up to `width` of them before the first is taken. A width of 1 reads none ahead. */
+export async function* inOrder<Item, Result>(
+  items: AsyncIterable<Item>,
+  width: number,
+  work: (item: Item) => Promise<Result>,
+): AsyncGenerator<Result> {
+  const open: Promise<Result>[] = [];
+  for await (const item of items) {
+    const result = work(item);
+    // A failure is thrown in its turn.
+    result.catch(ignore);
+    open.push(result);
+    if (open.length >= width) yield await (open.shift() as Promise<Result>);
+  }
+  for (const result of open) yield await result;
+}

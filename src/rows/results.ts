@@ -1,4 +1,5 @@
 // What became of each row is kept in the session and not in the report, which would grow with the input.
+import { inOrder } from "../contracts/async.js";
 import { TroupeError } from "../contracts/errors.js";
 import { readSession } from "../store/session.js";
 import type { Store } from "../store/store.js";
@@ -45,15 +46,8 @@ export async function* readRowResults(sessionsDir: string, run: RunOverRows): As
   try {
     const copies = InputCopies.inSession(dir, inputs);
     for (const input of inputs) {
-      const page: InputRow[] = [];
-      let count = 0;
-      const takePage = (): Promise<RowResult[]> =>
-        Promise.all(page.splice(0).map((given) => resultOf(input, ++count, given)));
-      for await (const given of copies.rows(input.name)) {
-        page.push(given);
-        if (page.length === READ_AT_ONCE) yield* await takePage();
-      }
-      yield* await takePage();
+      let row = 0;
+      yield* inOrder(copies.rows(input.name), READ_AT_ONCE, (given) => resultOf(input, ++row, given));
     }
   } finally {
     await store.close();

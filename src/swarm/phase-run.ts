@@ -1,4 +1,4 @@
-import { type Deferred, deferred } from "../contracts/async.js";
+import { type Deferred, deferred, inOrder } from "../contracts/async.js";
 import { asTroupeError, type ErrorKind, type TroupeError } from "../contracts/errors.js";
 import { NO_USAGE } from "../contracts/usage.js";
 import { Account } from "../supervisor/account.js";
@@ -19,6 +19,9 @@ const STOPS_THE_SERVICE: readonly ErrorKind[] = ["auth", "quota", "config"];
 
 /** A phase gives up after this many tasks in a row have died of the service's faults. */
 export const MAX_FAILURES_IN_A_ROW = 25;
+
+/** Each look-up waits for the stores' thread, which would hold back a long run of small tasks. */
+export const ROWS_LOOKED_UP_AT_ONCE = 64;
 
 /** The run, as one of its phases sees it. */
 export interface Stage {
@@ -93,7 +96,7 @@ export class PhaseRun {
   /** Has a task that has ended answer again. Its ending on the board stays as it is. */
   async redo(task: Task, redo: Redo): Promise<Ending> {
     const again: Task = { ...task, phase: { ...this.phase, briefs: false }, ending: undefined };
-    const next = await this.#consider(again, redo);
+    const next = this.#unlessHalted(await this.#lookUp(again, redo));
     return "state" in next ? next : this.#attempt(next);
   }
 
@@ -119,19 +122,22 @@ export class PhaseRun {
     return [fork === undefined ? undefined : this.stage.runOf(fork).lack(true), ...lacks].find(Boolean);
   }
 
-  /** The tasks that need the model. One is looked at only when there is room for it, so they begin in order. */
+  /** The tasks that need the model. One is let through only when there is room for it, so they begin in order. */
   async *#unanswered(source: PhaseRun | undefined): AsyncGenerator<Prepared> {
+    const { phase, stage } = this;
     const blocker = this.#blocker();
     let announced = false;
-    for await (const task of this.#arrivals(source)) {
-      if (blocker) this.#end(task, { state: "pending", usage: NO_USAGE, error: blocker });
-      else {
-        if (!announced) this.stage.phaseStarted(this.phase);
-        announced = true;
-        const next = await this.#consider(task);
-        if ("state" in next) this.#end(task, next);
-        else yield next;
-      }
+    const lookUp = async (task: Task): Promise<[Task, Prepared | Ending]> => {
+      if (blocker) return [task, { state: "pending", usage: NO_USAGE, error: blocker }];
+      if (!announced) stage.phaseStarted(phase);
+      announced = true;
+      return [task, await this.#lookUp(task)];
+    };
+    const width = phase.each?.root === "inputs" && !phase.written.edits ? ROWS_LOOKED_UP_AT_ONCE : 1;
+    for await (const [task, found] of inOrder(this.#arrivals(source), width, lookUp)) {
+      const next = this.#unlessHalted(found);
+      if ("state" in next) this.#end(task, next);
+      else yield next;
     }
   }
 
@@ -150,16 +156,19 @@ export class PhaseRun {
     }
   }
 
-  /** Gives its ending if it is answered already or may not begin. What is paid for is used even after a halt. */
-  async #consider(task: Task, redo?: Redo): Promise<Prepared | Ending> {
+  /** What is paid for is used even after a halt. */
+  #unlessHalted(found: Prepared | Ending): Prepared | Ending {
+    const halt = this.stage.halt ?? this.stage.serviceHalts.get(this.phase.service) ?? this.#halt;
+    return halt && !("state" in found) ? { state: "pending", usage: NO_USAGE, error: halt } : found;
+  }
+
+  /** Gives its ending if it is answered already, or cannot be prepared. */
+  async #lookUp(task: Task, redo?: Redo): Promise<Prepared | Ending> {
     const { memory, signal } = this.stage;
     try {
       signal.throwIfAborted();
       const prepared = await memory.prepare(task, redo);
-      const recalled = await memory.recall(prepared);
-      const halt = this.stage.halt ?? this.stage.serviceHalts.get(this.phase.service) ?? this.#halt;
-      if (!recalled && !halt) return prepared;
-      return recalled ?? { state: "pending", usage: NO_USAGE, error: halt };
+      return (await memory.recall(prepared)) ?? prepared;
     } catch (cause) {
       const error = asTroupeError(cause, signal.aborted ? "cancelled" : "crashed");
       // A file that has gone spoils only its own task.

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { inOrder } from "../contracts/async.js";
 import { digest } from "../contracts/hash.js";
 import { bytesOf } from "../conversation/step.js";
 import { withSchema } from "../engine/structured.js";
@@ -7,6 +8,7 @@ import { totalUsd } from "./forecast.js";
 import { EXPECTED } from "./guesses.js";
 import type { Item, Profile } from "./inputs.js";
 import { Memory, type MemoryOptions } from "./memory.js";
+import { ROWS_LOOKED_UP_AT_ONCE } from "./phase-run.js";
 import type { Phase, Plan } from "./plan.js";
 import { Prompts } from "./prompts.js";
 import type { Reference } from "./references.js";
@@ -91,9 +93,10 @@ export async function gatherFacts(options: FactsOptions): Promise<Map<string, Ph
     const unanswered: PromptSize[] = [];
     for (const task of board.tasksOf(phase.id)) if (!(await isAnswered(task))) unanswered.push(promptOf(task.item));
     const bySize = new Map<number, { bytes: number; times: number }>();
-    for await (const task of board.streamedTasks(phase)) {
-      if (await isAnswered(task)) continue;
-      const bytes = sizeOf(task.item.load());
+    const sizeToBuy = async (task: Task): Promise<number | undefined> =>
+      (await isAnswered(task)) ? undefined : sizeOf(task.item.load());
+    for await (const bytes of inOrder(board.streamedTasks(phase), ROWS_LOOKED_UP_AT_ONCE, sizeToBuy)) {
+      if (bytes === undefined) continue;
       // The first may have to write the cache, so it is priced apart.
       const group = bySize.size === 0 ? -1 : Math.round(Math.log(bytes) / Math.log(SAME_SIZE));
       const { bytes: mean, times } = bySize.get(group) ?? { bytes: 0, times: 0 };

@@ -6,7 +6,7 @@ import { readRowResults } from "../../rows/results.js";
 import type { InputReport, RowResult } from "../../rows/types.js";
 import type { RunReport } from "../result.js";
 import type { RowFormat } from "./formats.js";
-import { jsonLine, visible } from "./visible.js";
+import { jsonLine, visible, visibleLine } from "./visible.js";
 
 /** A spreadsheet needs it to read a file as UTF-8. */
 const BYTE_ORDER_MARK = "\ufeff";
@@ -70,7 +70,7 @@ function columnsOf(inputs: readonly InputReport[]): Column[] {
     ...given,
     ...answers,
     columnAt("row_state", "state"),
-    columnAt("row_error", "error", "message"),
+    { name: "row_error", cell: ({ error }) => error && visibleLine(error.message) },
   ];
 }
 
