@@ -63,7 +63,7 @@ export function coverageSection({ files }: RunReport): Section {
 }
 
 /** A task can fail without any file failing, as a verifier or one of analyze's branches does. */
-export function failureSections({ timeline }: RunReport): Section[] {
+export function failureSections({ timeline, phases }: RunReport): Section[] {
   const failed = timeline.filter(({ state }) => state === "failed");
   if (failed.length === 0) return [];
   const causes = groupBy(failed, ({ phase, error }) => `${phase}: ${error?.message ?? "failed"}`);
@@ -74,7 +74,10 @@ export function failureSections({ timeline }: RunReport): Section[] {
       NAMED_TASKS,
     ),
   }));
-  return [{ title: "Failed tasks", note: String(failed.length), blocks: [{ kind: "list", items }] }];
+  // The timeline holds only the first of the rows that failed.
+  const count = phases.reduce((sum, phase) => sum + phase.failed, 0);
+  const note = count > failed.length ? `the first ${failed.length} of ${count}` : String(failed.length);
+  return [{ title: "Failed tasks", note, blocks: [{ kind: "list", items }] }];
 }
 
 export function formatTasks(phase: Pick<PhaseReport, "tasks" | "done" | "reused" | "failed" | "pending">): string {
