@@ -1,4 +1,5 @@
 // The views that only an ended run has. They are the saved report's own sections.
+import { isQuestion, KINDS } from "../../analysis/kinds.js";
 import type { Section } from "../../analysis/report/outline.js";
 import { costSections, failureSections } from "../../analysis/report/sections/accounting.js";
 import { alertSections } from "../../analysis/report/sections/alerts.js";
@@ -28,7 +29,7 @@ function allViewsOf(report: RunReport): ReportView[] {
   return [
     {
       name: "answer",
-      label: kind === "query" || kind === "swarm" ? "Answer" : "Summary",
+      label: isQuestion(kind) || KINDS[kind].plan === "given" ? "Answer" : "Summary",
       sections: outputSections(report),
     },
     { name: "patches", label: "Patches", sections: editSections(report) },
@@ -37,7 +38,7 @@ function allViewsOf(report: RunReport): ReportView[] {
     {
       name: "routes",
       label: "Routes",
-      sections: kind === "analyze" || routes.length > 0 ? sourceSections(report) : [],
+      sections: KINDS[kind].mapsSource || routes.length > 0 ? sourceSections(report) : [],
     },
     { name: "failures", label: "Failures", sections: failureSections(report) },
     { name: "cost", label: "Cost", sections: [...costSections(report), ...spentShareSections(report)] },

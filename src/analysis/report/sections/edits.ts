@@ -1,5 +1,6 @@
 import { counted } from "../../../contracts/format.js";
 import type { CheckResult, RunEdits, TaskEdit } from "../../../edits/types.js";
+import { KINDS } from "../../kinds.js";
 import type { RunReport } from "../../result.js";
 import { type Block, prose, type Section } from "../outline.js";
 
@@ -44,7 +45,7 @@ function excuseBlocks({ label, note }: TaskEdit): Block[] {
 /** Each diff with its check: first those in the merged patch, and then those that were left out of it. */
 export function editSections({ edits, kind }: RunReport): Section[] {
   if (!edits) return [];
-  const titles = kind === "fix" ? ["Fixed", "Proposals", "No patch"] : ["Changes", "Left out", "Unchanged"];
+  const titles = KINDS[kind].fixesFindings ? ["Fixed", "Proposals", "No patch"] : ["Changes", "Left out", "Unchanged"];
   const changed = inState(edits, "changed");
   const leftOut = inState(edits, "failed").filter(({ patch, check }) => patch || check);
   const unchanged = inState(edits, "unchanged");
@@ -52,7 +53,7 @@ export function editSections({ edits, kind }: RunReport): Section[] {
   const contents: [TaskEdit[], Block[]][] = [
     [changed, [...changed.flatMap(taskBlocks), ...mergedCheckBlocks(edits.check)]],
     [leftOut, leftOut.flatMap(taskBlocks)],
-    [unchanged, kind === "fix" ? unchanged.flatMap(excuseBlocks) : [prose(names, "muted")]],
+    [unchanged, KINDS[kind].fixesFindings ? unchanged.flatMap(excuseBlocks) : [prose(names, "muted")]],
   ];
   return contents.flatMap(([tasks, blocks], index) =>
     tasks.length > 0 ? { title: titles[index] as string, note: String(tasks.length), blocks } : [],
@@ -63,7 +64,8 @@ export function editSections({ edits, kind }: RunReport): Section[] {
 export function editTally({ edits, kind }: RunReport): string | undefined {
   if (!edits) return undefined;
   const count = (state: TaskEdit["state"]): number => inState(edits, state).length;
-  if (kind !== "fix") return `${count("changed")} changed, ${count("unchanged")} unchanged, ${count("failed")} failed`;
+  if (!KINDS[kind].fixesFindings)
+    return `${count("changed")} changed, ${count("unchanged")} unchanged, ${count("failed")} failed`;
   const proposals = inState(edits, "failed").filter(({ patch }) => patch).length;
   return `${count("changed")} of ${counted(edits.tasks.length, "finding")} fixed, ${counted(proposals, "proposal")}`;
 }
