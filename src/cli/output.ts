@@ -25,6 +25,8 @@ export interface Output {
   estimate(estimate: Estimate): Promise<void>;
 }
 
+const PIECE_LENGTH = 64 * 1024;
+
 const BY_EXTENSION: Record<string, RowFormat | Format> = {
   ".json": "json",
   ".md": "markdown",
@@ -58,6 +60,18 @@ async function assertWritable(file: string, flag: string): Promise<void> {
   await access(found ? file : dirname(file), constants.W_OK).catch((cause: unknown) => {
     throw new TroupeError("config", `Cannot write ${flag} ${file}: ${messageOf(cause)}. Name another file.`);
   });
+}
+
+/** Joins lines into larger pieces, since each write waits for the system. */
+async function* joined(lines: AsyncIterable<string>): AsyncGenerator<string> {
+  let piece = "";
+  for await (const line of lines) {
+    piece += line;
+    if (piece.length < PIECE_LENGTH) continue;
+    yield piece;
+    piece = "";
+  }
+  yield piece;
 }
 
 async function printAll(pieces: Iterable<string> | AsyncIterable<string>): Promise<void> {
@@ -107,7 +121,7 @@ export async function openOutput(options: OutputOptions, fileFlag: string = "--o
       const cure = report.session ? ` The run is kept: "troupe report ${report.session}" prints it.` : "";
       if (isRowFormat(chosen) && report.inputs && sessionsDir !== undefined) {
         const { renderRows } = await import("../analysis/report/rows.js");
-        await write(renderRows(sessionsDir, report, chosen, !file), cure);
+        await write(joined(renderRows(sessionsDir, report, chosen, !file)), cure);
       } else await write(renderReport(report, format, screen), cure);
       const inSight = chosen === "text" && !file && process.stdout.isTTY && process.stderr.isTTY;
       if (report.incomplete && !inSight) {

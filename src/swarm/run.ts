@@ -80,8 +80,8 @@ export class Swarm implements Stage {
   outline(): PhaseOutline[] {
     return this.options.plan.phases.map(({ id, fork, service, each }) => {
       if (each?.root === "phase") return { id, fork, service };
-      const tasks = this.board.tasksOf(id);
-      return { id, fork, service, tasks: tasks.length, files: tasks.flatMap(({ item }) => item.files ?? []) };
+      const files = this.board.tasksOf(id).flatMap(({ item }) => item.files ?? []);
+      return { id, fork, service, tasks: this.board.progressOf(id).tasks, files };
     });
   }
 

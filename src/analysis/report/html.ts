@@ -1,6 +1,8 @@
 // The saved report: which parts it has, and in what order.
+
 import { counted, formatUtc } from "../../contracts/format.js";
 import { chargedUsage } from "../../contracts/usage.js";
+import { KINDS } from "../kinds.js";
 import type { RunReport } from "../result.js";
 import { documentOf } from "./document.js";
 import { inReadingOrder } from "./finding-counts.js";
@@ -42,7 +44,7 @@ function tilesOf(report: RunReport): Html {
   );
   return html`<dl class="tiles">${[
     seeksFindings(report) && findingsTile(report.findings, report.complete),
-    report.kind === "analyze" && tile("Routes", routes.length, accessSummary(report), guarded),
+    KINDS[report.kind].mapsSource && tile("Routes", routes.length, accessSummary(report), guarded),
     files.length > 0 && readTile(files),
     model !== null && [spendTile(chargedUsage(report), report.budget), cacheTile(usage, report.cacheSavedUsd)],
   ]}</dl>`;
@@ -92,7 +94,7 @@ function timelineSections(report: RunReport): HtmlSection[] {
 }
 
 function sectionsOf(report: RunReport): HtmlSection[] {
-  const isAnalysis = report.kind === "analyze";
+  const isAnalysis = KINDS[report.kind].mapsSource;
   return [
     ...findingSections(report),
     ...patchSections(report),
