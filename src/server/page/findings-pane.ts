@@ -92,8 +92,8 @@ export class FindingsPane {
     const actions = html`${this.#transcriptLink("Finder", finding.foundBy)}${this.#transcriptLink("Verifier", finding.verifiedBy)}${dismissButton(finding)}`;
     const known = this.#views.get(finding);
     if (known?.actions === actions.markup) return known.view;
-    const edit = result?.edits?.tasks.find((task) => task.finding?.fingerprint === finding.fingerprint);
-    const view = findingView(finding, { href: linkTo({ run, finding: nameOf(finding) }), actions, edit });
+    const verifier = result?.timeline.find(({ id }) => id === finding.verifiedBy);
+    const view = findingView(finding, { href: linkTo({ run, finding: nameOf(finding) }), actions, verifier });
     this.#views.set(finding, { actions: actions.markup, view });
     return view;
   }
