@@ -20,7 +20,8 @@ const paths = Array.from({ length: FILES }, (_, index) => `lib/file-${index}.js`
 const dir = repositoryOf([...paths.map((path) => [path, "var a = 1;\n"]), ["list", "end\n"]]);
 const migrate = ["migrate", "Use const.", dir, "--include", "lib/*", "--check", "grep -q 'a = 1' {{ item.path }}"];
 const SLOTS = 4;
-const flags = ["--max-concurrent", String(SLOTS), "--format", "patch"];
+// A request that is lost in a kill counts against the budget at its worst cost.
+const flags = ["--max-concurrent", String(SLOTS), "--budget", "1000", "--format", "patch"];
 
 let onRequest;
 function respond({ prompt, turn }) {

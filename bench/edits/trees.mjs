@@ -1,21 +1,28 @@
 // `node bench/edits/trees.mjs`: what trees cost on a repository of 10,000 files. It runs a plan whose tasks each edit a
-// file, and the same plan with tasks that read it instead, and takes the difference.
+// file, and the same plan with tasks that read it instead, and takes the difference. The files are plain text, which
+// keeps the static pass short. Times are those of the CPU, in all processes, as Linux counts them.
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { target } from "../race/track.mjs";
 import { commandLine, edit, git, repositoryOf, scratch } from "./support.mjs";
 
 const FILES = 10_000;
 const SLOTS = 4;
-const pathOf = (index) => `part-${Math.floor(index / 50)}/file-${index}.js`;
+const pathOf = (index) => `part-${Math.floor(index / 50)}/file-${index}.txt`;
 const textOf = (index) => `var id = ${index};\n${`// A line of file ${index}, which pads it out.\n`.repeat(100)}`;
 const dir = repositoryOf(Array.from({ length: FILES }, (_, index) => [pathOf(index), textOf(index)]));
 
+/** User and system time of the children that have ended, in ticks of 10 ms. */
+function childrenMs() {
+  const fields = readFileSync("/proc/self/stat", "utf8").split(") ").at(-1).split(" ");
+  return 10 * (Number(fields[13]) + Number(fields[14]));
+}
+
 async function timed(work) {
-  const startedAt = performance.now();
+  const before = childrenMs();
   await work();
-  return performance.now() - startedAt;
+  return childrenMs() - before;
 }
 
 /** The disk is measured in a last phase, when all tasks have ended and every tree is still there. */
