@@ -6,6 +6,17 @@ export function parseNumber(text: string): number {
   return Number(text);
 }
 
+const HOUR_MS = 3_600_000;
+const AGE_UNITS_MS: Record<string, number> = { h: HOUR_MS, d: 24 * HOUR_MS, w: 7 * 24 * HOUR_MS };
+
+/** `12h`, `30d` or `8w`, in milliseconds. */
+export function parseAge(text: string): number {
+  const [, count, unit = ""] = /^(\d+(?:\.\d+)?) ?([a-z])$/.exec(text.trim().toLowerCase()) ?? [];
+  const unitMs = AGE_UNITS_MS[unit];
+  if (!unitMs) throw new InvalidArgumentError("It must be hours, days or weeks, such as 12h, 30d or 8w.");
+  return Number(count) * unitMs;
+}
+
 /** For a flag that may be given more than once. */
 export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];

@@ -1,4 +1,5 @@
 import { readdir } from "node:fs/promises";
+import { type PruneOptions, pruneSessions } from "../analysis/prune.js";
 import { type Block, type Cell, numberColumns, prose, type Tone, table } from "../analysis/report/outline.js";
 import { costSections, coverageSection, failureSections } from "../analysis/report/sections/accounting.js";
 import { verdictOf } from "../analysis/report/sections/run.js";
@@ -9,7 +10,7 @@ import type { RunRecord, RunState } from "../analysis/result.js";
 import { removeSession, stateOf } from "../analysis/sessions.js";
 import { listSessions, readRun, resolveSession, type SessionEntry } from "../analysis/stored.js";
 import { withoutCiCommands } from "../contracts/ci-commands.js";
-import { formatUsd } from "../contracts/format.js";
+import { counted, formatBytes, formatUsd } from "../contracts/format.js";
 import { chargedUsage } from "../contracts/usage.js";
 import { readLog } from "../runtime/runs/log.js";
 import { sessionDir } from "../store/session.js";
@@ -99,4 +100,24 @@ export async function removeSessions(sessionsDir: string, names: string[]): Prom
     note(`Removed ${id}.`);
     if (batches.length > 0) note(`Its batches may still run, and be billed, at the vendor: ${batches.join(", ")}.`);
   }
+}
+
+export async function removeOldSessions(sessionsDir: string, options: PruneOptions & SessionOptions): Promise<void> {
+  const { dryRun = false } = options;
+  const old = await pruneSessions(sessionsDir, options);
+  const removed = old.filter(({ kept }) => !kept);
+  const kept = old.filter(({ kept }) => kept);
+  const bytes = removed.reduce((sum, session) => sum + session.bytes, 0);
+  if (options.json) {
+    process.stdout.write(jsonText({ dryRun, bytes, removed, kept }));
+    return;
+  }
+  if (old.length === 0) return note(`No session in ${sessionsDir} is that old.`);
+  if (removed.length > 0) {
+    const rows = removed.map(({ id, writtenAt, bytes }) => [id, localTime(writtenAt), formatBytes(bytes)]);
+    const listing = table([{ title: "Id" }, { title: "Last written" }, ...numberColumns("Size")], rows);
+    process.stdout.write(`${tableLines(listing, screenOf(process.stdout)).join("\n")}\n`);
+  }
+  for (const session of kept) note(`${session.id} stays. ${session.kept}`);
+  note(`${dryRun ? "Would remove" : "Removed"} ${counted(removed.length, "session")}, ${formatBytes(bytes)}.`);
 }

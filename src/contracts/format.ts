@@ -15,10 +15,11 @@ export function formatTokens(tokens: number): string {
   return tokens.toLocaleString("en-US", { notation: "compact", maximumFractionDigits: 1 }).replace("K", "k");
 }
 
-/** `512 B`, `48 kB`, `5.1 MB`. */
+/** `512 B`, `48 kB`, `5.1 MB`, `2.0 GB`. */
 export function formatBytes(bytes: number): string {
   if (bytes < 1000) return `${bytes} B`;
-  return bytes < 999_500 ? `${Math.round(bytes / 1000)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+  if (bytes < 999_500) return `${Math.round(bytes / 1000)} kB`;
+  return bytes < 999_950_000 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
 }
 
 /** `0.4s`, `12s`, `3m 05s`, `1h 02m`. */

@@ -28,6 +28,8 @@ export interface JobOptions extends GuardOptions {
   workdir: string;
   /** Journals to this session, which is made if it is new. */
   session?: string;
+  /** Only prices work, so a session in a read-only folder will do. */
+  estimates?: boolean;
   budget?: Budget;
   /** What the job's spend also counts against. */
   parentAccount?: Account;
@@ -63,8 +65,9 @@ export async function openJob(supervisor: Supervisor, options: JobOptions): Prom
   try {
     const bus = new Bus(supervisor.bus);
     closers.push(() => bus.close());
+    const mode = options.estimates ? "look" : "write";
     const session =
-      options.session === undefined ? undefined : await holdSession(settings.sessionsDir, options.session);
+      options.session === undefined ? undefined : await holdSession(settings.sessionsDir, options.session, mode);
     closers.push(() => session?.store.close());
     if (session) await admitSession(session, settings.strict);
     const journal = session && (await Journal.open(session.store));

@@ -37,7 +37,7 @@ export interface ListOptions {
 /** What the store's thread does. A database is named by a handle that the caller chooses. */
 export interface StoreThread {
   /** Gives the highest step id. */
-  open(handle: number, file: string, mode: "read" | "write", lockFile?: string): number;
+  open(handle: number, file: string, mode: StoreMode, lockFile?: string): number;
   /** One transaction. */
   write(handle: number, writes: Write[]): void;
   get(handle: number, kind: string, key: string): Value | undefined;
@@ -48,3 +48,6 @@ export interface StoreThread {
   check(handle: number): string;
   close(handle: number): void;
 }
+
+/** `look` is for an estimate. It is like `write`, except in a read-only folder, where it works on a copy in memory. */
+export type StoreMode = "read" | "look" | "write";

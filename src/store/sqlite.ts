@@ -1,7 +1,9 @@
 // All use of SQLite. Only `worker.ts` loads this, since its calls block.
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { dirname } from "node:path";
 import Database from "better-sqlite3";
 import { messageOf, newerFormat, TroupeError } from "../contracts/errors.js";
+import { isReadOnly, readOnlyAdvice } from "./disk.js";
 import { FORMAT_VERSION, type RecordRow, type StepRow, type StoreThread, type Value, type Write } from "./protocol.js";
 
 const SCHEMA = `
@@ -28,6 +30,7 @@ class Open {
   readonly #statements = new Map<string, Database.Statement>();
 
   constructor(
+    readonly file: string,
     readonly db: Database.Database,
     readonly lock: Database.Database | undefined,
   ) {}
@@ -56,9 +59,31 @@ function hold(lockFile: string): Database.Database {
   }
 }
 
-function prepare(db: Database.Database): void {
+/** Where a database's header says which kind of journal it has. */
+const JOURNAL_KIND_BYTES = [18, 20] as const;
+const ROLLBACK_JOURNAL = 1;
+
+/** SQLite cannot even read a database that has a write-ahead log unless the log's files exist or can be made. */
+function copyInMemory(file: string): Database.Database {
+  const hasLog = statSync(`${file}-wal`, { throwIfNoEntry: false })?.size;
+  const bytes = hasLog ? withItsLog(file) : readFileSync(file);
+  // A database in memory can have no such log.
+  if (bytes.length > 0) bytes.fill(ROLLBACK_JOURNAL, ...JOURNAL_KIND_BYTES);
+  return new Database(bytes);
+}
+
+function withItsLog(file: string): Buffer {
+  const db = new Database(file, { readonly: true });
+  try {
+    return db.serialize();
+  } finally {
+    db.close();
+  }
+}
+
+function prepare(file: string, db: Database.Database): void {
   const version = db.pragma("user_version", { simple: true }) as number;
-  if (version > FORMAT_VERSION) throw newerFormat(db.name, version, FORMAT_VERSION);
+  if (version > FORMAT_VERSION) throw newerFormat(file, version, FORMAT_VERSION);
   if (db.readonly) return;
   // A write-ahead log at NORMAL survives a killed process, and lets others read while a run goes on.
   db.pragma("journal_mode = WAL");
@@ -73,7 +98,8 @@ function explain(file: string, error: unknown): TroupeError {
   const code = error instanceof Database.SqliteError ? error.code : "";
   const cure = /CORRUPT|NOTADB/.test(code)
     ? "The file is damaged and was left as it is. Restore it from a copy, or start a new session."
-    : "Check the disk's free space and the folder's rights, then resume: what was stored is intact.";
+    : (readOnlyAdvice(dirname(file)) ??
+      "Check the disk's free space and the folder's rights, then resume: what was stored is intact.");
   return new TroupeError("storage", `Cannot use ${file}: ${messageOf(error)}. ${cure}`);
 }
 
@@ -83,7 +109,7 @@ function using<T>(handle: number, work: (open: Open) => T): T {
   try {
     return work(open);
   } catch (error) {
-    throw explain(open.db.name, error);
+    throw explain(open.file, error);
   }
 }
 
@@ -93,11 +119,14 @@ export const sqlite: StoreThread = {
     let db: Database.Database | undefined;
     try {
       if (mode === "read" && !existsSync(file)) throw new TroupeError("config", `There is no journal at ${file}.`);
-      lock = lockFile ? hold(lockFile) : undefined;
-      db = new Database(file, { readonly: mode === "read" });
-      prepare(db);
+      if (mode !== "write" && isReadOnly(dirname(file))) db = copyInMemory(file);
+      else {
+        lock = lockFile ? hold(lockFile) : undefined;
+        db = new Database(file, { readonly: mode === "read" });
+      }
+      prepare(file, db);
       const lastStep = db.prepare("SELECT coalesce(max(id), 0) FROM steps").pluck().get() as number;
-      databases.set(handle, new Open(db, lock));
+      databases.set(handle, new Open(file, db, lock));
       return lastStep;
     } catch (error) {
       db?.close();

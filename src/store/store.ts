@@ -1,7 +1,7 @@
 import { type Deferred, deferred, ignore } from "../contracts/async.js";
 import { type Clock, systemClock, type Timer } from "../contracts/clock.js";
 import { asTroupeError, type TroupeError } from "../contracts/errors.js";
-import type { ListOptions, StepRow, Value, Write } from "./protocol.js";
+import type { ListOptions, StepRow, StoreMode, Value, Write } from "./protocol.js";
 import { callStore } from "./thread.js";
 
 export interface Entry<T> {
@@ -48,12 +48,7 @@ export class Store {
   ) {}
 
   /** With `lockFile`, fails at once if another store holds that lock, in this process or any other. */
-  static async open(
-    file: string,
-    mode: "read" | "write",
-    lockFile?: string,
-    world: StoreWorld = REAL_WORLD,
-  ): Promise<Store> {
+  static async open(file: string, mode: StoreMode, lockFile?: string, world: StoreWorld = REAL_WORLD): Promise<Store> {
     const handle = ++handles;
     return new Store(file, handle, await world.call("open", handle, file, mode, lockFile), world);
   }

@@ -49,7 +49,7 @@ export class ReuseStore {
   static async open(dir: string, purpose: "use" | "look"): Promise<ReuseStore> {
     try {
       await mkdir(dir, { recursive: true, mode: 0o700 });
-      return new ReuseStore(await Store.open(join(dir, REUSE_FILE), "write"), purpose);
+      return new ReuseStore(await Store.open(join(dir, REUSE_FILE), purpose === "look" ? "look" : "write"), purpose);
     } catch (cause) {
       return refuse(cause);
     }

@@ -20,7 +20,7 @@ async function checks(options, live?) {
 test("a sound set-up passes with no model call, and shows no credential", async () => {
   const simulator = await simulate(obedient);
   const { code, stdout } = await troupe(["doctor", ...flagsFor(simulator)]);
-  for (const name of ["node", "credential", "endpoint", "model", "ripgrep", "sandbox"])
+  for (const name of ["node", "credential", "endpoint", "model", "ripgrep", "sandbox", "disk"])
     expect(stdout).toMatch(new RegExp(`^ok +${name}`, "m"));
   expect(stdout).not.toContain(simulator.options.llmApiKey);
   expect([code, simulator.bill().requests]).toEqual([0, 0]);

@@ -13,9 +13,10 @@ export function flagsFor({ options }) {
   return ["--provider", provider, "--base-url", baseUrl, "--model", model, "--llm-api-key", llmApiKey];
 }
 
-/** Starts `troupe` with an empty home, unless given one, and none of this process's keys. */
-export function launch(args: string[], { home = folder(), cwd = home, env = {}, input = "" } = {}) {
-  const child = spawn(process.execPath, [...SHORT_LIVED, CLI, ...args], {
+/** Starts `troupe` with an empty home, unless given one, and none of this process's keys. `under` is a command that runs it. */
+export function launch(args: string[], { home = folder(), cwd = home, env = {}, input = "", under = [] } = {}) {
+  const [program, ...words] = [...under, process.execPath, ...SHORT_LIVED, CLI, ...args];
+  const child = spawn(program, words, {
     cwd,
     env: { PATH: process.env.PATH, HOME: home, ...env },
   });

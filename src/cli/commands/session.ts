@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { example } from "../flags.js";
+import { example, parseAge } from "../flags.js";
 import type { SessionOptions } from "../sessions.js";
 
 export function addSession(program: Command): void {
@@ -51,6 +51,18 @@ export function addSession(program: Command): void {
     await removeSessions(dir, ids);
   });
   example(remove, "troupe session rm last");
+
+  const prune = session
+    .command("prune")
+    .description("remove the sessions that have not been written to for a while")
+    .requiredOption("--older-than <age>", "hours, days or weeks, such as 12h, 30d or 8w", parseAge)
+    .option("--dry-run", "list what would be removed, and remove nothing")
+    .option("--json", "print JSON")
+    .action(async ({ olderThan, dryRun }: { olderThan: number; dryRun?: boolean }) => {
+      const [{ removeOldSessions }, dir, { json }] = await work(prune);
+      await removeOldSessions(dir, { olderThanMs: olderThan, dryRun, json });
+    });
+  example(prune, "troupe session prune --older-than 30d --dry-run", "troupe session prune --older-than 30d");
 
   const restore = session
     .command("restore")

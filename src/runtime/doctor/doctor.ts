@@ -15,6 +15,7 @@ import { isNamed } from "../../providers/presets.js";
 import { findProvider, NO_PROVIDER_ADVICE } from "../../providers/service.js";
 import { serviceFor } from "../start.js";
 import type { Check } from "./check.js";
+import { checkDisk } from "./disk.js";
 
 const OLDEST_NODE = "20.18.1";
 const PROGRAM_TIMEOUT_MS = 10_000;
@@ -36,6 +37,7 @@ export async function* diagnose(
   }
   yield await checkRipgrep();
   yield await checkSandbox(settings);
+  yield await checkDisk(settings);
   if (!live) return;
   const { checkLive } = await import("./live.js");
   for (const service of services) {

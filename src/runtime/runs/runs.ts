@@ -155,7 +155,12 @@ async function price(
   const { signal = new AbortController().signal } = options;
   const { model } = run;
   // An estimate runs no check.
-  const { work, job, notices } = await assemble(supervisor, run, { ...options, allowChecks: true }, newCopies);
+  const { work, job, notices } = await assemble(
+    supervisor,
+    run,
+    { ...options, allowChecks: true, estimates: true },
+    newCopies,
+  );
   const { account, session } = job.scope;
   try {
     const pricing = await work.estimate({ job, model, signal, notice: (message) => notices.push(message) });
@@ -208,7 +213,7 @@ async function workFor(
 async function assemble(
   supervisor: Supervisor,
   run: Pick<RunRecord, "request" | "model" | "plan" | "skills" | "inputs"> & RecordedSettings & { id?: string },
-  { parentAccount, onAsk, allow, allowChecks }: RunOptions,
+  { parentAccount, onAsk, allow, allowChecks, estimates }: RunOptions & { estimates?: boolean },
   newCopies: InputCopies | undefined,
 ): Promise<{ work: Work; job: Job; notices: string[] }> {
   const { request, model, plan, skills, id, inputs } = run;
@@ -228,7 +233,7 @@ async function assemble(
   const policy = { namedHostsOnly: true, projectRules };
   const touched = request.base === undefined ? undefined : await touchedSince(request.dir, request.base);
   const where = { workdir: request.dir, session: id, hideSecrets: true, policy, touched };
-  const given = { budget, parentAccount, onAsk, ...(skills && { skills }) };
+  const given = { budget, parentAccount, onAsk, estimates, ...(skills && { skills }) };
   const job = await openJob(supervisor, { ...where, ...work.job, ...given });
   return { work, job, notices: [...notices, ...(newCopies?.notices ?? []), ...job.skills.warnings] };
 }
