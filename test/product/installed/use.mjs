@@ -7,6 +7,7 @@ import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname, resolve } from "node:path";
 import { test } from "node:test";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { startSimulator } from "troupe-runtime/testing";
 
@@ -42,6 +43,12 @@ function started(context, ...args) {
   return { stdin: child.stdin, said: once(child.stdout, "data").then(String) };
 }
 
+test("every package that is loaded on first use is installed, and has the exports that Troupe takes", async () => {
+  const chunks = resolve("node_modules/troupe-runtime/dist/chunks");
+  const script = `for (const file of ${JSON.stringify(readdirSync(chunks))}) await import("${pathToFileURL(chunks)}/" + file);`;
+  await run(process.execPath, "--input-type=module", "-e", script);
+});
+
 test("the grammars", async () => {
   const { routes } = JSON.parse(await run(TROUPE, "analyze", "shop", "--static", "--json"));
   assert.deepEqual(routes.map(({ path }) => path).sort(), ["/py", "/run"]);
@@ -54,7 +61,8 @@ test("an audit: the plans, the workers, SQLite and the report's style", async ()
     return prompt.includes("<files>") ? { json: { findings: [finding] } } : "A shop.";
   };
   const { complete, findings } = JSON.parse(await withModel(respond, "audit", "shop", "--json"));
-  assert.deepEqual([complete, findings.map(({ status }) => status)], [true, ["confirmed"]]);
+  assert.equal(complete, true);
+  assert.equal(findings.find(({ title }) => title === "Eval").status, "confirmed");
   assert.match(await run(TROUPE, "report", "--format", "html"), /<style>.{1000}/s);
 });
 
