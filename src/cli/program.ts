@@ -28,6 +28,7 @@ import { addTrail } from "./commands/trail.js";
 import { addTriage } from "./commands/triage.js";
 import { addWorker } from "./commands/worker.js";
 import { addSettingFlags, example } from "./flags.js";
+import { ProgramHelp } from "./help.js";
 
 const SETTINGS_HINT = '\nSettings such as --provider and --model work on every command: "troupe --help" lists them.';
 
@@ -42,31 +43,49 @@ export function buildProgram(argv: readonly string[] = []): Command {
     .exitOverride()
     .showHelpAfterError("Add --help to see how it is used.");
   addSettingFlags(program);
+
+  // The help lists the groups, and the commands of each, in this order.
+  program.commandsGroup("Find flaws:");
   addAnalyze(program);
   addAudit(program);
   addReview(program);
   addTriage(program);
-  addSwarm(program);
-  addFix(program);
-  addMigrate(program);
-  addApply(program);
-  addQuery(program);
   addAutopilot(program);
-  addChat(program);
+
+  program.commandsGroup("Work with a run and its findings:");
   addResume(program);
   addReport(program);
   addFindings(program);
   addCompare(program);
   addSession(program);
-  addBench(program);
-  addServe(program);
-  addWorker(program);
-  addMcp(program);
-  addSkill(program);
-  addTrail(program);
-  addConfig(program);
+
+  program.commandsGroup("Change code:");
+  addFix(program);
+  addMigrate(program);
+  addApply(program);
+
+  program.commandsGroup("Ask your own questions:");
+  addChat(program);
+  addQuery(program);
+  addSwarm(program);
+
+  program.commandsGroup("Set up:");
   addDoctor(program);
+  addConfig(program);
+  addSkill(program);
+
+  program.commandsGroup("Serve and measure:");
+  addServe(program);
+  addMcp(program);
+  addWorker(program);
+  addBench(program);
+
+  program.commandsGroup("More:");
+  addTrail(program);
   addAgentAliases(program, argv, runProgram);
+  program.helpCommand(true);
+  program.createHelp = () => new ProgramHelp();
+
   example(program, "troupe analyze . --static", "troupe audit . --estimate", "troupe audit . --budget 20");
   return program.addHelpText("afterAll", ({ command }) => (command === program ? "" : SETTINGS_HINT));
 }
