@@ -29,14 +29,14 @@ writeFileSync(
 );
 
 let examples = 0;
-for (const page of glob.sync(["README.md", "docs/*.md"])) {
+for (const page of glob.sync(["README.md", "docs/**/*.md"])) {
   const text = readFileSync(page, "utf8");
   for (const { 1: code, index } of text.matchAll(/^```(?:ts|typescript)(\n.*?)^```/gms)) {
     // Blank lines in place of the page above it, so that an error has the page's line number.
     const above = text.slice(0, index).replace(/[^\n]/g, "");
     // The one example of code inside Troupe is a framework's, and imports its neighbours.
     const source = code.replaceAll('from "../', 'from "../../dist/types/source/');
-    writeFileSync(`${FOLDER}/${page.replace("/", "-")}.${++examples}.ts`, above + source);
+    writeFileSync(`${FOLDER}/${page.replaceAll("/", "-")}.${++examples}.ts`, above + source);
   }
 }
 if (examples === 0) throw new Error("No example was found.");

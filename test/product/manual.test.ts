@@ -4,7 +4,7 @@ import glob from "fast-glob";
 import { expect, test } from "vitest";
 import { commands, errorKinds, eventTypes, examplesOf, exported, pathOf, read } from "./surface.js";
 
-const PAGES = glob.sync(["*.md", "docs/*.md"]);
+const PAGES = glob.sync(["*.md", "docs/**/*.md"]);
 const proseOf = (page: string) => read(page).replace(/^```.*?^```/gms, "");
 const anchorOf = (heading: string) =>
   heading
@@ -31,10 +31,21 @@ test("every link between pages leads to a file, and to a heading if it names one
   expect(broken).toEqual([]);
 });
 
+test("the README links to every page", () => {
+  const readme = read("README.md");
+  expect(glob.sync("docs/**/*.md").filter((page) => !readme.includes(`](${page})`))).toEqual([]);
+});
+
 test("the manual names every export, event and kind of error", () => {
   const manual = PAGES.map(read).join("\n");
   const names = [...exported().map(({ name }) => name), ...eventTypes(), ...errorKinds()];
   expect(names.filter((name) => !new RegExp(`\`${name}[\`(<]`).test(manual))).toEqual([]);
+});
+
+test("troupe --help lists every command under its task, above the flags", () => {
+  const help = commands()[0].helpInformation();
+  expect(help).toMatch(/\nFind flaws:\n {2}analyze .*\nChange code:\n {2}fix .*\nOptions:/s);
+  expect(help).not.toContain("Commands:");
 });
 
 test("every command's --help has an example, whose flags exist", () => {
