@@ -123,6 +123,10 @@ export async function openOutput(options: OutputOptions, fileFlag: string = "--o
         const { renderRows } = await import("../analysis/report/rows.js");
         await write(joined(renderRows(sessionsDir, report, chosen, !file)), cure);
       } else await write(renderReport(report, format, screen), cure);
+      if (file && report.complete) {
+        const { resultLine } = await import("../analysis/report/sections/run.js");
+        note(resultLine(report));
+      }
       const inSight = chosen === "text" && !file && process.stdout.isTTY && process.stderr.isTTY;
       if (report.incomplete && !inSight) {
         note(`Incomplete. ${causeAndCure(report.incomplete, "\n")}`);

@@ -80,8 +80,15 @@ async function answerOf(top: string, ...args: [string, ...string[]]): Promise<st
   return code === 0 ? stdout.trim() : undefined;
 }
 
-function messageFor({ phase, label, check }: TaskEdit, run: string): string {
-  const subject = oneLine(label === phase ? phase : `${phase}: ${label}`, SUBJECT_WIDTH);
+function subjectOf({ phase, label, finding, files }: TaskEdit): string {
+  if (finding) return `Fix ${label}`;
+  if (files.includes(label)) return `Change ${label}`;
+  return label === phase ? phase : `${phase}: ${label}`;
+}
+
+function messageFor(task: TaskEdit, run: string): string {
+  const { check } = task;
+  const subject = oneLine(subjectOf(task), SUBJECT_WIDTH);
   const checked = check ? `\nIt passed the check: ${oneLine(check.command)}` : "";
   return `${subject}\n\nMade by the Troupe run ${run}.${checked}\n`;
 }

@@ -87,7 +87,9 @@ function serverFor(desk: Desk): McpServer {
     "analyze",
     {
       description: "Map a repository: its routes, how it authenticates callers, and its chief risks.",
-      inputSchema: runSchema.extend({ static: z.boolean().optional().describe("Only parse: free, and no findings.") }),
+      inputSchema: runSchema.extend({
+        static: z.boolean().optional().describe("Only the static pass, which is free."),
+      }),
       annotations: paid,
     },
     (input, call) => desk.run({ ...input, kind: "analyze" }, call),

@@ -209,7 +209,7 @@ export const LEFT_OUT = {
   troupeignore: "named in .troupeignore",
   notIncluded: "not included",
   secrets: "may hold secrets",
-  ownFile: "this run's own report or baseline",
+  ownFile: "Troupe's own report, baseline or dismissals",
 } as const;
 
 /** Whether a model may be shown the file, and a finding may cite it, even if it goes into no shard. */

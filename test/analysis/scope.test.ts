@@ -45,7 +45,7 @@ test("an audit skips its own report and baseline, and says how much it skipped b
   await audit("--output", "audit.json", "--read", "docs, data");
   const { files } = JSON.parse(readFileSync(join(cwd, "audit.json"), "utf8"));
   expect(readIn({ files })).toEqual(["README.md", "app.js", "old/a.js"]);
-  expect(files).toContainEqual(expect.objectContaining({ reason: "this run's own report or baseline" }));
+  expect(files).toContainEqual(expect.objectContaining({ reason: "Troupe's own report, baseline or dismissals" }));
 
   const { stdout } = await audit("--baseline", "audit.json");
   expect(JSON.stringify(simulator.requests)).not.toContain("audit.json");

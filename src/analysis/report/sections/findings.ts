@@ -41,7 +41,8 @@ export function findingRemarks(report: RunReport): Section {
     ? prose(`No ${others}findings.`, "good")
     : prose("None so far. The run is incomplete, so this is not a clean result.", "warn");
   const blocks: Block[] = open.length > 0 ? [] : [none];
-  if (baselined > 0) blocks.push(prose(`The baseline hides ${counted(baselined, "finding")}.`, "muted"));
+  // A comparison lists them by name.
+  if (baselined > 0 && !comparison) blocks.push(prose(`The baseline hides ${counted(baselined, "finding")}.`, "muted"));
   return { title: comparison ? "New findings" : "Findings", note: severityCounts(open), blocks };
 }
 

@@ -30,10 +30,15 @@ function tally(report: RunReport): string {
   return parts.filter(Boolean).join(", ");
 }
 
+/** Such as "Complete: 3 findings, 10 files read, $0.07." */
+export function resultLine(report: RunReport): string {
+  return `${report.complete ? "Complete" : "Incomplete"}: ${tally(report)}.`;
+}
+
 export function verdictOf(report: RunReport): Block[] {
   const { complete, incomplete, failOn, notices } = report;
   const blocks = [
-    complete ? prose(`Complete: ${tally(report)}.`, "good") : prose(`Incomplete: ${tally(report)}.`, "bad"),
+    prose(resultLine(report), complete ? "good" : "bad"),
     ...notices.map((notice) => prose(notice, "warn")),
     ...applyAdvice(report),
     ...rowAdvice(report),
