@@ -322,3 +322,35 @@ test("a review reads the callers and callees of what changed, not every importer
   expect(sent).not.toContain("src/menu.js");
   expect(notices).toContainEqual(expect.stringContaining("There is no call graph for rust"));
 });
+
+test("a review that runs again is free, and a later push pays for all but the exploration", async () => {
+  const { write, review } = await repository({});
+  write({ "src/users.js": SHOP["src/users.js"] });
+  await review();
+  expect((await review()).requests).toEqual([]);
+
+  write({ "src/new.js": SAFE });
+  const phases = (await review()).requests.map(phaseOf);
+  expect(phases).toEqual(expect.arrayContaining(["plan", "find", "verify"]));
+  expect(phases).not.toContain("explore");
+});
+
+test("of the files that use a changed one, 40 are read", async () => {
+  const rate = (value) => `export function rate() {\n  return ${value};\n}\n`;
+  const user = 'import { rate } from "./rate.js";\nexport function show() {\n  return rate();\n}\n';
+  const { write, review } = await repository({ "src/rate.js": rate(1), ...many(41, (at) => [`src/u${at}.js`, user]) });
+  write({ "src/rate.js": rate(2) });
+  const { sent, notices } = await review();
+  expect(sent.match(/u\d+.js \(unchanged, uses src\/rate.js\)/g)).toHaveLength(40);
+  expect(notices).toContainEqual(expect.stringContaining("The 40 riskiest are read"));
+});
+
+test("a file's diff in repo.diff loses its middle past 48 KiB", async () => {
+  const { write, run } = await repository({});
+  write({ "src/users.js": lines(3000, (at) => `export const value${at} = ${at};`) });
+  const plan = { version: 1, phases: [{ id: "ask", prompt: "{{ repo.diff }}" }] };
+  const [{ prompt }] = (await run(plan, { base: "main" })).requests;
+  expect(prompt).toMatch(/value0 = .*value2999 = /s);
+  expect(prompt).not.toContain("value1500 = ");
+  expect(prompt.length).toBeLessThan(49 * 1024);
+});

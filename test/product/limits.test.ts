@@ -5,6 +5,8 @@ import { expect, test } from "vitest";
 import { z } from "zod";
 import { claimSchema } from "../../src/analysis/findings.js";
 import { runRequestSchema } from "../../src/analysis/request.js";
+import { dismissalReasons } from "../../src/analysis/threat-model.js";
+import { readReportFile } from "../../src/analysis/tracking/saved-report.js";
 import { sweepSchema } from "../../src/bench/plan.js";
 import { parseYaml } from "../../src/config/yaml.js";
 import { bracketed } from "../../src/contracts/brackets.js";
@@ -33,7 +35,7 @@ async function allEntriesRead(count: number) {
   return (await openCatalog(root, "project")).warnings.length === 0;
 }
 
-function sparseSkill(bytes: number) {
+function sparseFolder(bytes: number) {
   const root = folder({ data: "" });
   truncateSync(join(root, "data"), bytes);
   return root;
@@ -56,7 +58,8 @@ test.each<[string, number, (size: number) => unknown]>([
   ["characters of evidence", 4000, (size) => claim({ evidence: "x".repeat(size) })],
   ["entries in a folder of skills", 500, allEntriesRead],
   ["tasks", 500, createTasks],
-  ["bytes of a skill", 256 * 2 ** 20, (size) => entriesOf(sparseSkill(size))],
+  ["bytes of a skill", 256 * 2 ** 20, (size) => entriesOf(sparseFolder(size))],
+  ["bytes of a baseline", 128 * 2 ** 20, (size) => readReportFile(join(sparseFolder(size), "data"))],
   ["levels of a call in text", 199, (size) => bracketed(nested(size), 0)],
   ["levels of a logged value", 32, (size) => JSON.stringify(redact(JSON.parse(nested(size)))) === nested(size)],
   ["agents in a sweep", 4096, (size) => sweep({ concurrency: [size] })],
@@ -65,6 +68,16 @@ test.each<[string, number, (size: number) => unknown]>([
 ])("%s: %i at most", async (_, limit, attempt) => {
   expect(await attempt(limit)).toBeTruthy();
   expect(await (async () => attempt(limit + 1))().catch(() => false)).toBeFalsy();
+});
+
+test("the reasons for dismissals take 4,096 characters of a prompt at most, the newest first", () => {
+  const dismissals = many(100, (index) => ({ title: `Flaw ${index}`, file: "a.js", reason: "x".repeat(100) }));
+  const [, rows] = dismissalReasons({ dismissals }, { files: [{ path: "a.js", setAside: true }] }).split(
+    /\n<\/?dismissed>\n?/,
+  );
+  expect(rows).toMatch(/^- Flaw 99 /);
+  expect(rows).not.toContain("Flaw 0 ");
+  expect(rows.length).toBeLessThanOrEqual(4096);
 });
 
 test("a plan has 64 phases at most", async () => {
