@@ -348,7 +348,7 @@ test("of the files that use a changed one, 40 are read", async () => {
 test("a file's diff in repo.diff loses its middle past 48 KiB", async () => {
   const { write, run } = await repository({});
   write({ "src/users.js": lines(3000, (at) => `export const value${at} = ${at};`) });
-  const plan = { version: 1, phases: [{ id: "ask", prompt: "{{ repo.diff }}" }] };
+  const plan = { version: 1, phases: [{ id: "ask", prompt: "<files>{{ repo.diff }}" }] };
   const [{ prompt }] = (await run(plan, { base: "main" })).requests;
   expect(prompt).toMatch(/value0 = .*value2999 = /s);
   expect(prompt).not.toContain("value1500 = ");

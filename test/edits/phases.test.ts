@@ -36,6 +36,7 @@ test("edits to one shared list all survive, are reused, and reach the user's fil
   expect([again.requests.length, renderReport(again, "patch")]).toEqual([0, report.edits.patch]);
 
   expect((await applyRun(sessionsDir, "last", "lets")).branch).toEqual({ commits: 3, holdsUncommittedWork: true });
+  expect(git(dir, "log", "-1", "--format=%s", "lets")).toBe("Change c.js\n");
   expect([git(dir, "show", "lets~1:list"), read("list")]).toEqual(["start\na.js\nb.js\nend\n", list]);
   writeFileSync(join(dir, "b.js"), "mine\n");
   await expect(applyRun(sessionsDir, "last")).rejects.toThrow("changed since the run: b.js.");

@@ -77,7 +77,7 @@ test("the reasons for dismissals take 4,096 characters of a prompt at most, the 
   );
   expect(rows).toMatch(/^- Flaw 99 /);
   expect(rows).not.toContain("Flaw 0 ");
-  expect(rows.length).toBeLessThanOrEqual(4096);
+  expect(rows).toMatch(/^.{4096}…$/s);
 });
 
 test("a plan has 64 phases at most", async () => {
