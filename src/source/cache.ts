@@ -8,6 +8,8 @@ import type { Parsed } from "./syntax/parse.js";
 
 const FOLDER = /^parses-[0-9a-f]{16}$/;
 
+export const CACHE_LOST = "The cache of parses was emptied during the survey.";
+
 const MAX_CACHE_BYTES = 512 * 1024 * 1024;
 /** The least that a file takes on a disk. */
 const BLOCK_BYTES = 4096;
@@ -51,23 +53,29 @@ function statsOf(file: string): Stats | undefined {
 }
 
 /** An entry is five lines, each with its line end, so one that was cut short is a miss. */
-export function readParsed(folder: string, key: string): Parsed | undefined {
+export function readParsed(file: string): Parsed | undefined {
   try {
-    const [flaw = "", outline = "", links = "", code = "", summary = "", end] = readFileSync(
-      join(folder, key),
-      "utf8",
-    ).split("\n");
+    const [flaw = "", outline = "", links = "", code = "", summary = "", end] = readFileSync(file, "utf8").split("\n");
     return end === "" ? { flaw, outline, links, code, summary } : undefined;
   } catch {
     return undefined;
   }
 }
 
-export function writeParsed(folder: string, key: string, { flaw, outline, links, code, summary }: Parsed): void {
+/** An entry that this run has already seen. Throws `CACHE_LOST` if something has removed it since. */
+export function rereadParsed(file: string): Parsed {
+  const parsed = readParsed(file);
+  if (!parsed) throw new Error(CACHE_LOST);
+  return parsed;
+}
+
+/** Says whether it was written. A full or read-only cache costs only time and memory. */
+export function writeParsed(file: string, { flaw, outline, links, code, summary }: Parsed): boolean {
   try {
-    writeFileSync(join(folder, key), `${flaw}\n${outline}\n${links}\n${code}\n${summary}\n`);
+    writeFileSync(file, `${flaw}\n${outline}\n${links}\n${code}\n${summary}\n`);
+    return true;
   } catch {
-    // A full or read-only cache costs only the next run's time.
+    return false;
   }
 }
 

@@ -9,16 +9,23 @@ interface FollowAllRequest extends Pick<SurveyOptions, "flowRules"> {
   dir: string;
   inspected: Inspected[];
   linked: Pick<Linked, "routes" | "imports">;
+  /** The files that are left out, such as a copy of jQuery. They are followed only if they are imported or have routes. */
+  setAside: ReadonlySet<string>;
   cache?: string;
 }
 
 /** Runs the flow pass on a worker, unless the cache holds its result for the same files and rules. */
-export function followAll(run: Run, { dir, inspected, linked, cache, flowRules }: FollowAllRequest): Promise<Followed> {
+export function followAll(run: Run, request: FollowAllRequest): Promise<Followed> {
+  const { dir, inspected, linked, setAside, cache, flowRules } = request;
   const { routes, imports } = linked;
-  const sources = inspected.map(({ path, links, summary, secrets }) => ({ path, links, summary, secrets }));
+  const used = new Set([...imports.flatMap(([, targets]) => targets), ...routes.map(({ file }) => file)]);
+  const unused = new Set([...setAside].filter((path) => !used.has(path)));
+  const sources = inspected.map(({ path, links, summary, cacheFile, secrets }) =>
+    unused.has(path) ? { path, links, secrets } : { path, links, summary, cacheFile, secrets },
+  );
   const follow = (): Promise<Followed> => run("follow", { dir, sources, routes, imports, rules: flowRules });
   if (!cache) return follow();
-  const inputs = [flowRules, inspected.map(({ path, hash, reason }) => [path, hash, reason])];
+  const inputs = [flowRules, [...unused], inspected.map(({ path, hash, reason }) => [path, hash, reason])];
   return remembered(cache, `flow ${dir}`, inputs, follow);
 }
 

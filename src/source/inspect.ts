@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { messageOf } from "../contracts/errors.js";
 import { readParsed, writeParsed } from "./cache.js";
 import { textSecretsIn } from "./flow/text-secrets.js";
@@ -16,7 +17,12 @@ export interface Batch {
   cache?: string;
 }
 
-export interface Inspected extends Omit<Content, "text">, Partial<Omit<Parsed, "flaw">> {
+/** A file's code and summary. They are large, so where the cache holds them, only the name of its file is passed on. */
+export interface ProgramText extends Partial<Pick<Parsed, "code" | "summary">> {
+  cacheFile?: string;
+}
+
+export interface Inspected extends Omit<Content, "text">, Partial<Pick<Parsed, "outline" | "links">>, ProgramText {
   path: string;
   cached?: boolean;
   /** There for every file that was read as text. */
@@ -24,7 +30,7 @@ export interface Inspected extends Omit<Content, "text">, Partial<Omit<Parsed, "
   templateNames?: string[];
   secrets?: TextSecret[];
   /** Of a file that is named as a test: what counts only if the application imports it. */
-  ifImported?: Pick<Parsed, "code" | "summary">;
+  ifImported?: ProgramText;
 }
 
 /** Reads and parses files, on a worker. */
@@ -52,12 +58,14 @@ async function inspectFile(dir: string, path: string, cache?: string): Promise<I
   });
   const outlineOnly = isTest(path) && grammar.pack.separateTests?.test(path) === true;
   const key = `${content.hash}.${grammar.name}${outlineOnly ? ".outline" : ""}`;
-  const cached = cache ? readParsed(cache, key) : undefined;
+  const cacheFile = cache && join(cache, key);
+  const cached = cacheFile ? readParsed(cacheFile) : undefined;
   try {
     const parsed = cached ?? (await parse(text, grammar, outlineOnly));
-    if (cache && !cached) writeParsed(cache, key, parsed);
+    const isStored = cacheFile && (cached || writeParsed(cacheFile, parsed));
     const { flaw, outline, links, code, summary } = parsed;
-    const program = isTest(path) ? { ifImported: { code, summary } } : { code, summary };
+    const own: ProgramText = isStored ? { cacheFile } : { code, summary };
+    const program = isTest(path) ? { ifImported: own } : own;
     return { ...withState(flaw), outline, links, ...(!outlineOnly && program), cached: Boolean(cached) };
   } catch (error) {
     return withState(`not parsed: ${messageOf(error)}`);

@@ -15,7 +15,8 @@ export function linkAll(run: Run, dir: string, inspected: Inspected[], cache?: s
 
 /** A test's routes and flaws are not the application's. But a "test" that the application imports is none. */
 export function withImportedTests(inspected: Inspected[], { imports }: Linked): Inspected[] {
-  const starts = inspected.flatMap(({ path, code }) => (code && roleByName(path).role === "code" ? path : []));
+  const parsed = inspected.filter(({ code, cacheFile }) => code || cacheFile);
+  const starts = parsed.map(({ path }) => path).filter((path) => roleByName(path).role === "code");
   const graph = imports.map(([path, targets]) => ({ path, imports: targets }));
   const reached = distancesFrom(starts, graph);
   return inspected.map((file) => (file.ifImported && reached.has(file.path) ? { ...file, ...file.ifImported } : file));
@@ -23,7 +24,7 @@ export function withImportedTests(inspected: Inspected[], { imports }: Linked): 
 
 async function linkApplication(run: Run, dir: string, inspected: Inspected[]): Promise<Linked> {
   const link = (files: Inspected[]): Promise<Linked> =>
-    run("link", { dir, sources: files.map(({ path, links, code }) => ({ path, links, code })) });
+    run("link", { dir, sources: files.map(({ path, links, code, cacheFile }) => ({ path, links, code, cacheFile })) });
   const linked = await link(inspected);
   const widened = withImportedTests(inspected, linked);
   return widened.some((file, index) => file !== inspected[index]) ? link(widened) : linked;

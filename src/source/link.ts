@@ -1,9 +1,11 @@
+import { rereadParsed } from "./cache.js";
 import { Machine } from "./evaluate/machine.js";
 import { isWithin } from "./evaluate/members.js";
 import type { Framework } from "./evaluate/values.js";
 import { FRAMEWORKS } from "./frameworks/index.js";
 import { importGraph, type Resolve, resolverOf } from "./imports/edges.js";
 import { type Source, Tree } from "./imports/tree.js";
+import type { ProgramText } from "./inspect.js";
 import { PACKS, packOf } from "./packs/index.js";
 import type { Pack } from "./packs/pack.js";
 import { markAccess } from "./routes/access.js";
@@ -14,7 +16,7 @@ import type { Route } from "./types.js";
 
 export interface LinkRequest {
   dir: string;
-  sources: Source[];
+  sources: (Source & ProgramText)[];
 }
 
 export interface Linked {
@@ -26,7 +28,8 @@ export interface Linked {
 
 /** Everything that crosses files: the import graph and the routes. It runs on a worker. */
 export function link({ dir, sources }: LinkRequest): Linked {
-  const tree = new Tree(dir, sources);
+  const withCode = sources.map((file) => (file.cacheFile ? { ...file, code: codeIn(file.cacheFile) } : file));
+  const tree = new Tree(dir, withCode);
   const resolve = resolverOf(tree);
   const imports = [...importGraph(tree, resolve)];
   const imported = new Set(imports.flatMap(([path, targets]) => (tree.hasCode(path) ? targets : [])));
@@ -47,6 +50,11 @@ export function link({ dir, sources }: LinkRequest): Linked {
     imports,
     notices,
   };
+}
+
+/** A copy, since a slice of the cache's file would keep the whole of that in memory. */
+function codeIn(cacheFile: string): string {
+  return structuredClone(rereadParsed(cacheFile).code);
 }
 
 /** Follows one language's code, if it uses any framework. */

@@ -1,6 +1,6 @@
 import { realpath, stat } from "node:fs/promises";
-import { asTroupeError, TroupeError } from "../contracts/errors.js";
-import { openCache, trimCache } from "./cache.js";
+import { asTroupeError, messageOf, TroupeError } from "../contracts/errors.js";
+import { CACHE_LOST, openCache, trimCache } from "./cache.js";
 import { describeFile, encodingNotices } from "./describe.js";
 import { followAll, leadsIn } from "./follow-all.js";
 import { committedThoughIgnored, recentlyChanged } from "./history.js";
@@ -20,8 +20,13 @@ const LARGE_FILE_COUNT = 2_000;
 /** The static pass. It runs none of the folder's code, and a bad file ends in a named state instead of an error. */
 export async function survey(folder: string, options: SurveyOptions = {}): Promise<Survey> {
   const dir = await realFolder(folder);
+  const surveyWith = (own: SurveyOptions): Promise<Survey> => withPool(own, (threads) => surveyOn(threads, dir, own));
   try {
-    return await withPool(options, (threads) => surveyOn(threads, dir, options));
+    return await surveyWith(options).catch((error: unknown) => {
+      // Another version of Troupe, or the user, may empty the cache at any time.
+      if (messageOf(error) !== CACHE_LOST) throw error;
+      return surveyWith({ ...options, cacheDir: undefined });
+    });
   } catch (error) {
     throw asTroupeError(error, options.signal?.aborted ? "cancelled" : "crashed");
   }
@@ -39,18 +44,16 @@ async function surveyOn({ run, renew }: Threads, dir: string, options: SurveyOpt
   const { entries, inspected } = await inventory(run, { ...options, dir, cache, committed: await committed });
   const isLarge = inspected.length > LARGE_FILE_COUNT;
   if (isLarge) await renew();
-  const linking = linkAll(run, dir, inspected, cache);
+  const linked = await linkAll(run, dir, inspected, cache);
+  if (isLarge) await renew();
+
   const leftOut = new Set(entries.flatMap(({ path, state }) => (state ? path : [])));
   const included = inspected.filter(({ path }) => !leftOut.has(path));
   const byPath = new Map(included.map((file) => [file.path, file]));
   const outlines = new Map<string, Outline | undefined>(
     included.map(({ path, outline }) => [path, outline && JSON.parse(outline)]),
   );
-  const { handlerFiles, ...linked } = await linking;
-  const application = withImportedTests(inspected, await linking);
-  if (isLarge) await renew();
-  const followed = await followAll(run, { dir, inspected: application, linked, cache, flowRules: options.flowRules });
-  if (isLarge) await renew();
+  const { handlerFiles } = linked;
   const routes = linked.routes.filter(({ file }) => !leftOut.has(file));
   const imports = new Map(linked.imports);
   const found = entries.map((entry) => ({ ...entry, ...byPath.get(entry.path) }));
@@ -61,6 +64,16 @@ async function surveyOn({ run, renew }: Threads, dir: string, options: SurveyOpt
     const parts = { symbols: outlines.get(path)?.symbols ?? [], imports: imports.get(path) ?? [] };
     return describeFile(file, roles.get(path) as Guess, parts, options);
   });
+
+  const followed = await followAll(run, {
+    dir,
+    inspected: withImportedTests(inspected, linked),
+    linked,
+    setAside: new Set(files.filter(({ setAside }) => setAside).map(({ path }) => path)),
+    cache,
+    flowRules: options.flowRules,
+  });
+  if (isLarge) await renew();
   const leads = leadsIn(files, followed);
   rankByRisk(files, {
     routes,

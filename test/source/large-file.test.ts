@@ -8,7 +8,12 @@ vi.mock("node:fs", { spy: true });
 
 test("a 2 MB file of 300,000 lines is read once, and each of its characters is measured about once", () => {
   const dir = folder({ "big.sql": "a = 1;\n".repeat(299_000) });
-  const survey = { dir, files: [{ path: "big.sql", ...readContent(dir, "big.sql"), risk: 0 }] };
+  const survey = {
+    dir,
+    functions: [],
+    leads: [],
+    files: [{ path: "big.sql", ...readContent(dir, "big.sql"), risk: 0, imports: [] }],
+  };
   vi.mocked(fs.readFileSync).mockClear();
   const encode = vi.spyOn(TextEncoder.prototype, "encodeInto");
   onTestFinished(() => encode.mockRestore());

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, readdirSync, symlinkSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, rmSync, symlinkSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { isSecretFile } from "../../src/contracts/secrets.js";
@@ -168,7 +168,7 @@ test("files are ranked with reasons, mapped by centrality, and know their caller
   ]);
   expect(callersOf(seen, ["log.js"])).toEqual(["run.js", "idle.js"]);
   expect(repoMap(seen, 1000)).toContain("GET /run app.js:2");
-  expect(repoMap(seen, 1000)).toContain("symbol:line:\n  log.js Logger:2 log:3 Logger.write:2\n");
+  expect(repoMap(seen, 1000)).toContain("  app.js app:1\n  log.js Logger:2 log:3 Logger.write:2\n");
   for (const tokens of [0, 20, 50, 70])
     expect(approximateTokens(Buffer.byteLength(repoMap(seen, tokens)))).toBeLessThanOrEqual(tokens);
 });
@@ -190,6 +190,12 @@ test("parses are cached by content, at any path, and a damaged cache is only a m
   const entries = join(cacheDir, readdirSync(cacheDir)[0]);
   for (const name of readdirSync(entries)) truncateSync(join(entries, name), 30);
   expect(await survey(dir, { cacheDir })).toEqual(first);
+});
+
+test("a cache that is emptied during a survey costs only time", async () => {
+  const [dir, cacheDir] = [folder(SERVICE), folder()];
+  const onProgress = ({ done, total }) => done === total && rmSync(cacheDir, { recursive: true, force: true });
+  expect(await survey(dir, { cacheDir, onProgress })).toEqual(await survey(dir));
 });
 
 test("a cache that cannot be made costs a notice", async () => {

@@ -1,10 +1,12 @@
 import type { Tree } from "../imports/tree.js";
-import { type Expr, type FunctionExpr, hasEffect, isKind } from "../syntax/ir.js";
+import { type Expr, type FunctionExpr, hasEffect, isKind, type Parameter } from "../syntax/ir.js";
 
 /** The code of this many files is simply held. */
 const WHOLE_FILES = 500;
 /** Of the other files, the bodies of this many are at hand. */
 const RECENT_FILES = 32;
+/** A list of parameters whose JSON is longer than this is unlikely to come twice. */
+const MAX_SHARED_LENGTH = 200;
 
 /** False for a function such as `(a, b) => a.size > b.size`, which cannot declare a route. */
 export function mayDeclare({ body }: FunctionExpr): boolean {
@@ -21,6 +23,7 @@ export function mayDeclare({ body }: FunctionExpr): boolean {
  */
 export class LeafBodies {
   readonly #recent = new Map<string, Expr[][]>();
+  readonly #parameterLists = new Map<string, Parameter[]>();
   #files = 0;
 
   constructor(
@@ -44,11 +47,22 @@ export class LeafBodies {
   #read(path: string): Expr {
     const bodies: Expr[][] = [];
     const root = [this.tree.code(path)];
-    replaceLeaves(root, ({ body, ...head }) => Object.assign(new Leaf(this, path, bodies.push(body) - 1), head));
+    replaceLeaves(root, ({ body, parameters, ...head }) => {
+      bodies.push(body);
+      return Object.assign(new Leaf(this, path, bodies.length - 1), head, { parameters: this.#shared(parameters) });
+    });
     this.#recent.set(path, bodies);
     const [oldest = ""] = this.#recent.keys();
     if (this.#recent.size > RECENT_FILES) this.#recent.delete(oldest);
     return root[0] ?? null;
+  }
+
+  /** Most functions have the same parameters as some other, such as `(request, response)`, so one list serves them all. */
+  #shared(parameters: Parameter[]): Parameter[] {
+    const spelled = JSON.stringify(parameters);
+    if (spelled.length > MAX_SHARED_LENGTH) return parameters;
+    if (!this.#parameterLists.has(spelled)) this.#parameterLists.set(spelled, parameters);
+    return this.#parameterLists.get(spelled) ?? parameters;
   }
 }
 

@@ -22,6 +22,8 @@ import { ANY_KEY, RECEIVER } from "./summary.js";
 export function applyFunction(pass: FilePass, call: CallFacts, target: FunctionTarget): Fact {
   const effects = pass.linked(target.file)?.effectsOf(target.index);
   if (!effects) return NOTHING;
+  const { result, fields, reaches } = effects;
+  if (!result.taints && !result.fields && !fields && reaches.length === 0) return result;
   const label = pass.repository.labelOf(target);
   const entering = pass.step(call.line, `is passed to ${label}`);
   const leaving = pass.step(call.line, `comes back from ${label}`);
@@ -58,7 +60,7 @@ export function applyFunction(pass: FilePass, call: CallFacts, target: FunctionT
     return { ...merged([{ ...fact, taints, fields }, ...passed]), text: fact.text };
   };
 
-  for (const { taint: inner, sink } of effects.reaches)
+  for (const { taint: inner, sink } of reaches)
     for (const outer of passedFor(inner).taints ?? []) {
       // A function that only hands on finished text is not where the flaw is: the caller that built the text is.
       const builtHere = outer.marks & MARKS.text && !(inner.marks & MARKS.text) && sink.flaw !== "xss";

@@ -54,12 +54,11 @@ function noteCall(pass: FilePass, { index, line }: CallFacts, target: Target | u
 }
 
 function callDeclared(pass: FilePass, call: CallFacts, target: FunctionTarget): Fact {
-  const targets = pass.repository.overloadsOf(target, call.args.length + call.named.size).flatMap((method) => {
-    const isAbstract = pass.linked(method.file)?.effectsOf(method.index)?.abstract;
-    return [method, ...(isAbstract ? pass.repository.implementationsOf(method) : [])];
-  });
+  const methods = pass.repository.overloadsOf(target, call.args.length + call.named.size);
+  const targets = methods.flatMap((method) => [method, ...pass.repository.implementationsOf(method)]);
   for (const each of targets) noteCall(pass, call, each);
-  return merged(targets.map((each) => applyFunction(pass, call, each)));
+  // Without input, a method's declared type says all that is needed of its result.
+  return merged((pass.reached ? targets : methods).map((each) => applyFunction(pass, call, each)));
 }
 
 /** A class without a constructor takes its arguments as fields. */

@@ -14,12 +14,16 @@ export interface FilePass extends LinkedFile {
   readonly pack: Pack;
   readonly table: IndexedTable;
   readonly summary: FileSummary;
+  /** Whether input can be passed to this file's functions. If not, their parameters are not followed. */
+  readonly reached: boolean;
   readonly leads: LeadList;
   readonly calls: FoundCall[];
   /** By function, the sinks that its parameters reach. */
   readonly reaches: Map<number, Map<string, Reach>>;
   /** By call, what it assigned to its receiver. */
   readonly assignedBy: Map<number, Fact["fields"]>;
+  /** The names that were looked for in other files, and what was found. */
+  readonly namesElsewhere: Map<string, Fact | undefined>;
   node(operand: Operand | undefined): ValueNode | undefined;
   fact(operand: Operand | undefined): Fact;
   /** The innermost function that computes a value. */
@@ -59,5 +63,6 @@ export interface RepositoryIndex {
   onlyMethodNamed(name: string, pack: Pack): FunctionTarget | undefined;
   /** The methods of this name and class that take so many arguments. */
   overloadsOf(method: FunctionTarget, argumentCount: number): FunctionTarget[];
+  /** None unless the method is abstract. */
   implementationsOf(method: FunctionTarget): FunctionTarget[];
 }

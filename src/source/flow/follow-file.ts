@@ -26,6 +26,7 @@ export class FileFollower implements FilePass {
   readonly calls: FoundCall[] = [];
   readonly reaches = new Map<number, Map<string, Reach>>();
   readonly assignedBy = new Map<number, Fact["fields"]>();
+  readonly namesElsewhere = new Map<string, Fact | undefined>();
   /** The functions that were called while they were being followed. */
   readonly recursive = new Set<number>();
   readonly #facts: (Fact | undefined)[];
@@ -40,6 +41,7 @@ export class FileFollower implements FilePass {
     readonly pack: Pack,
     readonly table: IndexedTable,
     readonly summary: FileSummary,
+    readonly reached: boolean,
   ) {
     this.#facts = new Array(summary.values.length);
     this.#names = new Map(summary.names);
@@ -51,6 +53,11 @@ export class FileFollower implements FilePass {
   run(): FoundLead[] {
     for (const index of this.summary.functions.keys()) this.effectsOf(index);
     return this.leads.all();
+  }
+
+  /** Whether a value that has been worked out is input, or an object such as `<request>`. */
+  holdsInput(): boolean {
+    return this.#facts.some((fact) => fact?.name?.startsWith("<") || fact?.taints?.some((taint) => !taint.parameter));
   }
 
   node(operand: Operand | undefined): ValueNode | undefined {

@@ -1,6 +1,8 @@
 import { groupBy } from "../../contracts/data.js";
+import { rereadParsed } from "../cache.js";
 import { resolverOf } from "../imports/edges.js";
 import { type Source, Tree } from "../imports/tree.js";
+import type { ProgramText } from "../inspect.js";
 import { packOf } from "../packs/index.js";
 import type { Pack } from "../packs/pack.js";
 import { unpacked } from "../syntax/packed.js";
@@ -9,6 +11,7 @@ import { CallGraph } from "./call-graph.js";
 import { type FoundLead, LeadList } from "./lead-list.js";
 import { FlowProgram, type FollowedFile } from "./program.js";
 import { MAX_FUNCTION_VALUES } from "./summarise.js";
+import type { FileSummary } from "./summary.js";
 import { extended, IndexedTable, type TableExtension } from "./table.js";
 
 export const MAX_LEADS = 2_000;
@@ -16,7 +19,7 @@ const MAX_NAMED_IN_NOTICES = 10;
 
 export interface FollowRequest {
   dir: string;
-  sources: (Omit<Source, "code"> & { summary?: string; secrets?: TextSecret[] })[];
+  sources: (Source & ProgramText & { secrets?: TextSecret[] })[];
   routes: Route[];
   imports: [path: string, targets: string[]][];
   /** A project's own rules, by language. */
@@ -33,7 +36,8 @@ export interface Followed {
 /** Links the files' summaries into a call graph, and follows input along it. It runs on a worker. */
 export function follow({ dir, sources, routes, imports, rules = {} }: FollowRequest): Followed {
   const tree = new Tree(dir, sources);
-  const summaries = new Map(sources.flatMap(({ path, summary }) => (summary ? [[path, summary] as const] : [])));
+  const summarised = sources.filter(({ path, summary, cacheFile }) => (summary || cacheFile) && packOf(path)?.flow);
+  const texts = new Map(summarised.map((source) => [source.path, source]));
   const tables = new Map<Pack, IndexedTable>();
   const tableOf = (pack: Pack): IndexedTable => {
     const known = tables.get(pack);
@@ -47,8 +51,8 @@ export function follow({ dir, sources, routes, imports, rules = {} }: FollowRequ
     tree,
     resolve: resolverOf(tree),
     imports: new Map(imports),
-    paths: [...summaries.keys()],
-    summaryOf: (path) => JSON.parse(unpacked(summaries.get(path) ?? "")),
+    paths: [...texts.keys()],
+    summaryOf: (path) => summaryIn(texts.get(path) ?? {}),
     tableOf,
   });
   for (const route of routes) program.addRoute(route);
@@ -60,6 +64,10 @@ export function follow({ dir, sources, routes, imports, rules = {} }: FollowRequ
   if (leads.length > MAX_LEADS) notices.push(`Only the first ${MAX_LEADS} of ${leads.length} leads are listed.`);
   const secrets = found.flatMap((file) => file.leads).flatMap(secretsOf);
   return { functions: graph.functions, leads: leads.slice(0, MAX_LEADS), secrets, notices };
+}
+
+function summaryIn({ summary = "", cacheFile }: ProgramText): FileSummary {
+  return JSON.parse(unpacked(cacheFile ? rereadParsed(cacheFile).summary : summary));
 }
 
 function secretLeads(file: string, secrets: TextSecret[]): FoundLead[] {

@@ -99,7 +99,9 @@ function inClass(pass: FilePass, target: ClassTarget, key: string, depth: number
   const linked = pass.linked(target.file)?.classAt(target.index);
   if (!linked) return undefined;
   // A method may be declared outside its class, under the name `Class.method`.
-  const own = !target.inherited && (linked.member(key) ?? inFolder(pass, target.file, `${linked.name}.${key}`));
+  const beside = (): Fact | undefined =>
+    pass.pack.modules === "class" ? undefined : inFolder(pass, target.file, `${linked.name}.${key}`);
+  const own = !target.inherited && (linked.member(key) ?? beside());
   if (own) return own;
   for (const base of linked.bases()) {
     // A base that is text names a field whose members the class offers as its own.
@@ -187,12 +189,18 @@ export function freeName(pass: FilePass, name: string, self: number | undefined)
   }
   const own = pass.named(name);
   if (own && own !== NOTHING) return own;
+  if (!pass.namesElsewhere.has(name)) pass.namesElsewhere.set(name, inOtherFiles(pass, name));
+  return (
+    pass.namesElsewhere.get(name) ?? fromOutsideModules(pass, pass.inherits(), name, line) ?? outside(pass, name, line)
+  );
+}
+
+function inOtherFiles(pass: FilePass, name: string): Fact | undefined {
   if (pass.pack.modules !== "exports")
     for (const module of pass.inherits()) {
       const found = module.target && declaredIn(pass, module.target, name);
       if (found && !isOutsideModule(found)) return found;
     }
   const file = pass.repository.declaringFor(name, pass.file);
-  const declared = file === undefined ? undefined : pass.linked(file)?.named(name);
-  return declared ?? fromOutsideModules(pass, pass.inherits(), name, line) ?? outside(pass, name, line);
+  return file === undefined ? undefined : pass.linked(file)?.named(name);
 }

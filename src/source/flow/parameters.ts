@@ -23,7 +23,7 @@ interface Handling {
 export function parameterFact(pass: FilePass, node: ParameterNode): Fact {
   const { file, table } = pass;
   const parameter = { file, function: node.function, index: node.index, path: [] };
-  const passed: Fact = { taints: [{ parameter, marks: 0, steps: [] }] };
+  const passed: Fact = pass.reached ? { taints: [{ parameter, marks: 0, steps: [] }] } : {};
   const declared = typed(pass, passed, node.type);
   if (declared.plain) return declared;
   const handling = node.index === RECEIVER ? undefined : handlingOf(pass, node.function);

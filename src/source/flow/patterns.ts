@@ -5,28 +5,33 @@
 export type Names = string;
 
 const WILDCARD = /(?<!\\)\*/;
+const NO_RULES: readonly never[] = [];
 
 /** Finds the rules whose names match, by the last part of the name, so that a large table costs no more than a small one. */
 export class NameIndex<Rule> {
   readonly #byLastPart = new Map<string, [RegExp, Rule][]>();
   readonly #openEnded: [RegExp, Rule][] = [];
+  /** All of `#openEnded` as one pattern, since most names fit none. */
+  readonly #anyOpenEnded?: RegExp;
 
   constructor(rules: Iterable<[names: Names | undefined, rule: Rule]>) {
     for (const [names = "", rule] of rules)
       for (const name of spelledOut(names)) {
-        const pattern = new RegExp(`^${name.split(WILDCARD).map(unquoted).map(escaped).join(".*")}$`);
+        const pattern = patternOf(name);
         const last = lastPart(name);
         if (last.includes("*")) this.#openEnded.push([pattern, rule]);
         else this.#byLastPart.set(last, [...(this.#byLastPart.get(last) ?? []), [pattern, rule]]);
       }
+    const sources = this.#openEnded.map(([pattern]) => pattern.source);
+    if (sources.length) this.#anyOpenEnded = new RegExp(sources.join("|"));
   }
 
-  all(name: string | undefined): Rule[] {
-    const found: Rule[] = [];
-    if (name === undefined) return found;
-    for (const candidates of [this.#byLastPart.get(lastPart(name)) ?? [], this.#openEnded])
-      for (const [pattern, rule] of candidates) if (pattern.test(name) && !found.includes(rule)) found.push(rule);
-    return found;
+  all(name: string | undefined): readonly Rule[] {
+    if (name === undefined) return NO_RULES;
+    const sameEnd = this.#byLastPart.get(lastPart(name));
+    if (!sameEnd && !this.#anyOpenEnded?.test(name)) return NO_RULES;
+    const fitting = [...(sameEnd ?? []), ...this.#openEnded].filter(([pattern]) => pattern.test(name));
+    return [...new Set(fitting.map(([, rule]) => rule))];
   }
 
   first(name: string | undefined): Rule | undefined {
@@ -34,9 +39,7 @@ export class NameIndex<Rule> {
   }
 
   has(name: string | undefined): boolean {
-    if (name === undefined) return false;
-    const fits = ([pattern]: [RegExp, Rule]): boolean => pattern.test(name);
-    return this.#byLastPart.get(lastPart(name))?.some(fits) || this.#openEnded.some(fits);
+    return this.all(name).length > 0;
   }
 }
 
@@ -44,8 +47,12 @@ const sets = new Map<Names, NameIndex<true>>();
 
 export function matches(names: Names | undefined, name: string | undefined): boolean {
   if (names === undefined || name === undefined) return false;
-  if (!sets.has(names)) sets.set(names, new NameIndex<true>([[names, true]]));
-  return sets.get(names)?.has(name) === true;
+  let index = sets.get(names);
+  if (!index) {
+    index = new NameIndex<true>([[names, true]]);
+    sets.set(names, index);
+  }
+  return index.has(name);
 }
 
 export function lastPart(name: string): string {
@@ -62,6 +69,12 @@ function expand(name: string): string[] {
   if (!group) return [name];
   const [before, after] = [name.slice(0, group.index), name.slice(group.index + group[0].length)];
   return (group[1] ?? "").split(",").flatMap((option) => expand(before + option + after));
+}
+
+/** A wildcard at either end is left out with its anchor, which means the same and is much faster to test. */
+function patternOf(name: string): RegExp {
+  const source = `^${name.split(WILDCARD).map(unquoted).map(escaped).join(".*")}$`;
+  return new RegExp(source.replace(/^\^\.\*/, "").replace(/(?<!\\)\.\*\$$/, ""));
 }
 
 function unquoted(text: string): string {

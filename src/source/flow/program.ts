@@ -40,7 +40,10 @@ export interface FollowedFile {
 }
 
 interface FileState extends FollowedFile {
-  passes: number;
+  /** Input may be passed to its functions, so what they do with their parameters is worked out. */
+  reached: boolean;
+  /** Its last pass met input, or an object that input comes from. */
+  holdsInput: boolean;
   /** How many parameters each function has. */
   arities: number[];
   published?: PublishedFile;
@@ -59,13 +62,18 @@ export interface ProgramParts {
   tableOf(pack: Pack): IndexedTable;
 }
 
-/** Links files: follows each after those that it imports, and again whenever something that it used has changed. */
+/**
+ * Links files: follows each after those that it imports, and again whenever something that it used has changed.
+ * Following parameters is most of the work, so it is done only in the files that input can reach. The others still give
+ * their calls, and the flaws that need no input.
+ */
 export class FlowProgram implements RepositoryIndex {
   readonly templates: TemplateFiles;
   readonly #files = new Map<string, FileState>();
   /** By top-level name, for languages whose files use each other without imports. */
   readonly #declarers = new Map<string, string[]>();
   readonly #methods = new Map<string, FunctionTarget[]>();
+  readonly #implementations = new Map<FunctionHeader, FunctionTarget[]>();
   readonly #heirs = new Heirs();
   readonly #resolved = new Map<string, string | undefined>();
   /** The files that render templates, and the packs in which the repository has turned escaping off. */
@@ -82,8 +90,8 @@ export class FlowProgram implements RepositoryIndex {
     const arities = functions.map(({ parameters }) => parameters.length);
     if (pack.namesBases) this.#heirs.add(summary);
     const headers = functions.map(({ name, line, endLine, abstract, cut }) => ({ name, line, endLine, abstract, cut }));
-    const state = { path, pack, functions: headers, calls: [], leads: [], passes: 0, arities };
-    this.#files.set(path, { ...state, readers: new Set(), routes: new Map() });
+    const state = { path, pack, functions: headers, calls: [], leads: [], arities };
+    this.#files.set(path, { ...state, reached: false, holdsInput: false, readers: new Set(), routes: new Map() });
     for (const index of methodsIn(summary, pack))
       addTo(this.#methods, `${pack.language} ${lastPart(functions[index]?.name ?? "")}`, {
         kind: "function",
@@ -113,15 +121,37 @@ export class FlowProgram implements RepositoryIndex {
   }
 
   run(): FollowedFile[] {
-    this.#settle(this.#dependenciesFirst());
+    const order = this.#dependenciesFirst();
+    this.#spreadInput();
+    this.#settle(order);
+    for (let added = this.#spreadInput(); added.size > 0; added = this.#spreadInput())
+      this.#settle(order.filter((path) => added.has(path)));
     for (const { pack, leads } of this.#files.values())
       if (leads.some(({ flaw }) => flaw === "escaping")) this.#unescaped.add(pack);
     this.#settle([...this.#renderers].filter((path) => this.#unescaped.has(packOf(path))));
     return [...this.#files.values()];
   }
 
+  /** Marks as reached the files with routes or input, and all that they import or call. Gives those that were not yet. */
+  #spreadInput(): Set<string> {
+    const starts = [...this.#files.values()].filter(({ routes, holdsInput }) => routes.size > 0 || holdsInput);
+    const found = new Set(starts.map(({ path }) => path));
+    const added = new Set<string>();
+    // A Set's iterator visits what is added on the way.
+    for (const path of found) {
+      const state = this.#files.get(path);
+      if (!state) continue;
+      if (!state.reached) added.add(path);
+      state.reached = true;
+      for (const imported of this.parts.imports.get(path) ?? []) found.add(imported);
+      for (const { file } of state.calls) found.add(file);
+    }
+    return added;
+  }
+
   #dependenciesFirst(): string[] {
-    const [order, seen]: [string[], Set<string>] = [[], new Set()];
+    const order: string[] = [];
+    const seen = new Set<string>();
     const stack = this.parts.paths.toReversed().map((path) => ({ path, entered: false }));
     for (let top = stack.pop(); top; top = stack.pop()) {
       if (top.entered) order.push(top.path);
@@ -136,14 +166,20 @@ export class FlowProgram implements RepositoryIndex {
   #settle(paths: string[]): void {
     // A Set's iterator visits what is added on the way, which makes this a queue without repeats.
     const waiting = new Set(paths);
+    const passes = new Map<string, number>();
     for (const path of waiting) {
       waiting.delete(path);
       const state = this.#files.get(path) as FileState;
-      if (state.passes++ >= MAX_PASSES || state.shallow) continue;
+      const passesSoFar = passes.get(path) ?? 0;
+      if (passesSoFar >= MAX_PASSES || (state.shallow && passesSoFar > 0)) continue;
+      passes.set(path, passesSoFar + 1);
       const before = state.published;
       this.#follow(state);
-      if (state.readers.size === 0 || before?.signature() === state.published?.signature()) continue;
-      for (const reader of state.readers) waiting.add(reader);
+      if (state.published === before) continue;
+      for (const reader of state.readers) {
+        const withParameters = this.#files.get(reader)?.reached === true;
+        if (!before || !state.published?.isSameAs(before, withParameters)) waiting.add(reader);
+      }
     }
   }
 
@@ -152,13 +188,14 @@ export class FlowProgram implements RepositoryIndex {
     const summary = this.parts.summaryOf(path);
     this.#resolved.clear();
     try {
-      const pass = new FileFollower(this, path, pack, this.parts.tableOf(pack), summary);
+      const pass = new FileFollower(this, path, pack, this.parts.tableOf(pack), summary, state.reached);
       const size = summary.values.length;
       const leads = withAllowance(size, () => [...pass.run(), ...settledLeads(pass)]);
       const callable = [...methodsIn(summary, pack), ...pass.recursive];
       const published = withAllowance(size, () => new PublishedFile(pass, callable));
       state.leads = leads.result;
       state.calls = pass.calls;
+      state.holdsInput ||= pass.holdsInput();
       state.published = published.result;
       state.shallow = leads.usedUp || published.usedUp;
     } catch (error) {
@@ -227,13 +264,21 @@ export class FlowProgram implements RepositoryIndex {
     const { pack, functions = [], arities = [] } = this.#files.get(method.file) ?? {};
     if (!pack?.overloads) return [method];
     const name = functions[method.index]?.name;
-    const fitting = functions.flatMap((other, index) =>
-      name && other.name === name && arities[index] === argumentCount ? { ...method, index } : [],
-    );
+    const fitting: FunctionTarget[] = [];
+    for (let index = 0; name && index < functions.length; index++)
+      if (arities[index] === argumentCount && functions[index]?.name === name) fitting.push({ ...method, index });
     return fitting.length ? fitting.slice(0, MAX_IMPLEMENTATIONS) : [method];
   }
 
   implementationsOf(method: FunctionTarget): FunctionTarget[] {
+    const header = this.#files.get(method.file)?.functions[method.index];
+    if (!header?.abstract) return [];
+    const found = this.#implementations.get(header) ?? this.#findImplementations(method);
+    this.#implementations.set(header, found);
+    return found;
+  }
+
+  #findImplementations(method: FunctionTarget): FunctionTarget[] {
     const found = this.#methods.get(`${packOf(method.file)?.language} ${lastPart(this.labelOf(method))}`) ?? [];
     if (packOf(method.file)?.namesBases) return this.#inHeirs(method, found);
     if (found.length <= MAX_IMPLEMENTATIONS) return found;

@@ -19,6 +19,7 @@ export class PublishedFile implements LinkedFile {
   readonly #classes = new Map<number, PublishedClass>();
   readonly #effects = new Map<number, Effects>();
   readonly #inherits: Fact[];
+  readonly #signatures = new Map<boolean, string>();
 
   /** `callable` are the functions that may be called though no published value holds them. */
   constructor(pass: FilePass, callable: Iterable<number>) {
@@ -66,17 +67,30 @@ export class PublishedFile implements LinkedFile {
     return this.#effects.get(index);
   }
 
-  /** Equal for two passes that give other files the same results, whatever their traces. */
-  signature(): string {
-    const classes = [...this.#classes.values()].map(({ bases, members }) => [bases.map(outline), outlines(members)]);
-    const effects = [...this.#effects].map(([index, own]) => [
-      index,
-      outline(own.result),
-      outlines(own.fields),
-      own.checks,
-      own.reaches.map(({ taint, sink }) => `${keyOf(taint)} ${sink.flaw} ${sink.file} ${sink.line}`).sort(),
+  /** Whether two passes give a reader the same results, whatever their traces. Not every reader follows parameters. */
+  isSameAs(other: PublishedFile, withParameters: boolean): boolean {
+    return this.#signature(withParameters) === other.#signature(withParameters);
+  }
+
+  #signature(withParameters: boolean): string {
+    const known = this.#signatures.get(withParameters);
+    if (known) return known;
+    const outline = (fact: Fact): unknown => outlineOf(fact, withParameters);
+    const classes = [...this.#classes.values()].map(({ bases, members }) => [
+      bases.map(outline),
+      outline({ fields: members }),
     ]);
-    return digest(JSON.stringify([outlines(this.#names), classes, effects]));
+    const effects = [...this.#effects].map(([index, { result, fields, checks, reaches }]) => [
+      index,
+      outline(result),
+      outline({ fields }),
+      checks,
+      withParameters &&
+        reaches.map(({ taint, sink }) => `${keyOf(taint)} ${sink.flaw} ${sink.file} ${sink.line}`).sort(),
+    ]);
+    const signature = digest(JSON.stringify([outline({ fields: this.#names }), classes, effects]));
+    this.#signatures.set(withParameters, signature);
+    return signature;
   }
 }
 
@@ -103,10 +117,10 @@ function copied(fact: Fact): Fact {
   return mapTaints(fact, (taints) => taints);
 }
 
-function outline({ name, target, taints, fields }: Fact, depth: number = 0): unknown {
-  return [name, target, taints?.map(keyOf).sort(), depth < MAX_FIELD_DEPTH && outlines(fields, depth + 1)];
-}
-
-function outlines(facts: Fact["fields"], depth: number = 0): unknown {
-  return [...(facts ?? [])].map(([key, fact]) => [key, outline(fact, depth)]);
+/** A fact as plain data, without its traces. */
+function outlineOf({ name, target, taints = [], fields }: Fact, withParameters: boolean, depth: number = 0): unknown {
+  const inputs = taints.filter(({ parameter }) => withParameters || !parameter).map(keyOf);
+  const entries = fields && depth <= MAX_FIELD_DEPTH ? [...fields] : [];
+  const inner = entries.map(([key, field]) => [key, outlineOf(field, withParameters, depth + 1)]);
+  return [name, target, inputs.sort(), inner];
 }

@@ -78,7 +78,8 @@ export function settledLeads(pass: FilePass): FoundLead[] {
 
 function* namingsIn(pass: FilePass): Generator<Naming> {
   for (const [at, node] of pass.summary.values.entries()) {
-    if (node.kind === "bound") yield { ...node, at };
+    if (node.kind === "bound")
+      yield { name: node.name, value: node.value, line: node.line, at, of: node.of, compared: node.compared };
     else if (node.kind === "record") for (const [name, value, line] of node.fields) yield { name, value, line, at };
     else if (node.kind === "parameter" && node.fallback !== undefined)
       yield { name: node.name, value: node.fallback, line: pass.summary.functions[node.function]?.line ?? 0, at };

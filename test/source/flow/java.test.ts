@@ -85,12 +85,28 @@ import org.springframework.web.bind.annotation.*;
 });
 
 test("a test that the build keeps apart has its symbols, and no summary", async () => {
-  const text = "package shop;\nclass Cart {\n  void add(String name) {\n    Store.save(name);\n  }\n}\n";
+  const text = `package shop;
+/* A "cart" {
+ */
+class Cart {
+  @Url({ "http://a/*", "}" }) void add(String name) throws Full {
+    if (name.contains("}")) Store.save(name, '}'); // it's {
+  }
+  record Line(int count) {
+    int twice() { return 2 * count; }
+  }
+}`;
   const files = { "src/main/java/shop/Cart.java": text, "src/test/java/shop/Cart.java": text };
   const dir = folder(files);
-  const [own, apart] = await inspect({ dir, paths: Object.keys(files), cache: folder() });
+  const [own, apart] = await inspect({ dir, paths: Object.keys(files) });
 
-  expect(own.summary).toContain("save");
+  expect(JSON.parse(own.outline).symbols.map(({ name, line, endLine }) => `${name} ${line}-${endLine}`)).toEqual([
+    "Cart 4-11",
+    "Cart.add 5-7",
+    "Cart.Line 8-10",
+    "Line.twice 9-9",
+  ]);
+  expect(own.summary).toBeTruthy();
   expect([apart.summary, apart.ifImported, apart.cached]).toEqual([undefined, undefined, false]);
   expect([apart.outline, apart.links]).toEqual([own.outline, own.links]);
 });
