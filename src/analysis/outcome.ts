@@ -13,7 +13,7 @@ import { noAlertFound, triageOf, uncheckedAlerts } from "./triage/alert-states.j
 import { noticesOn, type PlacedAlert } from "./triage/place-alerts.js";
 
 /** What any kind of run produces. `findings` may be in any order, and includes those that the baseline has. */
-export type Outcome = Partial<
+export type RunOutcome = Partial<
   Pick<
     RunReport,
     "files" | "routes" | "source" | "dismissed" | "summary" | "outputs" | "phases" | "timeline" | "reuseSavedUsd"
@@ -45,7 +45,7 @@ export interface Circumstances {
   run?: { session: string; model: string | null; budget: Budget; spent: Totals; resume(stop: TaskError): string };
 }
 
-export function reportOf(outcome: Outcome, { request, plan, startedAt, notices, run }: Circumstances): RunReport {
+export function reportOf(outcome: RunOutcome, { request, plan, startedAt, notices, run }: Circumstances): RunReport {
   const { files = [], routes = [], outputs = {}, phases = [], timeline = [], reuseSavedUsd = 0 } = outcome;
   const model = run?.model ?? null;
   const stop = outcome.stop ?? unreadIn(files) ?? noAlertFound(outcome.alerts);

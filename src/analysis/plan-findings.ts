@@ -4,7 +4,7 @@ import type { Corpus, ListTraits } from "../swarm/inputs.js";
 import { leadsOfChange } from "./changed-lines.js";
 import { claimItems } from "./claims.js";
 import { FindingList } from "./finding-list.js";
-import type { Outcome } from "./outcome.js";
+import type { RunOutcome } from "./outcome.js";
 import { type ClaimsOf, findingTraits } from "./outputs.js";
 import type { Repository } from "./repository.js";
 import type { RunRequest } from "./request.js";
@@ -64,7 +64,7 @@ export class PlanFindings {
     return list;
   }
 
-  outcomeOf(tasks: readonly Task[]): Pick<Outcome, "findings" | "surveyed" | "alerts"> {
+  outcomeOf(tasks: readonly Task[]): Pick<RunOutcome, "findings" | "surveyed" | "alerts"> {
     const list = this.newList();
     for (const task of tasks) list.take(task);
     list.mergeDuplicates(tasks);

@@ -1,7 +1,7 @@
 import { counted, formatBudget, formatDuration } from "../contracts/format.js";
 import { figure } from "./outline.js";
 import type { Load } from "./rig.js";
-import type { Progress, Subject } from "./sweep.js";
+import type { Subject, SweepProgress } from "./sweep.js";
 
 const BAR_CELLS = 24;
 
@@ -14,7 +14,7 @@ function opening({ simulated, provider, model, budget }: Subject, loads: readonl
 }
 
 /** Gives the text to append for each piece of progress. Nothing is redrawn, so a log reads as a terminal does. */
-export function narrator(): (progress: Progress) => string {
+export function narrator(): (progress: SweepProgress) => string {
   let steps = "";
   let started = 0;
   let turns = { ended: 0, of: 1 };

@@ -12,7 +12,7 @@ import {
 } from "../analysis/report/outline.js";
 import { groupBy } from "../contracts/data.js";
 import { counted, formatBudget, formatPercent, formatTokens, formatUsd, formatUtc } from "../contracts/format.js";
-import type { BenchReport, Failure, Knee, Series, Spread, Step } from "./result.js";
+import type { BenchReport, Knee, Series, Spread, Step, TurnFailure } from "./result.js";
 import { SIMULATED_SLOTS } from "./simulated-model.js";
 
 const UNKNOWN = "-";
@@ -158,7 +158,7 @@ function spendText({ usage, charged, budget }: BenchReport): string {
   return `Used ${formatTokens(charged.tokens)} tokens ${price}, warm-up${reserved ? " and lost attempts" : ""} included${cap && `, under a ceiling of ${cap}`}.`;
 }
 
-function stopText({ kind, message }: Failure): string {
+function stopText({ kind, message }: TurnFailure): string {
   const cure = kind === "budget" ? " Raise it, or ask for less with --concurrency, --workload or --turns." : "";
   return `The sweep stopped early, and the step under way is left out. ${message}${cure}`;
 }

@@ -9,7 +9,7 @@ export type Workload = (typeof WORKLOADS)[number];
 /** What a step runs. `fork` brings its control, `fork-cold`, in which no two branches share a prefix. */
 export type Series = Workload | "fork-cold";
 
-export type Failure = Pick<ErrorData, "kind" | "message">;
+export type TurnFailure = Pick<ErrorData, "kind" | "message">;
 
 /** Milliseconds. A failed turn ranks as the slowest, and a percentile that falls on one is `null`. */
 export type Spread = Record<"p50" | "p95" | "p99", number | null>;
@@ -39,7 +39,7 @@ export interface Step {
   /** The cause of one of them. */
   retryReason: string | null;
   errors: number;
-  failures: (Failure & { count: number })[];
+  failures: (TurnFailure & { count: number })[];
   /** The fewest requests that the gate let run at once, if the service refused some as too many. */
   throttledTo: number | null;
   turnsPerSecond: number;
@@ -79,7 +79,7 @@ export interface BenchReport {
   version: 1;
   complete: boolean;
   /** Why the sweep ended early. */
-  stopped: Failure | null;
+  stopped: TurnFailure | null;
   simulated: boolean;
   provider: string;
   model: string;

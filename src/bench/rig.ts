@@ -9,12 +9,12 @@ import type { Account } from "../supervisor/account.js";
 import { Supervisor } from "../supervisor/supervisor.js";
 import type { ClientWatch } from "./client-load.js";
 import { stepOf } from "./figures.js";
-import type { Failure, Series, Shape, Step } from "./result.js";
+import type { Series, Shape, Step, TurnFailure } from "./result.js";
 import { type Turn, TurnTimer } from "./turns.js";
 import { greeting, type NextPrompt, promptsOf } from "./workloads.js";
 
 /** After one of these, no further request could tell anything about the service's speed. */
-const FATAL: ReadonlySet<Failure["kind"]> = new Set(["budget", "cancelled", "auth", "quota", "config"]);
+const FATAL: ReadonlySet<TurnFailure["kind"]> = new Set(["budget", "cancelled", "auth", "quota", "config"]);
 
 /** `concurrency` agents work side by side, until each has had `turnsEach` turns. */
 export interface Load {
@@ -92,7 +92,7 @@ export class Rig {
 
   /** Requests under way are left to finish even after a fatal failure, since they are paid for. */
   async #drive(nextPrompt: NextPrompt, agents: number, turnsEach: number, onTurn?: () => void): Promise<Turn[]> {
-    let fatal: Failure | undefined;
+    let fatal: TurnFailure | undefined;
     const work = async (): Promise<Turn[]> => {
       const timer = new TurnTimer(onTurn);
       const { turns } = timer;

@@ -9,14 +9,14 @@ import type { Supervisor } from "../supervisor/supervisor.js";
 import { ClientWatch } from "./client-load.js";
 import { kneesOf, maxConcurrentOf } from "./knee.js";
 import { ceilingFor, loadsOf, type Sweep, shapeOf, sweepSchema } from "./plan.js";
-import type { BenchReport, Failure, Step } from "./result.js";
+import type { BenchReport, Step, TurnFailure } from "./result.js";
 import { type Load, Rig } from "./rig.js";
 import { startSimulatedService } from "./simulated.js";
 import { warningsOf } from "./warnings.js";
 
 export type Subject = Pick<BenchReport, "simulated" | "provider" | "model" | "budget">;
 
-export type Progress =
+export type SweepProgress =
   /** Comes before any request is sent. */
   | { type: "start"; subject: Subject; loads: readonly Load[] }
   | { type: "step-start"; load: Load }
@@ -30,7 +30,7 @@ export interface BenchOptions {
   /** Measure the simulator, and take nothing but `workers` from the settings. */
   simulated: boolean;
   signal: AbortSignal;
-  onProgress(progress: Progress): void;
+  onProgress(progress: SweepProgress): void;
 }
 
 /** A sweep that is stopped gives the steps that it finished. It throws only if there are none. */
@@ -70,7 +70,7 @@ async function runSweep(
   const loads = loadsOf(sweep);
   const rig = new Rig(supervisor, model, account, shape, watch, signal);
   const steps: Step[] = [];
-  let stopped: Failure | null = null;
+  let stopped: TurnFailure | null = null;
 
   onProgress({ type: "start", subject, loads });
   // A thread without work retires, and no step should pay for starting another.

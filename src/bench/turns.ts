@@ -2,7 +2,7 @@ import type { EventBody } from "../bus/events.js";
 import { ignore } from "../contracts/async.js";
 import type { StopReason } from "../contracts/message.js";
 import type { Usage } from "../contracts/usage.js";
-import type { Failure } from "./result.js";
+import type { TurnFailure } from "./result.js";
 
 export interface GoodTurn {
   ok: true;
@@ -19,7 +19,7 @@ export interface GoodTurn {
   stopReason: StopReason;
 }
 
-export type Turn = GoodTurn | ({ ok: false; retries: string[] } & Failure);
+export type Turn = GoodTurn | ({ ok: false; retries: string[] } & TurnFailure);
 
 interface OpenTurn {
   askedAt: number;

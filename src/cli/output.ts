@@ -14,7 +14,7 @@ export interface OutputOptions {
   output?: string;
 }
 
-export interface Output {
+export interface ResultWriter {
   format: Format;
   /** Throws if rows are to be written, and the run will have none. */
   assertFits(run: { hasRows: boolean }): void;
@@ -79,7 +79,7 @@ async function printAll(pieces: Iterable<string> | AsyncIterable<string>): Promi
 }
 
 /** Call it before the run, so that a wrong flag is refused before anything is paid for. */
-export async function openOutput(options: OutputOptions, fileFlag: string = "--output"): Promise<Output> {
+export async function openOutput(options: OutputOptions, fileFlag: string = "--output"): Promise<ResultWriter> {
   if (options.json && options.format && options.format !== "json") {
     throw new TroupeError("config", `--json and --format ${options.format} disagree. Give one of them.`);
   }
@@ -87,7 +87,7 @@ export async function openOutput(options: OutputOptions, fileFlag: string = "--o
   const chosen = options.json ? "json" : (options.format ?? BY_EXTENSION[extname(file ?? "").toLowerCase()] ?? "text");
   // Where there are no rows, a file that is only named like them gets text.
   const format = isRowFormat(chosen) ? "text" : chosen;
-  const assertFits: Output["assertFits"] = ({ hasRows }) => {
+  const assertFits: ResultWriter["assertFits"] = ({ hasRows }) => {
     if (isRowFormat(options.format) && !hasRows)
       throw new TroupeError("config", `--format ${options.format} writes the rows of a run that was given --input.`);
   };

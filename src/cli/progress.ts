@@ -16,7 +16,7 @@ const LONGEST_SILENCE_MS = 30_000;
 const LONGEST_SILENCE_IN_BATCH_MS = 300_000;
 const BAR_CELLS = 20;
 
-export interface Progress {
+export interface ProgressDisplay {
   /** Takes the live lines off the screen. */
   stop(): void;
 }
@@ -76,7 +76,7 @@ function newsReader(): (event: TroupeEvent) => string | undefined {
   };
 }
 
-function plainProgress(events$: Observable<TroupeEvent>, stream: NodeJS.WriteStream): Progress {
+function plainProgress(events$: Observable<TroupeEvent>, stream: NodeJS.WriteStream): ProgressDisplay {
   const progress = new RunProgress();
   const newsOf = newsReader();
   let lastLineAt = Date.now();
@@ -107,7 +107,7 @@ function plainProgress(events$: Observable<TroupeEvent>, stream: NodeJS.WriteStr
   };
 }
 
-function liveProgress(events$: Observable<TroupeEvent>, stream: NodeJS.WriteStream): Progress {
+function liveProgress(events$: Observable<TroupeEvent>, stream: NodeJS.WriteStream): ProgressDisplay {
   const progress = new RunProgress();
   const newsOf = newsReader();
   const news: string[] = [];
@@ -145,6 +145,9 @@ function liveProgress(events$: Observable<TroupeEvent>, stream: NodeJS.WriteStre
 }
 
 /** A run's progress: live lines by phase in a terminal, plain lines in a pipe. */
-export function showProgress(events$: Observable<TroupeEvent>, stream: NodeJS.WriteStream = process.stderr): Progress {
+export function showProgress(
+  events$: Observable<TroupeEvent>,
+  stream: NodeJS.WriteStream = process.stderr,
+): ProgressDisplay {
   return stream.isTTY && process.env.TERM !== "dumb" ? liveProgress(events$, stream) : plainProgress(events$, stream);
 }

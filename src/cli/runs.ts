@@ -32,7 +32,7 @@ import { staticRun } from "../runtime/work/static-work.js";
 import type { Supervisor } from "../supervisor/supervisor.js";
 import { commenterFor } from "./comment.js";
 import { EXIT, interruption, note } from "./exit.js";
-import { type Output, openOutput } from "./output.js";
+import { openOutput, type ResultWriter } from "./output.js";
 import { showProgress } from "./progress.js";
 import { budgetOf, checkOf, type RunFlags } from "./run-flags.js";
 import { settingsFor } from "./settings.js";
@@ -205,7 +205,7 @@ async function supervisorFor(settings: Settings, cluster: string | undefined): P
   });
 }
 
-async function follow(run: Run, supervisor: Supervisor, output: Output): Promise<void> {
+async function follow(run: Run, supervisor: Supervisor, output: ResultWriter): Promise<void> {
   note(serviceLine(supervisor.defaultLane.service));
   const progress = showProgress(merge(run.events$, notices$));
   const report = await run.result.finally(() => progress.stop());
@@ -225,7 +225,7 @@ async function followFix(starting: Promise<Run>): Promise<TaskEdit[] | undefined
   return report.edits?.tasks;
 }
 
-async function finish(report: RunReport, output: Output, sessionsDir?: string): Promise<void> {
+async function finish(report: RunReport, output: ResultWriter, sessionsDir?: string): Promise<void> {
   await output.report(report, sessionsDir);
   if (report.incomplete) process.exitCode = report.incomplete.kind === "config" ? EXIT.usage : EXIT.incomplete;
   else process.exitCode = report.failOn?.reached ? EXIT.findings : EXIT.done;

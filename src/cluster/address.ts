@@ -1,7 +1,7 @@
 import { TroupeError } from "../contracts/errors.js";
 import { withhold } from "../process/environment.js";
 
-export interface Address {
+export interface RedisAddress {
   /** The URL without its password, for messages. */
   shown: string;
   options: { host: string; port: number; db: number; username?: string; password?: string; tls?: object };
@@ -10,7 +10,7 @@ export interface Address {
 const DEFAULT_PORT = 6379;
 
 /** Reads a Redis URL. One that is wrong is never repeated, since it may hold a password. */
-export function parseAddress(text: string): Address {
+export function parseAddress(text: string): RedisAddress {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (!url?.hostname || !/^rediss?:$/.test(url.protocol) || !/^\/?\d*$/.test(url.pathname + url.search + url.hash))
     throw invalid();

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import type { Redis } from "ioredis";
 import { ignore } from "../contracts/async.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
-import type { Address } from "./address.js";
+import type { RedisAddress } from "./address.js";
 import { KEYS } from "./protocol.js";
 
 const RECONNECT_MS = 250;
@@ -28,7 +28,7 @@ export class Connection {
 
   private constructor(
     readonly id: string,
-    readonly address: Address,
+    readonly address: RedisAddress,
     readonly bullmq: Packages[0],
     readonly redis: Redis,
     private readonly listener: Redis,
@@ -37,7 +37,7 @@ export class Connection {
   }
 
   /** Fails at once if Redis is not there or turns the password down. */
-  static async open(address: Address, name: string): Promise<Connection> {
+  static async open(address: RedisAddress, name: string): Promise<Connection> {
     const [bullmq, { Redis }] = await loadPackages();
     const redis = new Redis({
       ...address.options,
@@ -68,7 +68,7 @@ export class Connection {
   }
 
   /** For a BullMQ worker, whose commands block and have to outlast a restart. */
-  get patientOptions(): Address["options"] & { keepAlive: number; retryStrategy(): number } {
+  get patientOptions(): RedisAddress["options"] & { keepAlive: number; retryStrategy(): number } {
     return { ...this.address.options, keepAlive: TIMEOUT_MS, retryStrategy: () => RECONNECT_MS };
   }
 
@@ -93,7 +93,7 @@ function connect(redis: Redis): Promise<void> {
   });
 }
 
-function refusal({ shown }: Address, cause: unknown): TroupeError {
+function refusal({ shown }: RedisAddress, cause: unknown): TroupeError {
   const said = messageOf(cause) || (cause as NodeJS.ErrnoException).code || "no answer";
   return /^(NOAUTH|WRONGPASS)/.test(said)
     ? new TroupeError("config", `Redis at ${shown} wants another password, in the URL or in TROUPE_REDIS_PASSWORD.`)

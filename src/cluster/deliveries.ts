@@ -4,13 +4,13 @@ import { type Deferred, deferred } from "../contracts/async.js";
 import { groupBy, readJson } from "../contracts/data.js";
 import { TroupeError } from "../contracts/errors.js";
 import type { Connection } from "./connection.js";
-import { type Outcome, ordersSchema, type Report, SILENT_BEATS, type Status } from "./protocol.js";
+import { type JobOutcome, ordersSchema, type Report, SILENT_BEATS, type Status } from "./protocol.js";
 
 const MAX_COORDINATORS = 1024;
 const STOPPED = new TroupeError("cancelled", "The coordinator has no more use for the request.");
 
 /** Never rejects. */
-export type Act = (begin: () => void, signal: AbortSignal) => Promise<Outcome>;
+export type Act = (begin: () => void, signal: AbortSignal) => Promise<JobOutcome>;
 
 interface Delivery {
   coordinator: string;
@@ -32,7 +32,7 @@ export class Deliveries {
   }
 
   /** Acts if the coordinator allows it. Resolves once it has taken the outcome, has said stop, or is gone. */
-  async hold(coordinator: string, job: string, act: Act): Promise<Outcome | undefined> {
+  async hold(coordinator: string, job: string, act: Act): Promise<JobOutcome | undefined> {
     const status: Status = { job, delivery: `${this.connection.id}-${++this.#count}`, begun: false };
     const delivery: Delivery = { coordinator, status, act, stop: new AbortController(), over: deferred() };
     this.#held.set(status.delivery, delivery);

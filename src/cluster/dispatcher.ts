@@ -7,15 +7,15 @@ import type { Connection } from "./connection.js";
 import { SegmentStore } from "./conversations.js";
 import type { Lookout } from "./lookout.js";
 import {
-  type Failure,
   isWorkersOwn,
+  type JobFailure,
+  type JobOrder,
+  type JobOutcome,
   KEYS,
   type Orders,
-  type Outcome,
   reportSchema,
   SILENT_BEATS,
   type Status,
-  type Work,
 } from "./protocol.js";
 
 /** A lock also lapses while Redis is down, so a second delivery ends the first only if its worker is this quiet too. */
@@ -24,7 +24,7 @@ const QUIET_BEATS = 3;
 const KEPT_EVENTS = 10;
 
 export interface JobRequest {
-  work: Work;
+  work: JobOrder;
   /** What `work` names by hash. */
   segments?: readonly Uint8Array[];
   /** The service has begun to answer. */
@@ -159,7 +159,7 @@ export class Dispatcher {
     return outcome ? "stop" : "go";
   }
 
-  #conclude(pending: Pending, worker: string, outcome: Outcome): void {
+  #conclude(pending: Pending, worker: string, outcome: JobOutcome): void {
     if ("value" in outcome) {
       this.lookout.served(worker);
       this.#pending.delete(pending.job);
@@ -197,7 +197,7 @@ export class Dispatcher {
   }
 }
 
-function errorOf(worker: string, { kind, message, fault }: Failure): TroupeError {
+function errorOf(worker: string, { kind, message, fault }: JobFailure): TroupeError {
   return new TroupeError(kind, `Worker ${worker}: ${message}`, { fault });
 }
 

@@ -6,7 +6,7 @@ import type { Endpoint, Service } from "../contracts/provider.js";
 import { withoutSecrets } from "../process/environment.js";
 import { damaged, MissingSegment, SegmentCache } from "./conversations.js";
 import type { Act } from "./deliveries.js";
-import { FAILURE_KINDS, type Failure, workSchema } from "./protocol.js";
+import { FAILURE_KINDS, type JobFailure, workSchema } from "./protocol.js";
 
 type Step = (begin: () => void, signal: AbortSignal) => Promise<unknown>;
 
@@ -72,7 +72,7 @@ function unsent(cause: unknown): TroupeError {
 }
 
 /** The failure without the worker's endpoint and credential. A refused login is not quoted at all: it may hold part of a key. */
-export function shareable({ kind, message, fault }: TroupeError, endpoint: string | undefined): Failure {
+export function shareable({ kind, message, fault }: TroupeError, endpoint: string | undefined): JobFailure {
   const known = FAILURE_KINDS.find((name) => name === kind) ?? "service";
   if (kind === "auth") return { kind, fault, message: "Its credential was turned down. Its own log says more." };
   if (fault?.retry === "connect")

@@ -132,7 +132,7 @@ export const workSchema = z.discriminatedUnion("type", [
     maxTokens: amount.optional(),
   }),
 ]);
-export type Work = z.output<typeof workSchema>;
+export type JobOrder = z.output<typeof workSchema>;
 
 /** A BullMQ job's data. `work` is checked apart, so that a worker can say that it cannot read it. */
 export const jobSchema = z.object({ coordinator: name, work: z.unknown() });
@@ -158,15 +158,15 @@ const failureSchema = z.object({
     })
     .optional(),
 });
-export type Failure = z.output<typeof failureSchema>;
+export type JobFailure = z.output<typeof failureSchema>;
 
 /** Nothing was bought, and another worker, with its own endpoint and credential, may do better. */
-export function isWorkersOwn({ kind, fault }: Failure): boolean {
+export function isWorkersOwn({ kind, fault }: JobFailure): boolean {
   return fault?.free === true && (kind === "auth" || kind === "quota" || fault.retry === "connect");
 }
 
 const outcomeSchema = z.union([z.object({ failure: failureSchema }), z.object({ value: z.unknown() })]);
-export type Outcome = z.output<typeof outcomeSchema>;
+export type JobOutcome = z.output<typeof outcomeSchema>;
 
 /** One delivery of a job, as the worker that holds it sees it. The first such status asks for leave to begin. */
 const statusSchema = z.object({ job: name, delivery: name, begun: z.boolean(), outcome: outcomeSchema.optional() });

@@ -4,17 +4,17 @@ import type { Settings } from "../config/settings.js";
 import { TroupeError } from "../contracts/errors.js";
 import type { Driver, Service } from "../contracts/provider.js";
 import { withSettings } from "../providers/models.js";
-import type { Address } from "./address.js";
+import type { RedisAddress } from "./address.js";
 import { everyBeat } from "./beat.js";
 import { Connection } from "./connection.js";
 import { neutralEncoder } from "./conversations.js";
 import { Dispatcher } from "./dispatcher.js";
 import { Lookout, type Watcher } from "./lookout.js";
-import { modelSchema, replySchema, type Work } from "./protocol.js";
+import { type JobOrder, modelSchema, replySchema } from "./protocol.js";
 import { queueOf } from "./roster.js";
 
 export interface ClusterOptions extends Watcher {
-  address: Address;
+  address: RedisAddress;
   /** Ends the wait for the first worker. */
   signal?: AbortSignal;
 }
@@ -45,7 +45,7 @@ export async function openCluster(settings: Settings, options: ClusterOptions): 
     cluster: { ownEndpoints: ownEndpoint },
     driver: relayTo(dispatcher),
     async describe(name) {
-      const work: Work = { type: "describe", model: name };
+      const work: JobOrder = { type: "describe", model: name };
       const known = name === model.name ? model : checked(modelSchema, await dispatcher.run({ work }, signal));
       return { ...known, ...withSettings(name, settings, known), name };
     },
@@ -64,7 +64,7 @@ function relayTo(dispatcher: Dispatcher): Driver {
       const segments = history.chunks();
       const tail = new TextDecoder().decode(segments.pop());
       const prefix = segments.map((segment) => dispatcher.segments.hash(segment));
-      const work: Work = { type: "request", prefix, tail, places, maxTokens };
+      const work: JobOrder = { type: "request", prefix, tail, places, maxTokens };
       const reply = checked(replySchema, await dispatcher.run({ work, segments, begin: () => sink.begin() }, signal));
       // A reply crosses whole. Its text is still announced, since the session's log is written from the deltas.
       for (const part of reply.message.parts) if (part.type !== "tool-call" && part.text) sink[part.type](part.text);

@@ -9,7 +9,7 @@ import { mostSlots } from "../config/slots.js";
 import { ignore } from "../contracts/async.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import type { Service } from "../contracts/provider.js";
-import type { Address } from "./address.js";
+import type { RedisAddress } from "./address.js";
 import { everyBeat } from "./beat.js";
 import { Connection } from "./connection.js";
 import { Deliveries } from "./deliveries.js";
@@ -32,7 +32,7 @@ export interface WorkerNode {
 }
 
 export interface WorkerOptions {
-  address: Address;
+  address: RedisAddress;
   log(message: string): void;
 }
 

@@ -15,7 +15,7 @@ const OLIUM = {
 const VARIABLE = /\$\{(\w+)(?::-([^}]*))?\}/g;
 
 /** One setting in a file. */
-export interface Entry {
+export interface FileSetting {
   key: SettingKey;
   /** `file:line`. */
   origin: string;
@@ -27,7 +27,7 @@ export interface Entry {
 type Written = [path: string[], value: unknown];
 
 /** The settings in a file's text. An unknown key is an error; a value is only looked at when it is read. */
-export function entriesIn(text: string, name: string, warn: (warning: string) => void): Entry[] {
+export function entriesIn(text: string, name: string, warn: (warning: string) => void): FileSetting[] {
   const file = parseYaml(text, name);
   const names = SETTING_KEYS.map(snakeCase);
   const complaints: string[] = [];
@@ -61,7 +61,7 @@ function written({ value, at }: YamlFile): Written[] {
   return [...switched, ...under(["agent", "olium"], value.agent.olium)];
 }
 
-function entry(key: SettingKey, value: unknown, file: YamlFile, fileName: string): Entry {
+function entry(key: SettingKey, value: unknown, file: YamlFile, fileName: string): FileSetting {
   return {
     key,
     origin: file.at([]),

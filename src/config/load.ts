@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { TroupeError } from "../contracts/errors.js";
 import { protectFile } from "../guard/own-files.js";
-import { type Entry, entriesIn } from "./file.js";
+import { entriesIn, type FileSetting } from "./file.js";
 import { troupeHome } from "./home.js";
 import { fromText, SETTING_KEYS, type SettingKey, shapeOf, snakeCase } from "./keys.js";
 import { DEFAULT_MAX_TURNS, type Settings, settingsSchema, timeoutMs } from "./settings.js";
@@ -89,7 +89,7 @@ export async function settingsIn(file: string): Promise<Partial<Settings>> {
 async function projectEntries(
   { config, cwd = ".", textAtBase }: SettingSources,
   warn: (warning: string) => void,
-): Promise<{ project: Entry[]; trusted: boolean }> {
+): Promise<{ project: FileSetting[]; trusted: boolean }> {
   if (config) return { project: await namedEntries(resolve(cwd, config), warn), trusted: true };
   const file = resolve(cwd, PROJECT_FILE);
   if (textAtBase !== undefined && !(await isTrusted(cwd, PROJECT_FILE))) {
@@ -100,11 +100,11 @@ async function projectEntries(
   return { project, trusted: project.length === 0 || (await isTrusted(cwd, PROJECT_FILE)) };
 }
 
-async function entriesAt(file: string, warn: (warning: string) => void): Promise<Entry[]> {
+async function entriesAt(file: string, warn: (warning: string) => void): Promise<FileSetting[]> {
   return entriesIn((await readTextFile(file)) ?? "", file, warn);
 }
 
-async function namedEntries(file: string, warn: (warning: string) => void): Promise<Entry[]> {
+async function namedEntries(file: string, warn: (warning: string) => void): Promise<FileSetting[]> {
   const text = await readTextFile(file);
   if (text === undefined) throw new TroupeError("config", `The settings file ${file} does not exist.`);
   protectFile(file);
@@ -117,7 +117,7 @@ function checked(key: SettingKey, value: unknown, origin: string): unknown {
   throw new TroupeError("config", `${origin}: ${parsed.error.issues.map(({ message }) => message).join("; ")}.`);
 }
 
-function harmless({ key, usesVariable, read }: Entry, below: Settings): boolean {
+function harmless({ key, usesVariable, read }: FileSetting, below: Settings): boolean {
   if (usesVariable) return false;
   if (!LIMITS.includes(key)) return HARMLESS.includes(key);
   return extent(key, { ...below, [key]: read() ?? below[key] }) <= extent(key, below);

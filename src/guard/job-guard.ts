@@ -5,13 +5,13 @@ import { TroupeError } from "../contracts/errors.js";
 import type { Workspace } from "../contracts/tool.js";
 import type { Command } from "../process/start.js";
 import type { Guard, GuardedCall } from "./guard.js";
-import type { Verdict } from "./judge.js";
+import type { Ruling } from "./judge.js";
 import type { Sandbox } from "./limits.js";
 import { Permissions, type Policy } from "./permissions.js";
 import type { Trail, TrailOptions } from "./trail.js";
 
 const SANDBOXED_TIMEOUT_MS = 120_000;
-const UNRULED: Verdict = { effect: "allow", reason: "no rule applies" };
+const UNRULED: Ruling = { effect: "allow", reason: "no rule applies" };
 
 export interface GuardOptions extends TrailOptions {
   policy?: Policy;
@@ -102,7 +102,7 @@ export class JobGuard implements Guard {
   }
 
   /** Puts a verdict on the record, and throws if it is a denial. */
-  async #enforce({ tool, args, emit }: GuardedCall, { effect, reason, ruleId }: Verdict): Promise<void> {
+  async #enforce({ tool, args, emit }: GuardedCall, { effect, reason, ruleId }: Ruling): Promise<void> {
     const { settings, sessionId } = this.job;
     const trail = settings.strict || sessionId ? await this.trail() : undefined;
     const decision = effect === "allow" ? effect : "deny";

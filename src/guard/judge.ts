@@ -15,7 +15,7 @@ const PATHS_AT_ONCE = 200;
 
 type Args = Readonly<Record<string, unknown>>;
 
-export interface Verdict {
+export interface Ruling {
   effect: PermissionRule["effect"];
   reason: string;
   ruleId?: string;
@@ -46,7 +46,7 @@ export class Judge {
   }
 
   /** Deny beats ask beats allow, and a call is allowed only if all that it does is. Nothing if it is free to run. */
-  async verdict(tool: string, given: Args, free: boolean = this.isFree(tool)): Promise<Verdict | undefined> {
+  async verdict(tool: string, given: Args, free: boolean = this.isFree(tool)): Promise<Ruling | undefined> {
     const args = await this.#resolved(given);
     const line = typeof given.command === "string" ? given.command.trim() : undefined;
     const shell = line === undefined ? undefined : parseShell(line);
@@ -86,16 +86,16 @@ export class Judge {
     return shown;
   }
 
-  #weigh(tool: string, acts: readonly Act[], free: boolean): Verdict | undefined {
-    const find = (effect: Verdict["effect"], { views }: Act): PermissionRule | undefined =>
+  #weigh(tool: string, acts: readonly Act[], free: boolean): Ruling | undefined {
+    const find = (effect: Ruling["effect"], { views }: Act): PermissionRule | undefined =>
       this.rules.find(
         (rule) =>
           rule.effect === effect &&
           views.some((view) => !(view.onlyStops && effect === "allow") && matches(rule, view.tool, view.args)),
       );
-    let asked: Verdict | undefined;
-    let allowed: Verdict | undefined;
-    let unruled: Verdict | undefined;
+    let asked: Ruling | undefined;
+    let allowed: Ruling | undefined;
+    let unruled: Ruling | undefined;
     for (const act of acts) {
       const what = act.shown ? `\`${oneLine(act.shown, 120)}\`` : `this ${tool} call`;
       const rule = find("deny", act) ?? find("ask", act) ?? find("allow", act);
@@ -184,7 +184,7 @@ function matches(rule: PermissionRule, tool: string, args: Args): boolean {
   );
 }
 
-function ruling({ id, description, effect }: PermissionRule, says: string): Verdict {
+function ruling({ id, description, effect }: PermissionRule, says: string): Ruling {
   const reason = `the rule ${oneLine(id ?? "", 200)} ${says}${description ? ` (${oneLine(description, 300)})` : ""}`;
   return { effect, reason, ruleId: id };
 }

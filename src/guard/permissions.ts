@@ -3,7 +3,7 @@ import { messageOf } from "../contracts/errors.js";
 import { needsApproval } from "../contracts/tool.js";
 import { leavesMachine } from "./declared.js";
 import type { GuardedCall } from "./guard.js";
-import type { Judge, Verdict } from "./judge.js";
+import type { Judge, Ruling } from "./judge.js";
 import { Layers, type PinnedRules } from "./layers.js";
 import { OwnFiles } from "./own-files.js";
 
@@ -48,12 +48,12 @@ export class Permissions {
   }
 
   /** The last word on a call, after asking the user where a rule says so. Nothing if no rule or default spoke. */
-  async decide(call: GuardedCall, args: Args = call.args as Args): Promise<Verdict | undefined> {
+  async decide(call: GuardedCall, args: Args = call.args as Args): Promise<Ruling | undefined> {
     const ruled = await this.#verdict(call, args).catch(
-      (error: unknown): Verdict => ({ effect: "deny", reason: messageOf(error) }),
+      (error: unknown): Ruling => ({ effect: "deny", reason: messageOf(error) }),
     );
     const toolAsks = (!ruled || ruled.effect === "allow") && args === call.args && needsApproval(call.tool, args);
-    const verdict: Verdict | undefined = toolAsks
+    const verdict: Ruling | undefined = toolAsks
       ? { effect: "ask", reason: `${call.tool.name} needs approval` }
       : ruled;
     if (verdict?.effect !== "ask") return verdict;
@@ -63,7 +63,7 @@ export class Permissions {
   }
 
   /** The same for a URL that a running call is about to request. */
-  async decideUrl(call: GuardedCall, url: string, privateAddress?: string): Promise<Verdict | undefined> {
+  async decideUrl(call: GuardedCall, url: string, privateAddress?: string): Promise<Ruling | undefined> {
     const args = call.args as Args;
     if (privateAddress && !(await (await this.#current()).namesHost(call.tool.name, args, url, privateAddress))) {
       const reason = `${new URL(url).host} is at the private address ${privateAddress}, and no allow rule names it`;
@@ -82,7 +82,7 @@ export class Permissions {
   }
 
   /** A throw is a denial. */
-  async #verdict(call: GuardedCall, args: Args): Promise<Verdict | undefined> {
+  async #verdict(call: GuardedCall, args: Args): Promise<Ruling | undefined> {
     const { layers, job } = this;
     const { tool } = call;
     await layers.refresh();

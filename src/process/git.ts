@@ -1,6 +1,6 @@
 import { TroupeError } from "../contracts/errors.js";
 import type { ExecResult } from "../contracts/tool.js";
-import { type RunOptions, runProcess } from "./start.js";
+import { type ProcessOptions, runProcess } from "./start.js";
 
 /** A repository's own configuration can name programs for git to run. These turn them off. */
 const SAFE_CONFIG = [
@@ -17,7 +17,7 @@ const DIFFING = new Set(["diff", "log", "show"]);
 export async function git(
   cwd: string,
   [verb, ...args]: readonly [string, ...string[]],
-  { env: extraEnv, ...options }: RunOptions & { env?: Record<string, string> } = {},
+  { env: extraEnv, ...options }: ProcessOptions & { env?: Record<string, string> } = {},
 ): Promise<ExecResult> {
   const config = [...SAFE_CONFIG, ...(verb === "diff" ? await filtersOff(cwd) : [])].flatMap((setting) => [
     "-c",

@@ -106,13 +106,13 @@ export function startProcess(
   return { pid, stdin, stdout, stderr, exited, stop };
 }
 
-export interface RunOptions extends Pick<ExecOptions, "input" | "timeoutMs" | "maxOutputBytes"> {
+export interface ProcessOptions extends Pick<ExecOptions, "input" | "timeoutMs" | "maxOutputBytes"> {
   signal?: AbortSignal;
   onOutput?(chunk: Buffer, stream: "stdout" | "stderr"): void;
 }
 
 /** Runs a program to its end. A time-out or a failing exit code is a result; an abort rejects with its reason. */
-export async function runProcess(command: Command, options: RunOptions = {}): Promise<ExecResult> {
+export async function runProcess(command: Command, options: ProcessOptions = {}): Promise<ExecResult> {
   const { signal, timeoutMs = Number.POSITIVE_INFINITY, maxOutputBytes = DEFAULT_OUTPUT_BYTES } = options;
   const child = startProcess(command, signal);
   const output = { stdout: new BoundedOutput(maxOutputBytes), stderr: new BoundedOutput(maxOutputBytes) };

@@ -20,7 +20,7 @@ export interface RunOverRows {
   incomplete?: RowResult["error"];
 }
 
-/** A pending row is not stored, so that a cancelled resume cannot hide what an earlier sitting finished. */
+/** A pending row is not stored, so that a cancelled resume cannot hide what was finished before it. */
 export function saveRowEnding(store: Store, phase: string, row: number, { state, output, error }: RowEnding): void {
   if (state !== "pending") store.put(KIND, `${phase}/${row}`, { state, output, error });
 }

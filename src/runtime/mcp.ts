@@ -4,7 +4,7 @@ import { once } from "../contracts/async.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import type { Tool, ToolSecurity } from "../contracts/tool.js";
 import type { Scope, ToolLoader } from "../supervisor/scope.js";
-import type { Address } from "../tools/mcp/server.js";
+import type { McpAddress } from "../tools/mcp/server.js";
 import { MCP_TOOLS } from "../tools/names.js";
 import { CHANGES_WORKSPACE } from "../tools/security.js";
 
@@ -49,7 +49,7 @@ export function mcpLoaders(scope: Scope, onClose: (close: () => unknown) => void
 function addressOf(
   { command = "", args = [], env, cwd = ".", url, headers, type, transport, transportType }: McpServerSettings,
   scope: Scope,
-): Address {
+): McpAddress {
   if (url) return { url, headers, sse: [type, transport, transportType].includes("sse") };
   return { command: () => scope.guard.confine({ command, args, env, cwd: resolve(scope.workspace.workdir, cwd) }) };
 }

@@ -21,7 +21,7 @@ import { budgetFor, budgetWithin, mergeBudgets } from "../runtime/runs/budget.js
 import { estimateRun, type RunOptions, startRun } from "../runtime/runs/runs.js";
 import { Account } from "../supervisor/account.js";
 import { Roots } from "./access.js";
-import { NO_MODEL, Setup } from "./setup.js";
+import { NO_MODEL, SharedSupervisor } from "./setup.js";
 
 const MAX_OPEN_CALLS = 8;
 const LISTED_ROUTES = 200;
@@ -57,7 +57,7 @@ const runSchema = z.strictObject({
 export async function serveMcp(settings: Settings, { signal, log, ...options }: McpOptions): Promise<void> {
   const asked = mergeBudgets(validated(budgetSchema, options.budget, "budget"));
   const roots = new Roots(await Promise.all(options.roots.map((root) => existingFolder(root))));
-  const setup = await Setup.open(settings, asked);
+  const setup = await SharedSupervisor.open(settings, asked);
   try {
     const { budget, notices } = budgetFor(asked, setup.hasModel ? [await setup.supervisor.describe()] : [], undefined);
     for (const line of setup.hasModel ? notices : [NO_MODEL]) log(line);
@@ -129,7 +129,7 @@ class Desk {
   readonly #open = new Set<Promise<unknown>>();
 
   constructor(
-    private readonly setup: Setup,
+    private readonly setup: SharedSupervisor,
     private readonly roots: Roots,
     private readonly account: Account,
   ) {}

@@ -12,8 +12,8 @@ import { messageOf, TroupeError } from "../contracts/errors.js";
 import { formatUsage } from "../contracts/format.js";
 import type { Budget } from "../contracts/usage.js";
 import { type EventLog, readEvents } from "../runtime/runs/event-log.js";
+import { Shutdown } from "../runtime/runs/execution.js";
 import { estimateRun, type Run, type RunOptions, resumeRun, startRun } from "../runtime/runs/runs.js";
-import { Shutdown } from "../runtime/runs/sitting.js";
 import { sessionDir } from "../store/session.js";
 import type { Gate } from "../supervisor/gate.js";
 import type { Supervisor } from "../supervisor/supervisor.js";
@@ -25,7 +25,7 @@ import { refusal } from "./refusal.js";
 import { RunList } from "./run-list.js";
 import type { ListQuery, RunSummary, RunView, Status, Transcript } from "./schemas.js";
 import { ServerAccount } from "./server-account.js";
-import { NO_MODEL, Setup } from "./setup.js";
+import { NO_MODEL, SharedSupervisor } from "./setup.js";
 import { readTranscript } from "./transcript.js";
 
 export interface RunsOptions {
@@ -61,7 +61,7 @@ export class Runs {
   #closing = false;
 
   constructor(
-    private setup: Setup,
+    private setup: SharedSupervisor,
     private readonly options: RunsOptions,
   ) {
     this.#account = new ServerAccount(options.budget);
@@ -127,7 +127,7 @@ export class Runs {
 
   async get(idOrLast: string): Promise<RunView> {
     const { record, report, ...summary } = await this.#read(idOrLast);
-    // While a resumed run goes on, and after it was killed, the stored report is an earlier sitting's.
+    // While a resumed run goes on, and after it was killed, the stored report is the one from before the resume.
     if (record.state === "running" || !report) return { ...summary, result: null };
     const dismissals = await dismissalsNow(this.#sessionsDir, record.id, record.project);
     const findings = findingCounts(currentFindings(report, dismissals)).open;
@@ -177,7 +177,7 @@ export class Runs {
     }
     const old = this.setup;
     if (old.hasModel && isDeepStrictEqual(settings, old.supervisor.settings)) return;
-    this.setup = await Setup.open(settings, this.options.budget);
+    this.setup = await SharedSupervisor.open(settings, this.options.budget);
     this.setup.supervisor.takeOverFrom(old.supervisor);
     await old.release();
   }

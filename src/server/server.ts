@@ -12,7 +12,7 @@ import { isWildcard, ownHosts, Roots, urlHost } from "./access.js";
 import { buildApp } from "./app.js";
 import { Metrics } from "./metrics.js";
 import { Runs } from "./runs.js";
-import { Setup } from "./setup.js";
+import { SharedSupervisor } from "./setup.js";
 
 /** When the server stops, readers have this long to take a run's last events. */
 const DRAIN_MS = 250;
@@ -56,7 +56,14 @@ export async function startServer(
   if (settings.strict) await assertLoopback(`http://${urlHost(host)}`);
   const roots = new Roots(await Promise.all(rest.roots.map(existingFolder)));
   const metrics = new Metrics();
-  const runs = new Runs(await Setup.open(settings, budget), { roots, budget, maxRuns, allowChecks, metrics, log });
+  const runs = new Runs(await SharedSupervisor.open(settings, budget), {
+    roots,
+    budget,
+    maxRuns,
+    allowChecks,
+    metrics,
+    log,
+  });
   const app = buildApp(runs, metrics, { token, hosts: ownHosts(host, allowedHosts), roots });
   // Replacing the global Request and Response would change them for the providers too.
   const http = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));

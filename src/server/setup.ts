@@ -21,7 +21,7 @@ const NO_PROVIDER: Provider = {
 };
 
 /** One reading of the settings, with its provider, gate and threads. It lasts until its last holder lets go. */
-export class Setup {
+export class SharedSupervisor {
   #holders = 1;
 
   private constructor(
@@ -30,7 +30,7 @@ export class Setup {
   ) {}
 
   /** Refuses a model under which the server's budget could not be kept. The caller is the first holder. */
-  static async open(settings: Settings, budget: Budget): Promise<Setup> {
+  static async open(settings: Settings, budget: Budget): Promise<SharedSupervisor> {
     const hasModel = (await findProvider(settings)) !== undefined;
     const supervisor = await startSupervisor(settings, hasModel ? {} : { provider: NO_PROVIDER });
     const account = new Account("server", budget);
@@ -40,7 +40,7 @@ export class Setup {
       await supervisor.close();
       throw error;
     }
-    return new Setup(supervisor, hasModel);
+    return new SharedSupervisor(supervisor, hasModel);
   }
 
   /** A setting that would keep a resume from using the answers which the run has paid for. */

@@ -2,7 +2,7 @@ import { remembered } from "./cache.js";
 import type { Followed } from "./flow/follow.js";
 import type { Inspected } from "./inspect.js";
 import type { Linked } from "./link.js";
-import type { Run } from "./pool.js";
+import type { RunOnThread } from "./pool.js";
 import { isText, type SourceFile, type SurveyOptions } from "./types.js";
 
 interface FollowAllRequest extends Pick<SurveyOptions, "flowRules"> {
@@ -15,7 +15,7 @@ interface FollowAllRequest extends Pick<SurveyOptions, "flowRules"> {
 }
 
 /** Runs the flow pass on a worker, unless the cache holds its result for the same files and rules. */
-export function followAll(run: Run, request: FollowAllRequest): Promise<Followed> {
+export function followAll(run: RunOnThread, request: FollowAllRequest): Promise<Followed> {
   const { dir, inspected, linked, setAside, cache, flowRules } = request;
   const { routes, imports } = linked;
   const used = new Set([...imports.flatMap(([, targets]) => targets), ...routes.map(({ file }) => file)]);

@@ -5,7 +5,7 @@ import { textSecretsIn } from "./flow/text-secrets.js";
 import { FRAMEWORKS } from "./frameworks/index.js";
 import { grammarOf } from "./packs/index.js";
 import { isTest } from "./paths.js";
-import { type Content, readContent } from "./read.js";
+import { type FileContent, readContent } from "./read.js";
 import { type Signs, signsOf } from "./roles/signs.js";
 import { templateNamesIn } from "./roles/templates.js";
 import { type Parsed, parse } from "./syntax/parse.js";
@@ -22,7 +22,7 @@ export interface ProgramText extends Partial<Pick<Parsed, "code" | "summary">> {
   cacheFile?: string;
 }
 
-export interface Inspected extends Omit<Content, "text">, Partial<Pick<Parsed, "outline" | "links">>, ProgramText {
+export interface Inspected extends Omit<FileContent, "text">, Partial<Pick<Parsed, "outline" | "links">>, ProgramText {
   path: string;
   cached?: boolean;
   /** There for every file that was read as text. */

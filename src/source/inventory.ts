@@ -1,7 +1,7 @@
 import { MessageChannel } from "node:worker_threads";
 import { ignore } from "../contracts/async.js";
 import type { Inspected } from "./inspect.js";
-import type { Run } from "./pool.js";
+import type { RunOnThread } from "./pool.js";
 import { LEFT_OUT, type SurveyOptions } from "./types.js";
 import { FILES_PER_BATCH, type ListedFile, type WalkRequest } from "./walk.js";
 
@@ -16,7 +16,7 @@ export interface Inventory {
 }
 
 /** Walks the tree on one thread, while the others already read and parse what it has found. */
-export async function inventory(run: Run, request: InventoryRequest): Promise<Inventory> {
+export async function inventory(run: RunOnThread, request: InventoryRequest): Promise<Inventory> {
   const { dir, cache, committed, include, exclude, ownFiles, base, onProgress } = request;
   const results = new Map<string, Inspected>();
   const started = new Set<string>();

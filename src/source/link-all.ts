@@ -2,11 +2,11 @@ import { remembered } from "./cache.js";
 import { distancesFrom } from "./graph.js";
 import type { Inspected } from "./inspect.js";
 import type { Linked } from "./link.js";
-import type { Run } from "./pool.js";
+import type { RunOnThread } from "./pool.js";
 import { roleByName } from "./roles/names.js";
 
 /** Links the files of a survey on a worker, unless the cache holds the result for the same files. */
-export function linkAll(run: Run, dir: string, inspected: Inspected[], cache?: string): Promise<Linked> {
+export function linkAll(run: RunOnThread, dir: string, inspected: Inspected[], cache?: string): Promise<Linked> {
   const link = (): Promise<Linked> => linkApplication(run, dir, inspected);
   if (!cache) return link();
   const inputs = inspected.map(({ path, hash, reason }) => [path, hash, reason]);
@@ -22,7 +22,7 @@ export function withImportedTests(inspected: Inspected[], { imports }: Linked): 
   return inspected.map((file) => (file.ifImported && reached.has(file.path) ? { ...file, ...file.ifImported } : file));
 }
 
-async function linkApplication(run: Run, dir: string, inspected: Inspected[]): Promise<Linked> {
+async function linkApplication(run: RunOnThread, dir: string, inspected: Inspected[]): Promise<Linked> {
   const link = (files: Inspected[]): Promise<Linked> =>
     run("link", { dir, sources: files.map(({ path, links, code, cacheFile }) => ({ path, links, code, cacheFile })) });
   const linked = await link(inspected);

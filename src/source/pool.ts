@@ -11,7 +11,7 @@ const MAX_DEFAULT_THREADS = 8;
 const THREAD_LIMITS = { stackSizeMb: 32, maxOldGenerationSizeMb: 1536, maxYoungGenerationSizeMb: 24 };
 
 type Tasks = typeof tasks;
-export type Run = <Name extends keyof Tasks>(
+export type RunOnThread = <Name extends keyof Tasks>(
   name: Name,
   task: Parameters<Tasks[Name]>[0],
   transferList?: MessagePort[],
@@ -19,7 +19,7 @@ export type Run = <Name extends keyof Tasks>(
 
 /** The threads of one survey. */
 export interface Threads {
-  run: Run;
+  run: RunOnThread;
   /** Ends the threads, which must be idle, and so gives back at once the memory that their tasks left. Later tasks get new ones. */
   renew(): Promise<void>;
 }
@@ -38,7 +38,7 @@ export async function withPool<T>(
   const broken = new Promise<never>((_, reject) => {
     fail = reject;
   });
-  const run: Run = async (name, task, transferList) => {
+  const run: RunOnThread = async (name, task, transferList) => {
     if (isOver) throw new Error("The survey has ended.");
     pool ??= newPool(workers).on("error", fail);
     return pool.run(task, { name, transferList });

@@ -12,14 +12,14 @@ import { LEFT_OUT, type SourceFile } from "./types.js";
 const MAX_FILE_BYTES = 2 * 1024 * 1024;
 const SNIFFED_LENGTH = 8000;
 
-export interface Content extends Pick<SourceFile, "state" | "reason" | "hash" | "bytes" | "lines"> {
+export interface FileContent extends Pick<SourceFile, "state" | "reason" | "hash" | "bytes" | "lines"> {
   text?: string;
   /** It is in an encoding that has no byte-order mark and is not UTF-8, so only its ASCII reads right. */
   garbled?: boolean;
 }
 
 /** Reads a file, and gives its text unless it is binary, too large or a key. Never throws. */
-export function readContent(dir: string, path: string): Content {
+export function readContent(dir: string, path: string): FileContent {
   try {
     const file = `${dir}/${path}`;
     const bytes = statSync(file).size;

@@ -30,11 +30,11 @@ export interface Survey {
  *
  * Files in the first three states go into shards. All but `parsed` and `text` have a `reason`.
  */
-export type FileState = "parsed" | "partial" | "text" | "skipped" | "failed";
+export type ParseState = "parsed" | "partial" | "text" | "skipped" | "failed";
 
 export interface SourceFile {
   path: string;
-  state: FileState;
+  state: ParseState;
   reason?: string;
   role: Role;
   /** The evidence for its role, such as "in a folder of tests". */

@@ -14,13 +14,13 @@ export interface SnapshotLimits {
 
 const LIMITS: SnapshotLimits = { fileBytes: MIB, sessionBytes: 64 * MIB };
 
-export type FileState =
+export type FileSnapshot =
   | { state: "absent" }
   | { state: "kept"; hash: string; bytes: number; mode: number }
   | { state: "lost"; reason: string };
 
 /** A file, by its real path, as it was before one change. Changes are numbered from 1. */
-export type Snapshot = FileState & { change: number; path: string };
+export type Snapshot = FileSnapshot & { change: number; path: string };
 
 /** A session's record of the files that its tools changed. */
 export class Snapshots {
@@ -52,7 +52,7 @@ export class Snapshots {
     return snapshot;
   }
 
-  async #keep(path: string, all: readonly Snapshot[]): Promise<FileState> {
+  async #keep(path: string, all: readonly Snapshot[]): Promise<FileSnapshot> {
     const { fileBytes, sessionBytes } = this.limits;
     const found = await stat(path).catch(() => undefined);
     if (!found) return { state: "absent" };

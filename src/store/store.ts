@@ -4,7 +4,7 @@ import { asTroupeError, type TroupeError } from "../contracts/errors.js";
 import type { ListOptions, StepRow, StoreMode, Value, Write } from "./protocol.js";
 import { callStore } from "./thread.js";
 
-export interface Entry<T> {
+export interface StoredValue<T> {
   seq: number;
   key: string;
   value: T;
@@ -82,16 +82,16 @@ export class Store {
   }
 
   /** In the order in which the keys were first written. */
-  async list<T>(kind: string, options: ListOptions = {}): Promise<Entry<T>[]> {
+  async list<T>(kind: string, options: ListOptions = {}): Promise<StoredValue<T>[]> {
     await this.durable().catch(ignore);
     const rows = await this.world.call("list", this.handle, kind, options);
     return rows.map(({ seq, key, value }) => ({ seq, key, value: decode<T>(value) }));
   }
 
   /** The same, a page at a time, for a kind that may have very many records. */
-  async *each<T>(kind: string): AsyncGenerator<Entry<T>> {
+  async *each<T>(kind: string): AsyncGenerator<StoredValue<T>> {
     for (let afterSeq: number | undefined = 0; afterSeq !== undefined; ) {
-      const page: Entry<T>[] = await this.list<T>(kind, { afterSeq, limit: PAGE_SIZE });
+      const page: StoredValue<T>[] = await this.list<T>(kind, { afterSeq, limit: PAGE_SIZE });
       yield* page;
       afterSeq = page[PAGE_SIZE - 1]?.seq;
     }

@@ -2,7 +2,7 @@ import type { AgentEventBody, EventSource } from "../bus/events.js";
 import type { MessageBody } from "../contracts/message.js";
 import type { Conversation, RunProgress } from "../conversation/conversation.js";
 import type { AnswerChecker } from "../engine/answer-checker.js";
-import type { AgentRef, AgentSetup, RunOptions, RunTrace } from "./scope.js";
+import type { AgentRef, AgentRunOptions, AgentSetup, RunTrace } from "./scope.js";
 
 /** What a run gives the work that it does. */
 export interface RunControl extends EventSource {
@@ -21,7 +21,7 @@ export interface ActiveRun extends RunControl {
   readonly setup: AgentSetup;
   readonly conversation: Conversation;
   readonly progress: RunProgress;
-  readonly options: RunOptions;
+  readonly options: AgentRunOptions;
   /** `request` as it was sent, before a schema was added. */
   readonly prompt?: MessageBody;
   /** The message that the run answers. Absent where it only compacts. */

@@ -20,10 +20,10 @@ import { AgentRun } from "./run.js";
 import type {
   AgentOptions,
   AgentRef,
+  AgentRunOptions,
   AwakeAgent,
   BranchOptions,
   Rights,
-  RunOptions,
   Scope,
   SendOptions,
 } from "./scope.js";
@@ -198,7 +198,10 @@ export class Agent implements AgentRef {
     return this.#waking;
   }
 
-  send<Output = undefined>(prompt: Prompt, options: SendOptions<Output> & RunOptions = {}): Promise<RunResult<Output>> {
+  send<Output = undefined>(
+    prompt: Prompt,
+    options: SendOptions<Output> & AgentRunOptions = {},
+  ): Promise<RunResult<Output>> {
     return this.#post((run) => answerPrompt(run, prompt, options), options).result.promise as Promise<
       RunResult<Output>
     >;

@@ -17,11 +17,11 @@ import { compact } from "./compaction.js";
 import { handOver, speakerSetup } from "./handoffs.js";
 import { takeNotes } from "./relatives.js";
 import { findEarlierRun } from "./replay.js";
-import type { AwakeAgent, RunOptions } from "./scope.js";
+import type { AgentRunOptions, AwakeAgent } from "./scope.js";
 
 const BAD_REPLIES: ReadonlySet<ErrorKind> = new Set(["refused", "truncated", "invalid-output"]);
 
-export async function answerPrompt(control: RunControl, given: Prompt, options: RunOptions): Promise<RunResult> {
+export async function answerPrompt(control: RunControl, given: Prompt, options: AgentRunOptions): Promise<RunResult> {
   const prompt = bodyOf(given);
   const { agent } = control;
   const { schema, lastResort, key } = options;

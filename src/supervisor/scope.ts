@@ -137,7 +137,7 @@ export interface SendOptions<Output = unknown> {
 }
 
 /** What the runtime's own callers may add to a message. */
-export interface RunOptions extends SendOptions {
+export interface AgentRunOptions extends SendOptions {
   /** False for the runs that write a compaction's summary. */
   compacts?: boolean;
   /** No message will follow this one, and nothing will fork its answer. */
@@ -203,5 +203,5 @@ export interface AgentRef {
   actAs(speaker: AgentRef | undefined): void;
   /** A child for a tool call, or for the runtime's own use: a fork from `step`, or a fresh agent. */
   child(options: AgentOptions, step?: Step): AgentRef;
-  send(prompt: Prompt, options?: RunOptions): Promise<RunResult>;
+  send(prompt: Prompt, options?: AgentRunOptions): Promise<RunResult>;
 }

@@ -91,7 +91,7 @@ export interface Vocabulary {
 }
 
 /** All that a conversation freezes, as far as a plan chooses it. */
-export interface Setup {
+export interface AgentChoice {
   /** Absent: the default service. */
   service?: string;
   model: string;
@@ -131,7 +131,7 @@ export interface TaskRequest {
   /** A task that was interrupted goes on from its last paid turn when this comes again. */
   id: string;
   label: string;
-  setup: Setup;
+  setup: AgentChoice;
   /** Tasks that are given the same object share its warm prefix. */
   from?: Conversation;
   /** `from` is another service's or model's, so only what was written in it can be used. */
@@ -174,10 +174,10 @@ export interface Profile {
 
 export interface Executor {
   /** How many tasks of one phase are worth having open. */
-  width(setup: Setup): number;
-  profile(setup: Setup): Promise<Profile>;
+  width(setup: AgentChoice): number;
+  profile(setup: AgentChoice): Promise<Profile>;
   /** Rejects with a `TroupeError`. */
   execute(request: TaskRequest): Promise<Answer>;
   /** The digest of what this call gives now. It calls no model. */
-  observe(setup: Setup, call: Omit<Observation, "digest">): Promise<string>;
+  observe(setup: AgentChoice, call: Omit<Observation, "digest">): Promise<string>;
 }

@@ -9,7 +9,7 @@ import type { Store } from "../store/store.js";
 import { droppedFrom, type Ending, outputOf, type Task } from "./board.js";
 import { type Briefing, briefingOf } from "./briefing.js";
 import { checkCommand } from "./checks.js";
-import type { Answer, Corpus, Executor, Observation, Profile, Setup, TreeOrder } from "./inputs.js";
+import type { AgentChoice, Answer, Corpus, Executor, Observation, Profile, TreeOrder } from "./inputs.js";
 import type { Phase } from "./plan.js";
 import type { Prompts } from "./prompts.js";
 import type { Reference } from "./references.js";
@@ -23,7 +23,7 @@ const DISCARDED_KIND = "discarded";
 /** A task with its prompt written and its keys worked out. */
 export interface Prepared {
   task: Task;
-  setup: Setup;
+  setup: AgentChoice;
   /** The start of its message, where that is sent apart because other tasks share it. */
   opening?: string;
   prompt: string;
@@ -89,7 +89,7 @@ export class Memory {
     private readonly prompts: Prompts,
   ) {}
 
-  setupOf(phase: Phase): Setup {
+  setupOf(phase: Phase): AgentChoice {
     const { service, model = this.options.model, shown: tools, tier } = phase;
     return { service, model, tools, batch: tier === "batch" || undefined };
   }
@@ -198,7 +198,7 @@ export class Memory {
   }
 
   /** Whether every file that a briefing saw is present, in scope and allowed now. */
-  async #mayReplay(setup: Setup, { conversation, observations, manifest, seen }: KeptBriefing): Promise<boolean> {
+  async #mayReplay(setup: AgentChoice, { conversation, observations, manifest, seen }: KeptBriefing): Promise<boolean> {
     const { corpus, snapshot } = this.options;
     if (seen) return snapshot.mayShow(seen);
     // Without that list, the files are those of its manifest that it names, and the others that it opened.
@@ -248,12 +248,12 @@ export class Memory {
     return this.#discarded;
   }
 
-  async #giveTheSame(setup: Setup, calls: readonly Observation[]): Promise<boolean> {
+  async #giveTheSame(setup: AgentChoice, calls: readonly Observation[]): Promise<boolean> {
     const now = await this.#observe(setup, calls);
     return calls.every((then, index) => then.digest === now[index]);
   }
 
-  #observe(setup: Setup, calls: readonly Observation[]): Promise<string[]> {
+  #observe(setup: AgentChoice, calls: readonly Observation[]): Promise<string[]> {
     return Promise.all(calls.map((call) => this.options.executor.observe(setup, call)));
   }
 

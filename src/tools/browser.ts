@@ -2,7 +2,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { ignore } from "../contracts/async.js";
-import { type RunOptions, runProcess } from "../process/start.js";
+import { type ProcessOptions, runProcess } from "../process/start.js";
 
 const CLOSE_TIMEOUT_MS = 5000;
 
@@ -23,7 +23,7 @@ export async function renderPage(
   // agent-browser takes settings, programs to run among them, from its working directory, so that is an empty one.
   const cwd = await mkdtemp(join(tmpdir(), "troupe-"));
   const session = ["--session", basename(cwd), "--allowed-domains", url.hostname];
-  const browse = async (args: string[], options: RunOptions = { signal }): Promise<string> => {
+  const browse = async (args: string[], options: ProcessOptions = { signal }): Promise<string> => {
     const { code, stdout, stderr } = await runProcess(
       { command: "agent-browser", args: [...session, ...args], cwd },
       options,

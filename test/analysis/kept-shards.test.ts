@@ -52,15 +52,15 @@ test("a session keeps any layout, and cuts anew only the shards that no longer h
   onTestFinished(() => store.close());
   const shard = (...files) => ({ id: files[0], path: ".", files, bytes: 300, risk: 0 });
   store.put("shards", "layout", [shard("a", "d"), shard("b", "e"), shard("c", "f")]);
-  const sitting = async (files, purpose?) =>
+  const shardsFor = async (files, purpose?) =>
     (await KeptShards.open(store, purpose))
       .shardsOf({ dir, files, routes: [], functions: [], leads: [] }, { maxBytes: 1000 })
       .map(({ files }) => files.join());
 
   const all = [..."abcdef"].map((path) => file(path));
-  expect(await sitting(all)).toEqual(["a,d", "b,e", "c,f"]);
+  expect(await shardsFor(all)).toEqual(["a,d", "b,e", "c,f"]);
   const [a, , c, d, e, f] = all;
-  expect(await sitting([a, c, d, e, f, file("g")], "look")).toEqual(["a,d", "c,f", "e,g"]);
-  expect(await sitting([a, file("b", 900), c, d, e, f])).toEqual(["a,d", "b", "c,f", "e"]);
-  expect(await sitting(all)).toEqual(["a,d", "b", "c,f", "e"]);
+  expect(await shardsFor([a, c, d, e, f, file("g")], "look")).toEqual(["a,d", "c,f", "e,g"]);
+  expect(await shardsFor([a, file("b", 900), c, d, e, f])).toEqual(["a,d", "b", "c,f", "e"]);
+  expect(await shardsFor(all)).toEqual(["a,d", "b", "c,f", "e"]);
 });

@@ -84,18 +84,18 @@ test("a cancelled run stays in the conversation with its calls answered, for the
 test("a session keeps an undo, and goes on under another model and system prompt", async () => {
   const simulator = await simulate(recite);
   const sessionsDir = folder();
-  const sitting = (settings = {}) => openChat(simulator, { session: "notes" }, { sessionsDir, ...settings });
-  const first = await sitting();
+  const openNotes = (settings = {}) => openChat(simulator, { session: "notes" }, { sessionsDir, ...settings });
+  const first = await openNotes();
   for (const prompt of ["a", "b", "c"]) await first.say(prompt);
   await first.chat.undo();
   await first.chat.close();
 
-  const second = await sitting();
+  const second = await openNotes();
   expect(await second.chat.undo()).toBe("b");
   expect(await second.say("d")).toBe("a,d");
   await second.chat.close();
 
-  const third = await sitting({ model: "claude-sonnet-4-6", systemPrompt: "Be brief." });
+  const third = await openNotes({ model: "claude-sonnet-4-6", systemPrompt: "Be brief." });
   expect(await third.say("e")).toBe("a,d,e");
   expect(simulator.requests.at(-1)).toMatchObject({
     model: "claude-sonnet-4-6",

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { packagePath } from "../../contracts/package.js";
 import type { Outline } from "./outline.js";
-import { type Content, Html, html } from "./views/html.js";
+import { Html, type HtmlContent, html } from "./views/html.js";
 
 export interface DocumentExtras {
   /** The names of more style sheets in `assets/`. */
@@ -14,8 +14,8 @@ export interface DocumentExtras {
 /** One file, whose policy lets it load nothing and run only its own script. */
 export function documentOf(
   { title, facts }: Pick<Outline, "title" | "facts">,
-  state: Content,
-  body: Content,
+  state: HtmlContent,
+  body: HtmlContent,
   { styles = [], script = false }: DocumentExtras = {},
 ): string {
   const css = ["report.css", ...styles].map((name) => shippedText("assets", name)).join("");

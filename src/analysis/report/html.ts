@@ -22,7 +22,7 @@ import { costChart, timelineChart } from "./views/charts.js";
 import { filesView } from "./views/files.js";
 import { type FindingViewOptions, findingView, type ShownFinding } from "./views/finding.js";
 import { findingIndex } from "./views/finding-index.js";
-import { type Content, type Html, html } from "./views/html.js";
+import { type Html, type HtmlContent, html } from "./views/html.js";
 import { badge, meter, panel, tile } from "./views/parts.js";
 import { cacheTile, findingsTile, readTile, spendTile } from "./views/tiles.js";
 
@@ -30,7 +30,7 @@ import { cacheTile, findingsTile, readTile, spendTile } from "./views/tiles.js";
 const UNFOLDED_FINDINGS = 3;
 
 /** A section, with what only HTML can draw above its blocks. */
-type HtmlSection = Section & { view?: Content };
+type HtmlSection = Section & { view?: HtmlContent };
 
 function tilesOf(report: RunReport): Html {
   const { files, routes, model, usage } = report;
@@ -53,7 +53,7 @@ function tilesOf(report: RunReport): Html {
 function findingsView(
   findings: readonly ShownFinding[],
   optionsOf: (finding: ShownFinding) => FindingViewOptions,
-): Content {
+): HtmlContent {
   const open = findings.length <= UNFOLDED_FINDINGS;
   const views = inReadingOrder(findings).map((finding) => findingView(finding, { open, ...optionsOf(finding) }));
   return findings.length > 0 && findingIndex(findings, views);

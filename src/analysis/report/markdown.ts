@@ -3,8 +3,8 @@ import { excerptOf, remarksOf, traitsOf } from "./finding-parts.js";
 import {
   type Block,
   type Cell,
-  type Item,
   type Outline,
+  type OutlineItem,
   placeOf,
   type Section,
   type Table,
@@ -71,7 +71,7 @@ function tableText({ columns, groups }: Table): string {
     .join("\n\n");
 }
 
-function itemText({ title, place, text }: Item): string {
+function itemText({ title, place, text }: OutlineItem): string {
   const head = `- **${inline(textOfCell(title))}**${place ? ` ${codeSpan(place)}` : ""}`;
   return text ? `${head}  \n${paragraphs(text).replace(/^(?=.)/gm, "  ")}` : head;
 }

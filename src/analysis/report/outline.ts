@@ -18,7 +18,7 @@ export interface Table {
   groups: { title?: string; note?: string; rows: Cell[][] }[];
 }
 
-export interface Item {
+export interface OutlineItem {
   title: Cell;
   /** Such as `src/app.ts:12`. */
   place?: string;
@@ -29,7 +29,7 @@ export type Block =
   | Table
   | { kind: "prose"; text: string; tone?: Tone; language?: "markdown" }
   | { kind: "code"; text: string; language?: "diff" }
-  | { kind: "list"; items: Item[] }
+  | { kind: "list"; items: OutlineItem[] }
   | { kind: "findings"; findings: Finding[] };
 
 export interface Section {

@@ -1,7 +1,7 @@
 import { withoutCiCommands } from "../../contracts/ci-commands.js";
 import type { Finding, Severity } from "../result.js";
 import { excerptOf, remarksOf, traitsOf } from "./finding-parts.js";
-import { type Block, type Item, type Outline, placeOf, type Tone, textOfCell, toneOfCell } from "./outline.js";
+import { type Block, type Outline, type OutlineItem, placeOf, type Tone, textOfCell, toneOfCell } from "./outline.js";
 import { indented, paint, type Screen, tableLines, wrap } from "./terminal.js";
 import { visible, visibleLine } from "./visible.js";
 
@@ -24,7 +24,7 @@ function proseLines(text: string, screen: Screen, tone?: Tone): string[] {
   return wrap(text.trim(), Math.min(screen.width, WIDEST_PROSE)).map((line) => paint(screen, tone, line));
 }
 
-function itemLines({ title, place, text }: Item, screen: Screen): string[] {
+function itemLines({ title, place, text }: OutlineItem, screen: Screen): string[] {
   const lines = proseLines(textOfCell(title), screen, toneOfCell(title) ?? "strong");
   if (place) lines.push(`${lines.pop()}  ${paint(screen, "accent", visibleLine(place))}`);
   return [...lines, ...indented(text ? proseLines(text, narrowed(screen)) : [])];

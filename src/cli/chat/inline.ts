@@ -6,7 +6,7 @@ const LINE_END = "\x1b[0m\x1b]8;;\x07\r\n";
 const ERASE_LINE = "\x1b[2K";
 const ERASE_BELOW = "\x1b[J";
 
-export interface Frame {
+export interface ScreenUpdate {
   /** Printed once, above the live lines, and then the terminal's own. */
   finished: string[];
   /** They replace the last frame's. No more than `room`, and none wider than the screen. */
@@ -27,7 +27,7 @@ export class InlineTui extends TUI {
 
   constructor(
     terminal: Terminal,
-    private readonly frame: (width: number, room: number) => Frame,
+    private readonly frame: (width: number, room: number) => ScreenUpdate,
   ) {
     super(terminal);
   }

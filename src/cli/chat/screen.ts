@@ -13,7 +13,7 @@ import {
 } from "@earendil-works/pi-tui";
 import { abortable, deferred } from "../../contracts/async.js";
 import { printable } from "../../contracts/text.js";
-import { type Frame, InlineTui } from "./inline.js";
+import { InlineTui, type ScreenUpdate } from "./inline.js";
 import { clip, type Drawing, NARROWEST } from "./layout.js";
 import { accent, dim, listTheme } from "./theme.js";
 import { Transcript } from "./transcript.js";
@@ -137,7 +137,7 @@ export class Screen {
     });
   }
 
-  #frame(width: number, room: number): Frame {
+  #frame(width: number, room: number): ScreenUpdate {
     const bottom = this.#closing ? [] : this.#bottom(width).slice(-room);
     const { finished, live } = this.transcript.take(width, room - bottom.length);
     return { finished, live: [...live, ...bottom] };

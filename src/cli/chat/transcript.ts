@@ -1,4 +1,4 @@
-import type { Frame } from "./inline.js";
+import type { ScreenUpdate } from "./inline.js";
 import { clip, type Drawing, NARROWEST } from "./layout.js";
 
 interface Block {
@@ -45,7 +45,7 @@ export class Transcript {
   }
 
   /** Hands over what is final, and the older drafts if there is no room for them. Of a tall draft, its end is shown. */
-  take(width: number, room: number): Frame {
+  take(width: number, room: number): ScreenUpdate {
     const finished: string[][] = [];
     const changing = this.#blocks.findLast(({ draft }) => draft);
     for (let [first] = this.#blocks; first && first !== changing; [first] = this.#blocks) {

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { Progress } from "../../bench/sweep.js";
+import type { SweepProgress } from "../../bench/sweep.js";
 import { printable } from "../../contracts/text.js";
 import { EXIT, interruption, note } from "../exit.js";
 import { example, parseNumber } from "../flags.js";
@@ -60,7 +60,7 @@ async function runBenchCommand(flags: BenchFlags, command: Command): Promise<voi
   const { concurrency, workload, turns, replyTokens, prefixTokens } = flags;
   const budget = budgetOf(flags);
   const textOf = narrator();
-  const onProgress = (progress: Progress): void => {
+  const onProgress = (progress: SweepProgress): void => {
     const text = textOf(progress);
     if (text) process.stderr.write(printable(text));
   };

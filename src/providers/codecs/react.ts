@@ -3,7 +3,7 @@ import { bracketed } from "../../contracts/brackets.js";
 import type { WrittenCall } from "../../contracts/codec.js";
 import { isMapping } from "../../contracts/data.js";
 import type { ToolSpec } from "../../contracts/message.js";
-import type { Output, Reader, StreamingCodec } from "./reader.js";
+import type { Reader, StreamingCodec, TextSink } from "./reader.js";
 import { exampleCall, listTools, mendedJson } from "./syntax.js";
 
 /** A label at the start of a line, perhaps in bold or as a heading, perhaps on the first line of a fence. */
@@ -41,7 +41,7 @@ class LabelReader implements Reader {
 
   constructor(
     private readonly tools: readonly ToolSpec[],
-    private readonly output: Output,
+    private readonly output: TextSink,
   ) {}
 
   push(delta: string): void {

@@ -2,7 +2,7 @@ import type { Codec, WrittenCall } from "../../contracts/codec.js";
 import type { ToolSpec } from "../../contracts/message.js";
 import type { ReplySink } from "../../contracts/provider.js";
 
-export type Output = Pick<ReplySink, "text" | "thinking">;
+export type TextSink = Pick<ReplySink, "text" | "thinking">;
 
 /** Reads one reply as it streams. What it gives out does not depend on how the reply was split. */
 export interface Reader {
@@ -12,7 +12,7 @@ export interface Reader {
 }
 
 export interface StreamingCodec extends Omit<Codec, "parse" | "openers"> {
-  reader(tools: readonly ToolSpec[], output: Output): Reader;
+  reader(tools: readonly ToolSpec[], output: TextSink): Reader;
 }
 
 /** An opener is looked for in this many characters, whitespace included. */

@@ -37,7 +37,7 @@ export async function spawnChatAgent(job: Job, equipment: ChatEquipment): Promis
 }
 
 /**
- * A conversation's frame is frozen, but people change models, install skills and upgrade between two sittings. Then the
+ * A conversation's frame is frozen, but people change models, install skills and upgrade before they resume. Then the
  * stored messages start a new conversation, without the thinking that was bound to the old one.
  */
 async function carryOver(job: Job, equipment: ChatEquipment): Promise<void> {

@@ -27,7 +27,7 @@ export class OwnTree {
     this.state = base;
   }
 
-  /** Takes up the changes of an earlier sitting. False if they no longer fit. */
+  /** Takes up the changes made before a resume. False if they no longer fit. */
   async restore(diff: string): Promise<boolean> {
     const state = await this.trees.shadow.merge(this.base, diff);
     this.state = state ?? this.base;

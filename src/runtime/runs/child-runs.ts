@@ -56,7 +56,7 @@ export function childRequest(parent: RunRequest, own: RunRequestInput): RunReque
  */
 export class ChildRuns {
   readonly #open = new Map<string, Promise<RunReport>>();
-  /** The last report of each one that ran in this sitting. */
+  /** The last report of each one that ran since the parent started or was resumed. */
   readonly #reports = new Map<string, RunReport>();
 
   constructor(
@@ -83,7 +83,7 @@ export class ChildRuns {
     return report;
   }
 
-  /** The requests of those that an earlier sitting left unfinished, and that this one has not tried again. */
+  /** The requests of those that were unfinished when the parent was resumed, and have not been tried again. */
   async leftOver(): Promise<RunRequestInput[]> {
     const { store } = this.context.job.scope.session as Session;
     const requests: RunRequestInput[] = [];

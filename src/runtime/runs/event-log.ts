@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { TroupeEvent } from "../../bus/events.js";
 import { abortable, type Deferred, deferred, ignore } from "../../contracts/async.js";
 import { shortened } from "../../contracts/text.js";
-import { type Entry, Store } from "../../store/store.js";
+import { Store, type StoredValue } from "../../store/store.js";
 
 const FILE = "events.sqlite3";
 const KIND = "event";
@@ -118,14 +118,14 @@ export async function* readEvents(
   afterId: number,
   live: EventLog | undefined,
   signal: AbortSignal,
-): AsyncGenerator<Entry<LoggedEvent>[]> {
+): AsyncGenerator<StoredValue<LoggedEvent>[]> {
   await live?.opened();
   if (!existsSync(join(dir, FILE))) return;
   const store = await Store.open(join(dir, FILE), "read");
   try {
     for (let afterSeq = afterId; !signal.aborted; ) {
       const grown = live && !live.closed ? live.grown : undefined;
-      const page: Entry<LoggedEvent>[] = await store.list(KIND, { afterSeq, limit: PAGE_EVENTS });
+      const page: StoredValue<LoggedEvent>[] = await store.list(KIND, { afterSeq, limit: PAGE_EVENTS });
       afterSeq = page.at(-1)?.seq ?? afterSeq;
       if (page.length > 0) yield page;
       if (page.length === PAGE_EVENTS) continue;

@@ -33,7 +33,7 @@ import type { Work } from "../work/work.js";
 import { budgetFor, budgetToFinish, mergeBudgets } from "./budget.js";
 import type { RunEntry } from "./child-runs.js";
 import type { EventLog } from "./event-log.js";
-import { Sitting } from "./sitting.js";
+import { RunExecution } from "./execution.js";
 
 const NO_LEAVE_FOR_CHECKS =
   'The plan has a check, which is a command. Run it with "troupe swarm", or on a server started with --allow-checks.';
@@ -95,14 +95,14 @@ export async function startRun(
   const model = settings.model ?? service.defaultModel;
   const startedAt = new Date().toISOString();
   const record = { id, request, project: request.dir, model, startedAt, skills, parent };
-  const open = (copies: InputCopies | undefined): Promise<Sitting> =>
-    openSitting(supervisor, { ...record, inputs: copies?.summaries }, options, copies);
+  const open = (copies: InputCopies | undefined): Promise<RunExecution> =>
+    openExecution(supervisor, { ...record, inputs: copies?.summaries }, options, copies);
   return begin(await InputCopies.during(options, open));
 }
 
 /** Goes on with a run, by its id or `last`, repeating nothing that was paid for. `budget` replaces the caps it names. */
 export async function resumeRun(supervisor: Supervisor, id: string, options: ResumeOptions = {}): Promise<Run> {
-  return begin(await openSitting(supervisor, await recordToResume(supervisor, id, options), options));
+  return begin(await openExecution(supervisor, await recordToResume(supervisor, id, options), options));
 }
 
 /** Prices the rest of a run. It calls no model. */
@@ -238,12 +238,12 @@ async function assemble(
   return { work, job, notices: [...notices, ...(newCopies?.notices ?? []), ...job.skills.warnings] };
 }
 
-async function openSitting(
+async function openExecution(
   supervisor: Supervisor,
   given: Omit<RunRecord, "state" | "provider" | "pid">,
   options: RunOptions,
   newCopies?: InputCopies,
-): Promise<Sitting> {
+): Promise<RunExecution> {
   const { work, job, notices } = await assemble(supervisor, given, options, newCopies);
   const { store, dir } = job.scope.session as Session;
   const now = {
@@ -261,12 +261,17 @@ async function openSitting(
     await job.close().catch(ignore);
     throw error;
   }
-  return new Sitting({ ...options, job, work, record, notices });
+  return new RunExecution({ ...options, job, work, record, notices });
 }
 
-function begin(sitting: Sitting): Run {
-  const { record, job, work } = sitting.options;
+function begin(execution: RunExecution): Run {
+  const { record, job, work } = execution.options;
   const traced = (): Promise<RunReport> =>
-    job.tracer?.workflow({ name: work.name, session: record.id }, () => sitting.run()) ?? sitting.run();
-  return { id: record.id, events$: job.scope.bus.events$, result: nextTurn().then(traced), eventLog: sitting.eventLog };
+    job.tracer?.workflow({ name: work.name, session: record.id }, () => execution.run()) ?? execution.run();
+  return {
+    id: record.id,
+    events$: job.scope.bus.events$,
+    result: nextTurn().then(traced),
+    eventLog: execution.eventLog,
+  };
 }

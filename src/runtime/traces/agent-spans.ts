@@ -3,7 +3,7 @@ import type { AgentEventBody } from "../../bus/events.js";
 import { addUsage, NO_USAGE, type Usage } from "../../contracts/usage.js";
 import type { AgentRef, AgentSetup, RunTrace } from "../../supervisor/scope.js";
 import { clipped, messagesJson, modelAttributes, usageAttributes } from "./attributes.js";
-import { type Failure, Operation } from "./operation.js";
+import { Operation, type SpanFailure } from "./operation.js";
 
 type EventOf<Type> = Extract<AgentEventBody, { type: Type }>;
 
@@ -129,7 +129,7 @@ export class AgentSpans implements RunTrace {
     this.#endChat();
   }
 
-  #endChat(failure?: Failure): void {
+  #endChat(failure?: SpanFailure): void {
     this.#chat?.end(failure);
     this.#chat = undefined;
     this.#replyText = "";
@@ -154,7 +154,7 @@ export class AgentSpans implements RunTrace {
     call.end(event.isError ? { kind: started ? "tool-failed" : "tool-not-run", message: event.result } : undefined);
   }
 
-  #end(failure?: Failure): void {
+  #end(failure?: SpanFailure): void {
     const { working } = this.place;
     const own = this.#own;
     this.#endChat(failure);

@@ -5,7 +5,7 @@ import type { PhaseProgress, TroupeEvent } from "../../bus/events.js";
 import { isMadeUpId } from "../../supervisor/ids.js";
 import type { AgentRef, RunTrace, Tracer } from "../../supervisor/scope.js";
 import { AgentSpans } from "./agent-spans.js";
-import { type Failure, Operation } from "./operation.js";
+import { Operation, type SpanFailure } from "./operation.js";
 
 /** Makes a job's spans, and decides which one each agent's belong under. */
 export class JobTracer implements Tracer {
@@ -24,7 +24,7 @@ export class JobTracer implements Tracer {
   }
 
   /** Makes a span of the run that this job is for, with its phases beneath it. `work` must not reject. */
-  async workflow<Report extends { incomplete?: Failure }>(
+  async workflow<Report extends { incomplete?: SpanFailure }>(
     { name, session }: { name: string; session: string },
     work: () => Promise<Report>,
   ): Promise<Report> {

@@ -14,7 +14,7 @@ import { capturesContent, clipped } from "./attributes.js";
 
 const OPERATION = createContextKey("troupe.operation");
 
-export interface Failure {
+export interface SpanFailure {
   kind: string;
   message?: string;
 }
@@ -60,7 +60,7 @@ export class Operation {
   }
 
   /** An error's message counts as content, since it can quote a prompt or a file. */
-  end(failure?: Failure): void {
+  end(failure?: SpanFailure): void {
     const { span, usage } = this;
     if (usage !== NO_USAGE)
       span.setAttributes({ "troupe.tokens": totalTokens(usage), "troupe.cost_usd": usage.costUsd ?? undefined });

@@ -6,7 +6,7 @@ import type { Scanner } from "../../analysis/autopilot/scan-tools.js";
 import { RepositoryCorpus } from "../../analysis/corpus.js";
 import { surveyedFiles } from "../../analysis/file-states.js";
 import { KINDS } from "../../analysis/kinds.js";
-import type { Outcome } from "../../analysis/outcome.js";
+import type { RunOutcome } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
 import type { RunRequest, RunRequestInput } from "../../analysis/request.js";
 import type { Pricing, RunReport } from "../../analysis/result.js";
@@ -33,7 +33,7 @@ const SCAN_SHARE = 0.5;
 /** The name of the work, its phase, its agent and that agent's one request. */
 const NAME = "autopilot";
 
-/** What a sitting has to show, however it ends. */
+/** What the run has to show, however it ends. */
 interface Logbook {
   survey: Survey;
   notebook: Notebook;
@@ -91,7 +91,7 @@ export class AutopilotWork implements Work {
     });
   }
 
-  async perform(context: RunContext): Promise<Outcome> {
+  async perform(context: RunContext): Promise<RunOutcome> {
     const { session, workspace } = context.job.scope;
     const { store } = session as Session;
     const { survey } = await lookAtFor(this.request, context);
@@ -119,7 +119,7 @@ export class AutopilotWork implements Work {
     };
   }
 
-  /** The agent, and then the scans that an earlier sitting left. It throws unless all of them are finished. */
+  /** The agent, and then the scans left unfinished before a resume. It throws unless all of them are finished. */
   async #fly(context: RunContext, account: Account, log: Logbook): Promise<void> {
     const children = new ChildRuns(this.entry, context, NAME, account);
     const scan = async (request: RunRequestInput, options: ChildOptions): Promise<RunReport> => {

@@ -3,7 +3,7 @@ import { writtenMessages } from "../../conversation/conversation.js";
 import { reportedTokens } from "../../conversation/token-counts.js";
 import type { Agent } from "../../supervisor/agent.js";
 import type { Scope } from "../../supervisor/scope.js";
-import type { Answer, Conversation, Setup, TaskRequest } from "../../swarm/inputs.js";
+import type { AgentChoice, Answer, Conversation, TaskRequest } from "../../swarm/inputs.js";
 import type { Job } from "../job.js";
 
 /** A plan's task, with what the executor's wrappers add to it. */
@@ -33,14 +33,14 @@ export class TaskAgents {
     private readonly system: string,
   ) {}
 
-  spawn({ service, model, tools }: Setup, options: TaskAgentOptions = {}): Agent {
+  spawn({ service, model, tools }: AgentChoice, options: TaskAgentOptions = {}): Agent {
     const plain = { system: this.system, tools };
     const equipment = tools.length > 0 ? this.job.skills.offer(plain) : plain;
     return this.job.spawn({ ...equipment, service, model, readOnly: true, ...options });
   }
 
   /** An agent that never runs. It shows what a task of this setup would be given. */
-  sample(setup: Setup): Agent {
+  sample(setup: AgentChoice): Agent {
     const key = JSON.stringify(setup);
     const agent = this.#samples.get(key) ?? this.spawn(setup);
     this.#samples.set(key, agent);

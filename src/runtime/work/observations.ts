@@ -8,7 +8,7 @@ import type { ExecuteTask, TaskAgents } from "./executor.js";
 
 const OBSERVATIONS_KIND = "observations";
 
-/** Adds to each answer the tool calls that it rests on, those of earlier sittings included. */
+/** Adds to each answer the tool calls that it rests on, those made before a resume included. */
 export function withObservations(execute: ExecuteTask, agents: TaskAgents): ExecuteTask {
   const { session } = agents.job.scope;
   return async (task) => {

@@ -10,7 +10,7 @@ import { KeptMap } from "../../analysis/kept-map.js";
 import { KeptShards } from "../../analysis/kept-shards.js";
 import { isQuestion, KINDS } from "../../analysis/kinds.js";
 import { SecretMask } from "../../analysis/masking.js";
-import type { Outcome } from "../../analysis/outcome.js";
+import type { RunOutcome } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
 import { PlanFindings } from "../../analysis/plan-findings.js";
 import { ANALYST_SYSTEM_PROMPT, planOf, vocabularyOf } from "../../analysis/plans.js";
@@ -159,7 +159,7 @@ class PlanWork implements Work {
     }
   }
 
-  async perform(context: RunContext): Promise<Outcome> {
+  async perform(context: RunContext): Promise<RunOutcome> {
     const { id, job, signal, notice } = context;
     const { shared, account, bus, session } = job.scope;
     const repository = await this.#look(context);
@@ -277,7 +277,7 @@ class PlanWork implements Work {
     );
   }
 
-  #idleOutcome(repository: Repository): Outcome {
+  #idleOutcome(repository: Repository): RunOutcome {
     const files = accountFor(repository, new Map(), this.#sweeps());
     const isEmptyAudit = KINDS[this.request.kind].withoutFiles === "incomplete" && !repository.change;
     const stop = isEmptyAudit ? NOTHING_AUDITED : unreadCode(files, repository.change);
@@ -334,7 +334,7 @@ class PlanWork implements Work {
     };
   }
 
-  #outcomeOf({ tasks, ...result }: SwarmResult, plan: Plan, repository: Repository): Outcome {
+  #outcomeOf({ tasks, ...result }: SwarmResult, plan: Plan, repository: Repository): RunOutcome {
     const { survey } = repository;
     // The tasks of `analyze` speak of the whole repository, so each of them answers for every file.
     const everything = this.#mapsSource ? survey.files.filter(isReadable).map(({ path }) => path) : undefined;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { finished } from "node:stream/promises";
 import { MAX_NOTES_BYTES, type Preparation, preparationFrom } from "../../analysis/autopilot/preparation.js";
 import { distinctFindings } from "../../analysis/identity/merge.js";
-import type { Outcome } from "../../analysis/outcome.js";
+import type { RunOutcome } from "../../analysis/outcome.js";
 import type { RunRequest, RunRequestInput } from "../../analysis/request.js";
 import type { FileReport, Forecast, Pricing, RunReport } from "../../analysis/result.js";
 import type { TroupeEvent } from "../../bus/events.js";
@@ -47,7 +47,7 @@ function analysisFor(request: RunRequest): RunRequestInput {
 }
 
 class PreparedRun {
-  /** The analysis's report, if it ran in this sitting. */
+  /** The analysis's report, unless it had finished before a resume. */
   #report: RunReport | undefined;
   /** There is one as soon as the analysis has given enough to go on with. */
   #preparation: Prepared | undefined;
@@ -59,7 +59,7 @@ class PreparedRun {
     private readonly context: RunContext,
   ) {}
 
-  async perform(): Promise<Outcome> {
+  async perform(): Promise<RunOutcome> {
     const { context } = this;
     const { store } = context.job.scope.session as Session;
     const { survey } = await lookAtFor(this.request, context);
@@ -120,7 +120,7 @@ class PreparedRun {
       .finally(() => finished(log.end()).catch(ignore));
   }
 
-  #unprepared(): Outcome {
+  #unprepared(): RunOutcome {
     const { files = [], routes, source, findings } = this.#report ?? {};
     const unread = (file: FileReport): FileReport =>
       file.state === "done" ? { ...file, state: "pending", reason: "the preparation did not finish" } : file;

@@ -3,7 +3,7 @@ import { ignore } from "../../contracts/async.js";
 import { digest } from "../../contracts/hash.js";
 import type { Frame } from "../../contracts/message.js";
 import type { Store } from "../../store/store.js";
-import type { Profile, Setup } from "../../swarm/inputs.js";
+import type { AgentChoice, Profile } from "../../swarm/inputs.js";
 import { CODE_TOOLS, DEFAULT_PLAN_TOOLS, READ_TOOLS } from "../../tools/names.js";
 import type { ExecuteTask, TaskAgents } from "./executor.js";
 
@@ -17,7 +17,7 @@ export class TaskProfiles {
 
   constructor(private readonly agents: TaskAgents) {}
 
-  of(setup: Setup): Promise<FramedProfile> {
+  of(setup: AgentChoice): Promise<FramedProfile> {
     const key = JSON.stringify(setup);
     const profile = this.#known.get(key) ?? this.#workOut(setup);
     profile.catch(ignore);
@@ -25,7 +25,7 @@ export class TaskProfiles {
     return profile;
   }
 
-  async #workOut(setup: Setup): Promise<FramedProfile> {
+  async #workOut(setup: AgentChoice): Promise<FramedProfile> {
     const sample = await this.agents.sample(setup).wake();
     const { lane, model } = sample.setup;
     const { head } = sample.conversation;

@@ -1,4 +1,4 @@
-import type { Outcome } from "../../analysis/outcome.js";
+import type { RunOutcome } from "../../analysis/outcome.js";
 import type { TaskError } from "../../analysis/result.js";
 import type { TaskState } from "../../bus/events.js";
 import { asTroupeError, type ErrorKind } from "../../contracts/errors.js";
@@ -9,7 +9,7 @@ import type { RunContext } from "./work.js";
 /** The work was stopped, and did not itself go wrong. */
 export const STOPPED: ReadonlySet<ErrorKind> = new Set(["budget", "cancelled", "quota", "auth", "max-turns"]);
 
-export type SoloPhaseResult<T> = Required<Pick<Outcome, "phases" | "timeline">> & { value?: T; stop?: TaskError };
+export type SoloPhaseResult<T> = Required<Pick<RunOutcome, "phases" | "timeline">> & { value?: T; stop?: TaskError };
 
 /** Does work that is no plan as a phase of one task, so that progress, the live page and the report show it like any. */
 export async function soloPhase<T>(

@@ -1,6 +1,6 @@
 import { surveyedFiles } from "../../analysis/file-states.js";
 import { SecretMask } from "../../analysis/masking.js";
-import { type Outcome, reportOf } from "../../analysis/outcome.js";
+import { type RunOutcome, reportOf } from "../../analysis/outcome.js";
 import { overviewOf } from "../../analysis/overview.js";
 import { type LookOptions, lookAt, type Repository } from "../../analysis/repository.js";
 import { checkRequest, type RunRequest, type RunRequestInput } from "../../analysis/request.js";
@@ -79,7 +79,7 @@ export async function lookAtFor(
   return repository;
 }
 
-function outcomeOf(survey: Survey): Outcome {
+function outcomeOf(survey: Survey): RunOutcome {
   return {
     files: surveyedFiles(survey),
     routes: survey.routes,

@@ -1,5 +1,5 @@
 import type { Preparation } from "../../analysis/autopilot/preparation.js";
-import type { Outcome } from "../../analysis/outcome.js";
+import type { RunOutcome } from "../../analysis/outcome.js";
 import type { Finding, Pricing, RunReport } from "../../analysis/result.js";
 import type { PhaseOutline } from "../../bus/events.js";
 import type { ModelChoice } from "../../config/services.js";
@@ -55,6 +55,6 @@ export interface Work {
   /** Throws if the services cannot do what is asked. It is called before there is a session. */
   check?(shared: SharedResources): Promise<void>;
   /** A throw makes the run incomplete. */
-  perform(context: RunContext): Promise<Outcome>;
+  perform(context: RunContext): Promise<RunOutcome>;
   estimate(context: WorkContext): Promise<Pricing>;
 }

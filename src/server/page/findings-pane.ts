@@ -2,7 +2,7 @@ import { FindingFilter } from "../../analysis/report/browser/finding-filter.js";
 import { inReadingOrder, shownVerdictOf } from "../../analysis/report/finding-counts.js";
 import { findingAddress, findingView, type ShownFinding } from "../../analysis/report/views/finding.js";
 import { findingIndex } from "../../analysis/report/views/finding-index.js";
-import { type Content, type Html, html } from "../../analysis/report/views/html.js";
+import { type Html, type HtmlContent, html } from "../../analysis/report/views/html.js";
 import { linkTo, readAddress, remember } from "./address.js";
 import { byId, showAnew, showEach } from "./dom.js";
 import type { Watch } from "./watch.js";
@@ -98,7 +98,7 @@ export class FindingsPane {
     return view;
   }
 
-  #transcriptLink(role: string, task: string | undefined): Content {
+  #transcriptLink(role: string, task: string | undefined): HtmlContent {
     const { agentId: agent, state, reusedFrom } = this.watch.tree.agent(task) ?? {};
     if (reusedFrom) {
       const href = linkTo({ run: reusedFrom.session, view: "agents", agent: reusedFrom.task });
@@ -110,7 +110,7 @@ export class FindingsPane {
 }
 
 /** A finding has an id, and so can be dismissed, once its run has ended. */
-function dismissButton(finding: ShownFinding): Content {
+function dismissButton(finding: ShownFinding): HtmlContent {
   const verdict = shownVerdictOf(finding);
   if (!finding.id || verdict === "refuted") return undefined;
   const [action, label] = verdict === "dismissed" ? ["restore", "Restore"] : ["dismiss", "Dismiss…"];

@@ -1,7 +1,7 @@
 // What stands above a run's views: its name, what it waits for or why it stopped, and its figures.
 import { describeBatch } from "../../analysis/report/run-progress.js";
 import { seeksFindings } from "../../analysis/report/sections/findings.js";
-import { type Content, type Html, html } from "../../analysis/report/views/html.js";
+import { type Html, type HtmlContent, html } from "../../analysis/report/views/html.js";
 import { badge, meter, tile } from "../../analysis/report/views/parts.js";
 import { cacheTile, findingsTile, readTile, spendTile } from "../../analysis/report/views/tiles.js";
 import { workingTimeOf } from "../../analysis/report/working-time.js";
@@ -40,7 +40,7 @@ export function headView(run: RunView, { progress }: Watch, now: number): Html {
 
 export function remarksView(watch: Watch, refusal: string | undefined): Html {
   const { run, problem, notices, progress } = watch;
-  const lines = (tone: string, texts: Iterable<string | undefined>): Content =>
+  const lines = (tone: string, texts: Iterable<string | undefined>): HtmlContent =>
     [...texts].map((text) => text && html`<p class="tone-${tone}">${text}</p>`);
   const batches = run?.state === "running" ? [...progress.batches.values()] : [];
   return html`${[

@@ -4,7 +4,7 @@ import { blockView, sectionView } from "../../analysis/report/views/blocks.js";
 import { type Html, html } from "../../analysis/report/views/html.js";
 import type { RunReport } from "../../analysis/result.js";
 import type { RunView, Status } from "../schemas.js";
-import { type Address, linkTo } from "./address.js";
+import { linkTo, type PageAddress } from "./address.js";
 import { AgentsPane, TICK_MS } from "./agents-pane.js";
 import { byId, eachFrame, keepingInPlace, show, showEach } from "./dom.js";
 import { FilesPane } from "./files-pane.js";
@@ -49,7 +49,7 @@ export class RunScreen {
     void this.watch.follow();
   }
 
-  go({ view, agent, finding }: Address): void {
+  go({ view, agent, finding }: PageAddress): void {
     this.#askedView = view;
     this.#agents.goTo(agent);
     this.#findings.goTo(finding);

@@ -8,7 +8,7 @@ const MAX_SKILL_FILES = 10_000;
 const MAX_SKILL_BYTES = 256 * 1024 * 1024;
 const LEFT_OUT = new Set([".git", ".troupe", VENV, "__pycache__"]);
 
-export interface Entry {
+export interface SkillFile {
   /** Relative to the skill's folder. */
   name: string;
   mode: number;
@@ -17,8 +17,8 @@ export interface Entry {
 }
 
 /** A skill's files. Refuses one that is too large, or holds anything that leads outside it. */
-export async function entriesOf(root: string): Promise<Entry[]> {
-  const entries: Entry[] = [];
+export async function entriesOf(root: string): Promise<SkillFile[]> {
+  const entries: SkillFile[] = [];
   const folders = [root];
   let bytes = 0;
   for (const folder of folders) {
@@ -47,7 +47,7 @@ async function targetOf(root: string, link: string): Promise<string> {
   throw new TroupeError("config", `${link} is a symlink that points ${target ? "outside the skill" : "to nothing"}.`);
 }
 
-export async function copyEntries(from: string, to: string, entries: readonly Entry[]): Promise<void> {
+export async function copyEntries(from: string, to: string, entries: readonly SkillFile[]): Promise<void> {
   for (const { name, mode, target } of entries) {
     const copy = join(to, name);
     await mkdir(dirname(copy), { recursive: true });

@@ -8,7 +8,7 @@ import { describeTools, recordTools } from "../python-tools.js";
 import { MERGED_FOLDER, readSkillFolder, SKILL_FILE, toolFilesIn } from "../read.js";
 import { hasPage, SCRIPT_TOOL, type Script, type SkillFiles } from "../skill.js";
 import { assertTrusted } from "../trust.js";
-import { copyEntries, type Entry, entriesOf } from "./copy.js";
+import { copyEntries, entriesOf, type SkillFile } from "./copy.js";
 import { editYaml, markArgparse, type Staged } from "./edit.js";
 import { type Installed, type InstallOptions, installedAs } from "./install.js";
 import { withSource } from "./source.js";
@@ -19,7 +19,7 @@ import { replaceInstalled } from "./workspace.js";
 interface Addition {
   dir: string;
   name: string;
-  entries: Entry[];
+  entries: SkillFile[];
   declared: SkillFiles | undefined;
 }
 

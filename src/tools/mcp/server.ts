@@ -24,7 +24,7 @@ const MAX_TOOLS = 256;
 /** The call's own deadline comes through its signal, so the SDK's is as long as a timer can be. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
 
-export type Address =
+export type McpAddress =
   | { command: () => Promise<Command> | Command }
   /** `sse` is the transport that came before streamable HTTP. */
   | { url: string; headers?: Record<string, string>; sse?: boolean };
@@ -44,7 +44,7 @@ export class McpServer {
 
   constructor(
     readonly name: string,
-    private readonly address: Address,
+    private readonly address: McpAddress,
   ) {}
 
   list(): Promise<Listed[]> {
@@ -128,7 +128,7 @@ export class McpServer {
   }
 }
 
-async function transportFor(address: Address): Promise<Transport> {
+async function transportFor(address: McpAddress): Promise<Transport> {
   if ("command" in address) return new ChildTransport(await address.command());
   const OverHttp = address.sse ? SSEClientTransport : StreamableHTTPClientTransport;
   return new OverHttp(new URL(address.url), { requestInit: { headers: address.headers, redirect: "error" } });

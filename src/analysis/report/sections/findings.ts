@@ -2,7 +2,7 @@ import { counted } from "../../../contracts/format.js";
 import { KINDS } from "../../kinds.js";
 import type { Comparison, DismissalNote, KnownFinding, RunReport } from "../../result.js";
 import { dismissalWords, severityCounts, standing } from "../finding-parts.js";
-import { type Block, type Item, placeOf, prose, type Section } from "../outline.js";
+import { type Block, type OutlineItem, placeOf, prose, type Section } from "../outline.js";
 import { alertSections } from "./alerts.js";
 import { hasFindingLists } from "./outputs.js";
 
@@ -83,7 +83,7 @@ export function listSections<T extends KnownFinding>(
 ): Section[] {
   if (findings.length === 0) return [];
   const items = findings.slice(0, most).map(
-    (finding): Item => ({
+    (finding): OutlineItem => ({
       title: `${finding.title} (${[finding.severity, finding.id && `id ${finding.id}`].filter(Boolean).join(", ")})`,
       place: placeOf(finding),
       text: remarkOn?.(finding),

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { isQuestion, KINDS } from "../../kinds.js";
 import type { RunReport } from "../../result.js";
-import { type Block, type Item, modelProse, placeOf, prose, type Section } from "../outline.js";
+import { type Block, modelProse, type OutlineItem, placeOf, prose, type Section } from "../outline.js";
 
 const place = z.object({ file: z.string(), line: z.number() });
 
@@ -40,7 +40,7 @@ function blockOf(output: unknown): Block {
 }
 
 function authSection({ summary, schemes, loginFlows, gaps }: z.output<typeof authSchema>): Section {
-  const items: Item[] = [
+  const items: OutlineItem[] = [
     ...schemes.map((scheme) => ({
       title: `${scheme.name} (${scheme.kind})`,
       place: placeOf(scheme),

@@ -1,4 +1,12 @@
-import { type Block, type Cell, type Item, type Section, type Table, textOfCell, toneOfCell } from "../outline.js";
+import {
+  type Block,
+  type Cell,
+  type OutlineItem,
+  type Section,
+  type Table,
+  textOfCell,
+  toneOfCell,
+} from "../outline.js";
 import { patchView } from "./code.js";
 import { findingView } from "./finding.js";
 import { type Html, html } from "./html.js";
@@ -43,7 +51,7 @@ function tableView(table: Table): Html {
   return html`<div class="card"><table class="${isWide(table) && "wide"}"><thead><tr>${head}</tr></thead>${bodies}</table></div>`;
 }
 
-function itemView({ title, place, text }: Item): Html {
+function itemView({ title, place, text }: OutlineItem): Html {
   return html`<li><b class="${toneClass(title)}">${textOfCell(title)}</b> ${place && html`<code>${place}</code>`}${text && html`<p>${text}</p>`}</li>`;
 }
 

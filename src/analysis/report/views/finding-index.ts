@@ -3,11 +3,11 @@ import { formatCount } from "../../../contracts/format.js";
 import { SEVERITIES } from "../../../contracts/severity.js";
 import type { Finding } from "../../result.js";
 import { findingCounts, VERDICT_LABELS, VERDICTS } from "../finding-counts.js";
-import { type Content, type Html, html } from "./html.js";
+import { type Html, type HtmlContent, html } from "./html.js";
 import { searchBox } from "./parts.js";
 
 /** The counts, which are also the filters, above the findings' views. */
-export function findingIndex(findings: readonly Finding[], views: Content): Html {
+export function findingIndex(findings: readonly Finding[], views: HtmlContent): Html {
   const { open, bySeverity, byVerdict } = findingCounts(findings);
   const verdicts = [
     chip("verdict", "open", "open", open),

@@ -5,7 +5,7 @@ import { shownVerdictOf, VERDICT_LABELS } from "../finding-counts.js";
 import { dismissalWords, excerptOf, originOf } from "../finding-parts.js";
 import { placeOf } from "../outline.js";
 import { codeView, kindOfDiffLine, patchView } from "./code.js";
-import { type Content, type Html, html } from "./html.js";
+import { type Html, type HtmlContent, html } from "./html.js";
 import { markdownView } from "./markdown.js";
 import { badge } from "./parts.js";
 
@@ -22,7 +22,7 @@ export interface FindingViewOptions {
   /** The task that judged it. */
   verifier?: TaskReport;
   /** Links and buttons, which stand at its foot. */
-  actions?: Content;
+  actions?: HtmlContent;
 }
 
 /** The id of a finding's element. */
@@ -63,11 +63,11 @@ function summaryOf(finding: ShownFinding, edit: TaskEdit | undefined): Html {
   return html`<summary>${badge(severity)} <b>${title}</b> <span class="marks">${marks}</span> <span class="traits"><code>${placeOf(finding)}</code> · ${traits.join(" · ")}</span></summary>`;
 }
 
-function part(label: string, body: Content): Html {
+function part(label: string, body: HtmlContent): Html {
   return html`<div class="part"><b class="label">${label}</b> ${body}</div>`;
 }
 
-function diffPart({ diff }: Finding): Content {
+function diffPart({ diff }: Finding): HtmlContent {
   return (
     diff &&
     part(
@@ -83,12 +83,12 @@ function diffPart({ diff }: Finding): Content {
   );
 }
 
-function tracePart({ trace = [] }: Finding): Content {
+function tracePart({ trace = [] }: Finding): HtmlContent {
   const steps = trace.map((step) => html`<li><code>${placeOf(step)}</code> ${step.note}</li>`);
   return steps.length > 0 && part("Trace", html`<ol>${steps}</ol>`);
 }
 
-function otherPlacesPart({ otherPlaces = [] }: Finding): Content {
+function otherPlacesPart({ otherPlaces = [] }: Finding): HtmlContent {
   const places = otherPlaces.map((place) => html`<li><code>${placeOf(place)}</code> ${place.title}</li>`);
   return places.length > 0 && part("Also at", html`<ul>${places}</ul>`);
 }

@@ -8,9 +8,9 @@ export class Html {
   constructor(readonly markup: string) {}
 }
 
-export type Content = Html | string | number | false | null | undefined | readonly Content[];
+export type HtmlContent = Html | string | number | false | null | undefined | readonly HtmlContent[];
 
-function markupOf(content: Content): string {
+function markupOf(content: HtmlContent): string {
   if (content instanceof Html) return content.markup;
   if (Array.isArray(content)) return content.map(markupOf).join("");
   if (content === false || content === null || content === undefined) return "";
@@ -18,6 +18,6 @@ function markupOf(content: Content): string {
 }
 
 /** Whatever is inserted stays text, between tags or in a quoted attribute, unless it is itself `Html`. */
-export function html(strings: TemplateStringsArray, ...values: Content[]): Html {
+export function html(strings: TemplateStringsArray, ...values: HtmlContent[]): Html {
   return new Html(strings.reduce((markup, string, index) => markup + markupOf(values[index - 1]) + string));
 }

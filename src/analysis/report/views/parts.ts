@@ -1,5 +1,5 @@
 // Sizes are SVG attributes, since the content security policy allows no inline style.
-import { type Content, type Html, html } from "./html.js";
+import { type Html, type HtmlContent, html } from "./html.js";
 
 export interface Span {
   /** Its class, such as a task's state. */
@@ -38,7 +38,7 @@ export function meter(amounts: readonly [kind: string, amount: number][], whole:
   return html`<div class="meter">${track(spans, { from: 0, to: whole })}</div>`;
 }
 
-export function tile(label: string, value: Content, detail: Content, gauge?: Html): Html {
+export function tile(label: string, value: HtmlContent, detail: HtmlContent, gauge?: Html): Html {
   return html`<div class="tile"><dt>${label}</dt><dd><b>${value}</b><span>${detail}</span>${gauge}</dd></div>`;
 }
 
@@ -55,6 +55,6 @@ export function searchBox(label: string): Html {
   return html`<input type="search" aria-label="${label}" placeholder="${label}" autocomplete="off" hidden>`;
 }
 
-export function panel(title: string, note: Content, body: Content, id?: string): Html {
+export function panel(title: string, note: HtmlContent, body: HtmlContent, id?: string): Html {
   return html`<section ${id && html`id="${id}"`}><h2>${title} <small>${note}</small></h2>${body}</section>`;
 }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { unsurveyedFiles } from "../../analysis/file-states.js";
 import { SecretMask } from "../../analysis/masking.js";
-import { type Outcome, reportOf } from "../../analysis/outcome.js";
+import { type RunOutcome, reportOf } from "../../analysis/outcome.js";
 import { standing } from "../../analysis/report/finding-parts.js";
 import type { RunRecord, RunReport, RunState, TaskError } from "../../analysis/result.js";
 import { loadRunReport, saveRunRecord, saveRunReport } from "../../analysis/stored.js";
@@ -16,7 +16,7 @@ import { budgetFlags, largerCaps } from "./budget.js";
 import { EventLog } from "./event-log.js";
 import { RunFiles } from "./files.js";
 
-export interface SittingOptions {
+export interface ExecutionOptions {
   job: Job;
   work: Work;
   record: RunRecord;
@@ -34,15 +34,15 @@ export class Shutdown extends TroupeError {
   }
 }
 
-/** A run from its start, or a resume, to its report. It closes the job. */
-export class Sitting {
+/** One execution of a run: from its start, or from a resume, to its report. It closes the job. */
+export class RunExecution {
   readonly eventLog: EventLog;
   readonly #notices: string[] = [];
   readonly #session: Session;
   readonly #files: RunFiles;
   #mask = new SecretMask([]);
 
-  constructor(readonly options: SittingOptions) {
+  constructor(readonly options: ExecutionOptions) {
     const { session, bus } = options.job.scope;
     this.#session = session as Session;
     this.#files = new RunFiles(this.#session.dir, this.#notice);
@@ -79,7 +79,7 @@ export class Sitting {
     return report;
   }
 
-  #perform(): Promise<Outcome> {
+  #perform(): Promise<RunOutcome> {
     const { job, work, record } = this.options;
     const { id, model, request } = record;
     const { bus, account } = job.scope;
@@ -117,20 +117,20 @@ export class Sitting {
   }
 
   /** For the command that continues the run. Nothing if that cannot be priced, as when the run is out of time. */
-  async #priceRest(): Promise<Outcome["rest"]> {
+  async #priceRest(): Promise<RunOutcome["rest"]> {
     const { job, work, record, signal = new AbortController().signal } = this.options;
     if (job.scope.account.deadline <= Date.now()) return undefined;
     return work.estimate({ job, model: record.model, signal, notice: ignore }).catch(() => undefined);
   }
 
-  /** The work gave no outcome, as when the static pass is cut short. What an earlier sitting finished still stands. */
-  async #stoppedEarly(stop: TaskError): Promise<Outcome> {
+  /** The work gave no outcome, as when the static pass is cut short. What was finished before a resume still stands. */
+  async #stoppedEarly(stop: TaskError): Promise<RunOutcome> {
     const earlier = await loadRunReport(this.#session.store).catch(() => undefined);
     if (earlier?.files.length) return { ...earlier, stop };
     return { stop, files: stop.kind === "budget" ? unsurveyedFiles(this.options.record.request, stop.message) : [] };
   }
 
-  async #save(outcome: Outcome): Promise<RunReport> {
+  async #save(outcome: RunOutcome): Promise<RunReport> {
     const { store } = this.#session;
     const report = this.#report(outcome);
     const totals = { usage: report.usage, lost: report.lost, findings: standing(report.findings).length };
@@ -142,7 +142,7 @@ export class Sitting {
     return report;
   }
 
-  #report(outcome: Outcome): RunReport {
+  #report(outcome: RunOutcome): RunReport {
     const { job, work, record, resumeFlags = [] } = this.options;
     const { id, request, startedAt } = record;
     const { account } = job.scope;
