@@ -1,9 +1,9 @@
 import { join, resolve } from "node:path";
 import { TroupeError } from "../contracts/errors.js";
-import { protectFile } from "../guard/own-files.js";
 import { entriesIn, type FileSetting } from "./file.js";
 import { troupeHome } from "./home.js";
 import { fromText, SETTING_KEYS, type SettingKey, shapeOf, snakeCase } from "./keys.js";
+import { noteSettingsFile } from "./named-files.js";
 import { DEFAULT_MAX_TURNS, type Settings, settingsSchema, timeoutMs } from "./settings.js";
 import { mostSlots } from "./slots.js";
 import { readTextFile } from "./text-file.js";
@@ -107,7 +107,7 @@ async function entriesAt(file: string, warn: (warning: string) => void): Promise
 async function namedEntries(file: string, warn: (warning: string) => void): Promise<FileSetting[]> {
   const text = await readTextFile(file);
   if (text === undefined) throw new TroupeError("config", `The settings file ${file} does not exist.`);
-  protectFile(file);
+  noteSettingsFile(file);
   return entriesIn(text, file, warn);
 }
 

@@ -2,6 +2,7 @@
 import { homedir } from "node:os";
 import { join, relative, resolve, sep } from "node:path";
 import { troupeHome } from "../config/home.js";
+import { namedSettingsFiles } from "../config/named-files.js";
 import type { Settings } from "../config/settings.js";
 import { packagePath } from "../contracts/package.js";
 import { isInside, realPath } from "../contracts/paths.js";
@@ -9,13 +10,6 @@ import { isInside, realPath } from "../contracts/paths.js";
 const IN_WORKSPACE = ["troupe.yaml", ".troupe", ".agents/skills", ".claude/skills", ".git/hooks", ".git/config"];
 /** In any repository below the workspace, and `.git` itself where it is a file that points elsewhere. */
 const GIT_CONTROL = /(^|\/)\.git($|\/(.+\/)?(hooks(\/|$)|(config(\.worktree)?|commondir)$))/;
-
-const settingsFiles = new Set<string>();
-
-/** Counts a settings file that this process has read among Troupe's own. */
-export function protectFile(file: string): void {
-  settingsFiles.add(resolve(file));
-}
 
 export class OwnFiles {
   /** Folders of sessions, trust records and trails. One that holds the workspace is the user's to work in. */
@@ -33,7 +27,7 @@ export class OwnFiles {
 
   /** Files that give rights or hold settings, wherever they are. */
   get settings(): string[] {
-    return [...this.permissionFiles, ...settingsFiles, join(this.workdir, "troupe.yaml")];
+    return [...this.permissionFiles, ...namedSettingsFiles(), join(this.workdir, "troupe.yaml")];
   }
 
   /** Real paths, as they are now. */

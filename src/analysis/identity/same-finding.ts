@@ -1,7 +1,7 @@
 // The one place that says whether two findings are the same. When in doubt they are two, since a hidden flaw costs
 // more than a repeated one.
 import { groupBy } from "../../contracts/data.js";
-import type { CodeAnchor, KnownPlace } from "../result.js";
+import type { CodeAnchor, KnownPlace } from "../finding-types.js";
 import { familyOf } from "./cwe-families.js";
 
 /** What identity needs of a finding, from this run or an earlier one. */

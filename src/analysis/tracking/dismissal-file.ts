@@ -10,7 +10,7 @@ import { didYouMean } from "../../contracts/spelling.js";
 import { oneLine } from "../../contracts/text.js";
 import { replaceFile } from "../../store/atomic-file.js";
 import { readProjectFile } from "../base-commit.js";
-import type { KnownFinding, KnownPlace } from "../result.js";
+import type { KnownFinding, KnownPlace } from "../finding-types.js";
 import { type Dismissal, dismissalSchema, reasonSchema, today, untilSchema } from "./dismissals.js";
 
 export const DISMISSAL_FILE = ".troupe/dismissed.yaml";

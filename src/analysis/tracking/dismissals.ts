@@ -1,7 +1,7 @@
 // What a dismissal is, and which findings it covers. `dismissal-file.ts` reads and writes them.
 import { z } from "zod";
+import type { DismissalNote, Finding } from "../finding-types.js";
 import { type Identifiable, matchFindings } from "../identity/same-finding.js";
-import type { DismissalNote, Finding } from "../result.js";
 import { anchorSchema } from "./known.js";
 
 export const MAX_REASON_LENGTH = 2000;

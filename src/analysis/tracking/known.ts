@@ -1,7 +1,7 @@
 // A finding as baselines, dismissals and comments remember it.
 import { z } from "zod";
 import { SEVERITIES } from "../../contracts/severity.js";
-import type { KnownFinding, KnownPlace } from "../result.js";
+import type { KnownFinding, KnownPlace } from "../finding-types.js";
 
 /** A digest of digits alone is a number to YAML once someone has taken its quotes away. */
 const digest = z.coerce.string().max(64);
