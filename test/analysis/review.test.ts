@@ -205,8 +205,11 @@ test("changed code that nobody can read makes the review incomplete, in every fo
     expect(report.file(path)).toMatchObject({ state: "failed", reason });
     expect(report.incomplete.message).toContain(`${path} (${reason})`);
   }
-  for (const format of FORMATS) expect(renderReport(report, format), format).toContain("padded.js");
-  for (const format of FORMATS) expect(renderReport(report, format), format).not.toContain("To go on");
+  // A patch holds edits and nothing else.
+  for (const format of FORMATS.filter((name) => name !== "patch")) {
+    expect(renderReport(report, format), format).toContain("padded.js");
+    expect(renderReport(report, format), format).not.toContain("To go on");
+  }
   expect((await review({ exclude: Object.keys(reasons) })).complete).toBe(true);
 });
 

@@ -67,15 +67,17 @@ test("a plan's agents can read the skills of its folder and of the caller's, but
 
 test("a resumed plan pays for nothing again, though its skills have changed", async () => {
   const dir = folder(under(".agents/skills", { "a.md": page("a") }));
-  let refuses = true;
-  const simulator = await simulate(({ prompt }) => (refuses && prompt.includes("Two") ? { stop: "refusal" } : "ok"));
+  let fails = true;
+  const simulator = await simulate(({ prompt }) =>
+    fails && prompt.includes("Two") ? { stopReason: "unheard_of" } : "ok",
+  );
   const supervisor = await startSupervisor(settingsSchema.parse({ ...simulator.options, reuseDir: folder() }));
   onTestFinished(() => supervisor.close());
   const plan = JSON.stringify({ ...PLAN, phases: [...PLAN.phases, { id: "two", prompt: "Two: {{ ask.text }}" }] });
   const first = await startRun(supervisor, { kind: "swarm", plan, dir });
   expect((await first.result).complete).toBe(false);
 
-  refuses = false;
+  fails = false;
   rmSync(join(dir, ".agents/skills/a.md"));
   expect((await (await resumeRun(supervisor, first.id)).result).complete).toBe(true);
   expect(simulator.requests.filter(({ prompt }) => prompt === "Go.")).toHaveLength(1);

@@ -49,7 +49,7 @@ test("a scan reads a part within the budget, and its verified findings join the 
 });
 
 test("a scan stays inside --include, and one that fails leaves the run incomplete until a resume finishes it", async () => {
-  let others = analyst({ find: () => ({ stop: "refusal" }) });
+  let others = analyst({ find: () => ({ stopReason: "unheard_of" }) });
   const scan = call("run_scan", { plan: "audit", paths: ["*.js"] });
   const { run, resume } = await cockpit(
     SHOP,
@@ -164,11 +164,15 @@ test("past runs and logins are this folder's only, and hold no secret", async ()
     { id: session, state: "this run" },
     { id: "earlier", state: "done" },
   ]);
-  expect(earlier).toMatchObject({ complete: true, findings: [{ title: "SQL injection" }] });
+  expect(earlier).toMatchObject({ complete: true, findings: [{ cwe: "CWE-798" }, { title: "SQL injection" }] });
   expect(said[2]).toBe('This folder has no run "foreign".');
-  expect([found, none.total, findings]).toMatchObject([{ total: 1, findings: [{ session: "earlier" }] }, 0, []]);
+  expect([found, none.total, findings]).toMatchObject([
+    { total: 2, findings: [{ session: "earlier" }, { session: "earlier" }] },
+    0,
+    [],
+  ]);
   expect(logins.map(({ name }) => name)).toEqual(["User JWT", "Password login"]);
-  expect(scheme[0].description).toBe("Signed with [redacted], sent in X-Token.");
+  expect(scheme[0].description).toBe("Signed with ********, sent in X-Token.");
   expect(flow[0].steps).toEqual(["POST /login", "Send Bearer [redacted]"]);
 });
 
@@ -198,7 +202,7 @@ test("audit runs the analysis first, logs it, and is finished by a resume", asyn
 });
 
 test("a preparation that lost a question lets the work go on, and a resume asks only that again", async () => {
-  let others = analyst({ risks: () => ({ stop: "refusal" }) });
+  let others = analyst({ risks: () => ({ stopReason: "unheard_of" }) });
   const script = (request, options) => (request.prompt.includes("Go on.") ? "ok" : others(request, options));
   const { run, resume } = await cockpit(SHOP, script);
   const first = await run({
@@ -206,7 +210,7 @@ test("a preparation that lost a question lets the work go on, and a resume asks 
     plan: JSON.stringify(planOf({ id: "ask", prompt: "Go on." })),
     audit: true,
   });
-  expect(first).toMatchObject({ incomplete: { kind: "refused" }, outputs: { ask: "ok" }, findings: [] });
+  expect(first).toMatchObject({ complete: false, outputs: { ask: "ok" }, findings: [{ source: "static" }] });
 
   others = analyst({ risks: () => ({ json: { findings: [claim(), claim({ evidence: "eval(x)" })] } }) });
   const rest = await resume("last");
