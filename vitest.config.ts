@@ -1,11 +1,21 @@
 import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import glob from "fast-glob";
-import { defineConfig } from "vitest/config";
+import { defineConfig, type Plugin } from "vitest/config";
 import { SHORT_LIVED } from "./test/support/node-flags.js";
 
-// Files share a process, since loading the source for each costs more than most tests. One that mocks a module cannot.
+// Files share a process, since loading the source for each costs more than most tests. One that mocks a module
+// cannot, and nor can the survey's own tests, which need the real pool.
 const files = glob.sync("test/**/*.test.ts", { ignore: ["**/fixtures/**"] });
-const mocks = (file: string): boolean => /vi\.mock\(|warm-pool/.test(readFileSync(file, "utf8"));
+const runsAlone = (file: string): boolean =>
+  file === "test/source/survey.test.ts" || readFileSync(file, "utf8").includes("vi.mock(");
+
+const warmPool: Plugin = {
+  name: "warm-pool",
+  enforce: "pre",
+  resolveId: (id, importer) =>
+    id === "./pool.js" && importer?.endsWith("src/source/survey.ts") ? resolve("test/support/warm-pool.ts") : undefined,
+};
 
 const common = {
   setupFiles: ["test/support/isolate.ts"],
@@ -21,8 +31,11 @@ export default defineConfig({
     // Much of a test's time is spent waiting for a thread or a process, so three keep two cores busy.
     maxWorkers: 3,
     projects: [
-      { test: { ...common, name: "shared", include: files.filter((file) => !mocks(file)), isolate: false } },
-      { test: { ...common, name: "isolated", include: files.filter(mocks) } },
+      {
+        plugins: [warmPool],
+        test: { ...common, name: "shared", include: files.filter((file) => !runsAlone(file)), isolate: false },
+      },
+      { test: { ...common, name: "isolated", include: files.filter(runsAlone) } },
     ],
   },
 });

@@ -1,4 +1,3 @@
-import "../support/warm-pool.js";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";

@@ -1,4 +1,3 @@
-import "../support/warm-pool.js";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";

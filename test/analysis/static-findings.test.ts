@@ -1,4 +1,3 @@
-import "../support/warm-pool.js";
 import { expect, test } from "vitest";
 import { FORMATS } from "../../src/analysis/report/formats.js";
 import { renderReport } from "../../src/analysis/report/render.js";

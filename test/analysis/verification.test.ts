@@ -1,4 +1,3 @@
-import "../support/warm-pool.js";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scanOf } from "../../src/analysis/triage/read-sarif.js";

@@ -1,4 +1,3 @@
-import "../support/warm-pool.js";
 import { expect, test } from "vitest";
 import { findingsToFix } from "../../src/analysis/fix/choose.js";
 import { renderReport } from "../../src/analysis/report/render.js";

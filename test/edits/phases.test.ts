@@ -1,4 +1,3 @@
-import "../support/warm-pool.js";
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll } from "vitest";
+import { atFileEnd } from "./file-end.js";
 
 const INHERITED =
   /^(ANTHROPIC|OPENAI|OPENROUTER|GEMINI|GOOGLE|GCLOUD|CLOUDSDK|CLOUD_ML|AZURE|AWS|CLAUDE|CODEX|TROUPE|XDG)_|^(https?|all|no)_proxy$/i;
@@ -15,4 +16,7 @@ process.env.AWS_EC2_METADATA_DISABLED = "true";
 process.env.METADATA_SERVER_DETECTION = "none";
 const home = mkdtempSync(join(tmpdir(), "troupe-home-"));
 process.env.HOME = home;
-afterAll(() => rmSync(home, { recursive: true, force: true }));
+afterAll(async () => {
+  for (const undo of atFileEnd.splice(0)) await undo();
+  rmSync(home, { recursive: true, force: true });
+});

@@ -1,18 +1,18 @@
-import { afterAll, vi } from "vitest";
-import { abortable, deferred } from "../../src/contracts/async.js";
+// Stands in for src/source/pool.ts, so that the static passes of a test process share one real thread.
+// Each would otherwise start a thread and compile its grammars again.
+import { abortable, deferred, once } from "../../src/contracts/async.js";
+import { withPool as withOwnPool } from "../../src/source/pool.js";
 
-// Import this first. The file's static passes then share one real thread, where each would start and end its own.
-const finished = deferred<void>();
-afterAll(() => finished.resolve());
-
-vi.mock("../../src/source/pool.js", async (original) => {
-  const { withPool } = await original<typeof import("../../src/source/pool.js")>();
-  const shared = deferred();
-  void withPool({ workers: 1 }, (run) => {
-    shared.resolve(run);
-    return finished.promise;
+const sharedThreads = once(() => {
+  const threads = deferred();
+  void withOwnPool({ workers: 1 }, (started) => {
+    threads.resolve(started);
+    // The pool stays open until the process ends.
+    return deferred().promise;
   });
-  return {
-    withPool: ({ signal = new AbortController().signal }, work) => abortable(shared.promise.then(work), signal),
-  };
+  return threads.promise;
 });
+
+export function withPool({ signal = new AbortController().signal }, work) {
+  return abortable(sharedThreads().then(work), signal);
+}

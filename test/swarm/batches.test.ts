@@ -1,4 +1,3 @@
-import "../support/warm-pool.js";
 import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";

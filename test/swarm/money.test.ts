@@ -1,4 +1,3 @@
-import "../support/warm-pool.js";
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { costSections } from "../../src/analysis/report/sections/accounting.js";

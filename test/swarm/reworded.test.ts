@@ -1,4 +1,3 @@
-import "../support/warm-pool.js";
 import { expect, test, vi } from "vitest";
 import { resumeRun } from "../../src/runtime/runs/runs.js";
 import { analyst, phaseOf, SHOP, supervisorFor, swarming } from "./support.js";

@@ -1,31 +1,32 @@
 // Starting threads is most of what a test of a plan costs, so the tests of a file share one Troupe where they can.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, onTestFinished } from "vitest";
-import { once } from "../../src/contracts/async.js";
+import { onTestFinished } from "vitest";
 import { createTroupe } from "../../src/index.js";
 import { startSimulator } from "../../src/testing/index.js";
+import { atFileEnd } from "../support/file-end.js";
 import { folder } from "../support/harness.js";
 import { runnerOf } from "./support.js";
 
-const closing = [];
-afterAll(async () => {
-  for (const close of closing) await close();
-});
-
 let script: (...given: unknown[]) => unknown;
-const dirs = { sessionsDir: join(process.env.HOME, "sessions"), reuseDir: join(process.env.HOME, "reuse") };
+let started: ReturnType<typeof start> | undefined;
 
-const started = once(async () => {
+async function start() {
+  const dirs = { sessionsDir: join(process.env.HOME, "sessions"), reuseDir: join(process.env.HOME, "reuse") };
   const simulator = await startSimulator({ respond: (...given) => script(...given) });
   const troupe = await createTroupe({ ...simulator.options, ...dirs, workers: 1 });
-  closing.push(troupe.close.bind(troupe), simulator.close);
-  return { simulator, troupe };
-});
+  atFileEnd.push(async () => {
+    started = undefined;
+    await troupe.close();
+    await simulator.close();
+  });
+  return { simulator, troupe, dirs };
+}
 
 /** `swarming` with the default settings. Sessions, the reuse store, the requests and the bill start empty. */
 export async function sharing(files, respond) {
-  const { simulator: service, troupe } = await started();
+  started ??= start();
+  const { simulator: service, troupe, dirs } = await started;
   script = respond;
   onTestFinished(() => {
     for (const dir of Object.values(dirs)) rmSync(dir, { recursive: true, force: true });

@@ -1,4 +1,3 @@
-import "../../support/warm-pool.js";
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
