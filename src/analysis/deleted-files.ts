@@ -15,31 +15,26 @@ const FOLDER_ENTRY = /^(index|__init__|mod)$/;
 const DECLARATION = /^(?:(?:public|final|abstract) )*(?:func|class|module|interface|trait) +(\w{4,})/gm;
 const IMPORT_WORD = String.raw`\b(?:import|from|require\w*|include\w*|use|using|extends|load|source)\b`;
 
-/** Pairs each of the `unchanged` files, which come riskiest first, with the removed or renamed files that it names. */
+/** For each removed or renamed file, those of the `unchanged` files that name it, in their order. */
 export function usersOfDeleted(
   change: Change,
   survey: Survey,
   unchanged: readonly SourceFile[],
-): { user: string; used: string }[] {
-  const uses: { user: string; used: string }[] = [];
+): { path: string; users: string[] }[] {
   const declaredNow = new Set(survey.files.flatMap(({ symbols }) => symbols.map(({ name }) => name)));
   const deletions = [...change.files.values()].flatMap((file) => deletionOf(file, declaredNow) ?? []);
   for (const file of deletions.length > 0 ? unchanged : []) {
     const text = readContent(survey.dir, file.path).text ?? "";
-    for (const deletion of deletions) {
-      if (deletion.users === MAX_USERS_OF_DELETED || !deletion.isUsedBy(file, text)) continue;
-      deletion.users += 1;
-      uses.push({ user: file.path, used: deletion.path });
-    }
+    for (const deletion of deletions) if (deletion.isUsedBy(file, text)) deletion.users.push(file.path);
   }
-  return uses;
+  return deletions;
 }
 
 /** A path that is gone, because its file was removed or renamed. */
 interface Deletion {
   /** Under which the change lists it. */
   path: string;
-  users: number;
+  users: string[];
   isUsedBy(file: SourceFile, text: string): boolean;
 }
 
@@ -63,7 +58,7 @@ function deletionOf({ path, from, kind, before }: ChangedFile, declaredNow: Read
   const names = [stem, ...declared];
   return {
     path,
-    users: 0,
+    users: [],
     isUsedBy: ({ imports }, text) =>
       names.some((each) => text.includes(each)) &&
       mention.test(text) &&

@@ -7,6 +7,7 @@ import { readProjectFile } from "../../src/analysis/base-commit.js";
 import { MAX_FILE_HUNKS_BYTES } from "../../src/analysis/change.js";
 import { MAX_CONTEXT_BYTES, MAX_REMOVED_EXCERPT_BYTES } from "../../src/analysis/change-shards.js";
 import { MAX_USERS_OF_DELETED } from "../../src/analysis/deleted-files.js";
+import { MAX_POSSIBLE_USERS } from "../../src/analysis/dependents.js";
 import { cutHunk } from "../../src/analysis/hunks.js";
 import { FORMATS } from "../../src/analysis/report/formats.js";
 import { renderReport } from "../../src/analysis/report/render.js";
@@ -235,6 +236,7 @@ test("a rename shows as its edit, and a deletion is read with the files that use
   const deleted = await review({ failOn: "high" });
   expect(deleted.sent).toContain(`=== src/middleware.ts (removed) ===\n@@ -1 +0,0 @@\n-${guard}`);
   expect(deleted.sent.match(/page\d+.ts \(unchanged, uses src\/middleware.ts\)/g)).toHaveLength(MAX_USERS_OF_DELETED);
+  expect(deleted.notices).toContain("21 files use what changed in src/middleware.ts. The 20 riskiest are read.");
   expect(deleted.sent).not.toContain("prose.ts");
   expect(deleted).toMatchObject({ failOn: { reached: true }, findings: [{ file: "src/middleware.ts" }] });
   expect(deleted.file("src/middleware.ts").state).toBe("done");
@@ -355,4 +357,46 @@ test("a file's diff in repo.diff loses its middle past 48 KiB", async () => {
   expect(prompt).toMatch(/value0 = .*value2999 = /s);
   expect(prompt).not.toContain("value1500 = ");
   expect(prompt.length).toBeLessThan(49 * 1024);
+});
+
+const queries = (name, method) =>
+  `<?php\nnamespace App;\nclass ${name} {\n  public function ${method}($slug) {\n    return $slug;\n  }\n}\n`;
+
+test("a review of a renamed method reads those who call it through properties, though another class has its name", async () => {
+  const controller = (name, property) =>
+    `<?php\nnamespace App\\Http;\nuse App\\Queries;\nclass ${name} {\n  public function __construct(protected Queries $queries) {}\n  public function show($slug) {\n    return $this->queries->${property}->bySlug($slug);\n  }\n}\n`;
+  const { write, review } = await repository({
+    "app/Pages.php": queries("Pages", "bySlug"),
+    "app/Books.php": queries("Books", "bySlug"),
+    "app/Queries.php":
+      "<?php\nnamespace App;\nclass Queries {\n  public function __construct(public Pages $pages, public Books $books) {}\n}\n",
+    "app/Http/PageController.php": controller("PageController", "pages"),
+    "app/Http/BookController.php": controller("BookController", "books"),
+  });
+  write({ "app/Pages.php": queries("Pages", "named") });
+  expect((await review()).sent).toContain("$this->queries->pages->bySlug($slug)");
+
+  write({ "app/Pages.php": queries("Pages", "bySlug").replace("return $slug", "return null") });
+  const { sent } = await review();
+  expect(sent).toContain("$this->queries->pages->bySlug($slug)");
+  expect(sent).not.toContain("$this->queries->books->bySlug($slug)");
+});
+
+test("a review reads some of the calls on values of unknown class, and names the files that it leaves", async () => {
+  const callers = Array.from({ length: MAX_POSSIBLE_USERS + 1 }, (_, index) => [
+    `app/use${index + 10}.php`,
+    `<?php\nfunction use${index}($source) {\n  return $source->bySlug("a");\n}\n`,
+  ]);
+  const { write, review } = await repository({
+    "app/Pages.php": queries("Pages", "bySlug"),
+    "app/Books.php": queries("Books", "bySlug"),
+    ...Object.fromEntries(callers),
+  });
+  write({ "app/Pages.php": queries("Pages", "bySlug").replace("return $slug", "return null") });
+  const { sent, notices } = await review();
+
+  expect(new Set(sent.match(/function use\d+/g)).size).toBe(MAX_POSSIBLE_USERS);
+  expect(notices).toContainEqual(
+    expect.stringMatching(/may miss callers of app\/Pages.php.*1 more file: app\/use20.php/),
+  );
 });
