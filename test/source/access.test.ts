@@ -150,3 +150,13 @@ test("Laravel's bootstrap/app.php gives prefixes and middleware", async () => {
     }),
   ).toEqual(["GET /home open", "GET /v2/me guarded auth:sanctum"]);
 });
+
+test("a Laravel route is not called open if its controller is in a package", async () => {
+  const { routes } = await linked({
+    "routes/web.php": `<?php use Illuminate\\Support\\Facades\\Route;
+      Route::get("/a", fn () => 1)->middleware("auth");
+      Route::get("/b", fn () => 1);
+      Route::get("/c", [\\Vendor\\Panel::class, "show"]);`,
+  });
+  expect(routes.map(({ access }) => access)).toEqual(["guarded", "open", "unknown"]);
+});

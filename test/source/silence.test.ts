@@ -28,6 +28,7 @@ const PICKS = [
   "s = getattr(config, env)",
 ];
 const rails = (routes) => ({ "config/routes.rb": `Rails.application.routes.draw do\n  ${routes}\nend` });
+const laravel = (routes) => ({ "routes/web.php": `<?php\nuse Illuminate\\Support\\Facades\\Route;\n${routes}` });
 const PAGE = "export default function Page() {}";
 
 test.each([
@@ -132,6 +133,33 @@ test.each([
     ["GET /me/Keys"],
   ],
   ["a Rails path option of nil", rails('get "repo", to: "repos#show", path: nil'), ["GET /repo"]],
+  ["a Rails format that is required", rails('get "feed", to: "site#feed", format: true'), ["GET /feed.:format"]],
+  [
+    "Laravel's own words for resources",
+    laravel(`Route::resourceVerbs(["edit" => "editar"]); Route::resourceParameters(["users" => "member"]);
+      Route::resource("users", Users::class)->only("edit");`),
+    ["GET /users/{member}/editar"],
+  ],
+  [
+    "Laravel's plural parameters",
+    laravel('Route::singularResourceParameters(false); Route::resource("users", Users::class)->only("show");'),
+    ["GET /users/{users}"],
+  ],
+  [
+    "a Laravel resource whose actions are computed",
+    laravel('Route::apiSingleton("me", Me::class)->only($some)->except("update");'),
+    ["GET /me<?$some>"],
+  ],
+  [
+    "an ASP.NET action that keeps its Async",
+    {
+      "Program.cs": `var builder = WebApplication.CreateBuilder(args);
+        builder.Services.AddControllers(options => options.SuppressAsyncSuffixInActionNames = false);`,
+      "Vans.cs": `using Microsoft.AspNetCore.Mvc;
+        [Route("[action]")] public class VansController : ControllerBase { [HttpGet] public int ListAsync() => 1; }`,
+    },
+    ["GET /ListAsync"],
+  ],
   ["a Rails root with two methods", rails('root to: "site#index", via: [:get, :post]'), ["GET /", "POST /"]],
   [
     "Devise's settings, and a module under a condition",

@@ -72,6 +72,8 @@ function placeOf(evaluator: Evaluator, target: Expr, frame: Frame, declares: boo
   }
   if (!isKind(target, "member")) return undefined;
   const [of, key] = [core(evaluator.value(target.of, frame)), evaluator.value(target.key, frame)];
-  const holder = is(of, "router") ? of.properties : is(of, "class") ? of.members : of;
-  return is(holder, "thing") && typeof key === "string" ? [holder, key] : undefined;
+  if (typeof key !== "string") return undefined;
+  if (is(of, "router")) return [of.properties, key];
+  if (is(of, "class")) return [of.members, key];
+  return is(of, "thing") ? [of, key] : undefined;
 }

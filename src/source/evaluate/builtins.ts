@@ -115,7 +115,7 @@ export function builtinMethod(subject: string | List | Thing, name: string): Ite
   if (typeof subject === "string" && subject.length > MAX_TEXT_LENGTH) return undefined;
   // The value of an enum's member.
   if (typeof subject === "string") return name === "value" ? item(subject) : bind(STRING, subject);
-  if (is(subject, "list")) return subject.items[/^\d+$/.test(name) ? Number(name) : -1] ?? bind(LIST, subject);
+  if (is(subject, "list")) return /^\d+$/.test(name) ? subject.items[Number(name)] : bind(LIST, subject);
   return subject.class ? undefined : bind(RECORD, subject);
 }
 
@@ -230,5 +230,6 @@ export function builtinCall({ package: from, owner, name = "" }: Unknown, call: 
   // Go's `once.Do(f)`.
   if (name === "Do" && is(first(call), "closure")) return call.program.call(first(call), [], call);
   const space = from?.replace(/^node:/, "") ?? (is(owner, "unknown") ? owner.name : undefined);
-  return own(FUNCTIONS, space ? `${space}.${name}` : owner ? "" : name)?.(call);
+  if (space) return own(FUNCTIONS, `${space}.${name}`)?.(call);
+  return owner ? undefined : own(FUNCTIONS, name)?.(call);
 }

@@ -75,14 +75,20 @@ export function evaluateExpression(
     case "block": {
       const scope = expr.scoped ? thing({}, frame.scope) : frame.scope;
       const inner = { ...frame, scope, branch: expr.maybe ? expr : frame.branch };
-      return expr.body.reduce<Value>((_, statement) => evaluator.value(statement, inner), UNKNOWN);
+      return evaluateInOrder(evaluator, expr.body, inner);
     }
   }
 }
 
 /** Runs the parts that do something, and gives the value of the last. */
 function evaluateMaybe(evaluator: Evaluator, parts: Expr[], frame: Frame): Value {
-  return parts.filter(hasEffect).reduce<Value>((_, part) => evaluator.value(part, frame), UNKNOWN);
+  return evaluateInOrder(evaluator, parts.filter(hasEffect), frame);
+}
+
+function evaluateInOrder(evaluator: Evaluator, parts: readonly Expr[], frame: Frame): Value {
+  let last: Value = UNKNOWN;
+  for (const part of parts) last = evaluator.value(part, frame);
+  return last;
 }
 
 /** A parameter, or a field of one, goes by the expression that its supplier wrote. */
@@ -101,8 +107,11 @@ function evaluateMember(evaluator: Evaluator, expr: Node<"member">, frame: Frame
   const of = evaluator.value(expr.of, frame);
   const key = evaluator.value(expr.key, frame);
   if (is(of, "router") && typeof key !== "string") return evaluator.member(of, UNKNOWN_METHOD)?.value ?? UNKNOWN;
-  // `Base[T]` is still the class.
-  if (typeof key !== "string") return isClass(core(of)) ? of : anyEntry(isPlain(of) ? valuesOf(of) : []);
+  if (typeof key !== "string") {
+    // `Base[T]` is still the class.
+    if (isClass(core(of))) return of;
+    return isPlain(of) ? anyEntry(valuesOf(of)) : UNKNOWN;
+  }
   const found = evaluator.member(of, key)?.value;
   // A CommonJS module is its own default export.
   return found ?? (key === "default" ? of : { kind: "unknown", name: key, owner: of });

@@ -127,6 +127,7 @@ export class Machine implements Evaluator {
 
   basesOf(subject: Class): Value[] {
     if (!subject.bases) {
+      // A class that is among its own bases finds this empty list, and does not recurse.
       subject.bases = [];
       subject.bases = subject.expr.bases.map((base) => core(this.evaluate(base, subject)));
     }

@@ -4,6 +4,8 @@ import { core, force, is, item, merge, NULL, native, own, routerOf, thing, UNKNO
 import { schemaDefault } from "./settings.js";
 import type { Class, Evaluator, Frame, Framework, Item, Router, Slot, Thing, Unknown, Value } from "./values.js";
 
+const MAX_SEARCHED_BASES = 50;
+
 export function frameIn(scope: Thing, file: string): Frame {
   return { scope, file, returned: [] };
 }
@@ -82,7 +84,8 @@ export function memberOf(
       return agreed(evaluator, of, name, bound(classMember(evaluator, of, name, seen), of));
     case "thing":
       return (
-        agreed(evaluator, of, name, got(evaluator, thingMember(evaluator, of, name, seen))) ?? builtinMethod(of, name)
+        agreed(evaluator, of, name, throughGetter(evaluator, thingMember(evaluator, of, name, seen))) ??
+        builtinMethod(of, name)
       );
     case "closure":
       return name === "bind" ? item(native(({ args }) => ({ ...of, self: args[0]?.value }))) : undefined;
@@ -107,7 +110,7 @@ function agreed(
 }
 
 /** A getter is run when it is read. */
-function got(evaluator: Evaluator, found: Item | undefined): Item | undefined {
+function throughGetter(evaluator: Evaluator, found: Item | undefined): Item | undefined {
   const getter = found?.value;
   if (!is(getter, "closure") || !getter.expr.getter) return found;
   return item(evaluator.call(getter, [], { file: getter.file, line: getter.expr.line }));
@@ -162,7 +165,8 @@ function thingMember(evaluator: Evaluator, of: Thing, name: string, seen: Set<Va
   );
   for (const base of [...of.bases, ...embedded]) {
     // A type that embeds itself would make a new instance at each step.
-    const found = is(base, "unknown") || seen.size > 50 ? undefined : memberOf(evaluator, base, name, seen);
+    const found =
+      is(base, "unknown") || seen.size > MAX_SEARCHED_BASES ? undefined : memberOf(evaluator, base, name, seen);
     if (found) return found;
   }
   const missing = of.missing?.(name);

@@ -88,6 +88,11 @@ export function itemsOf(...parts: (Item | undefined)[]): Item[] {
   return parts.flatMap(flat);
 }
 
+/** The texts of some items, any of which may be a list. */
+export function textsOf(...parts: (Item | undefined)[]): string[] {
+  return itemsOf(...parts).map(textOf);
+}
+
 /** An argument by any of its names or its position. */
 export function argument({ args, named }: Arguments, ...keys: (string | number)[]): Item | undefined {
   return keys

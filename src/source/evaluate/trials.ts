@@ -21,6 +21,14 @@ export function isDropped(trial: Trial | undefined): boolean {
   return trial !== undefined && (trial.dropped || isDropped(trial.within));
 }
 
+/** The likelier a function is to start the program, the sooner it is tried. */
+function trialRank({ expr: { name, self, parameters } }: Closure): number {
+  if (name === "init") return 0;
+  if (name === "main") return 1;
+  if (self) return 4;
+  return parameters.every(({ fallback }) => fallback) ? 2 : 3;
+}
+
 /** Decides which functions run. Each runs at least once: when it is called, or else on trial with unknown arguments. */
 export class Trials {
   steps = 0;
@@ -44,18 +52,17 @@ export class Trials {
 
   /** The functions that nothing has called so far, each with its trial in force. Programs' entry points go first. */
   *uncalled(): Generator<Closure> {
-    const rank = ({ expr: { name, self, parameters } }: Closure): number =>
-      [name === "init", name === "main", !self && parameters.every(({ fallback }) => fallback), !self, true].indexOf(
-        true,
-      );
-    this.#waiting.sort((a, b) => rank(a.closure) - rank(b.closure));
-    // Each is let go once it is tried, with the scope that it holds. A trial may add more.
-    for (let round = this.#waiting.splice(0).reverse(); round.length; round = this.#waiting.splice(0).reverse())
+    this.#waiting.sort((a, b) => trialRank(a.closure) - trialRank(b.closure));
+    // A trial may declare more functions, which wait for the next round.
+    while (this.#waiting.length > 0) {
+      const round = this.#waiting.splice(0).reverse();
+      // Each is taken off the list as it is tried, so that the scope which it holds can be freed.
       for (let next = round.pop(); next; next = round.pop()) {
         if (this.#history(next.closure).called || isDropped(next.trial)) continue;
         this.current = next.trial;
         yield next.closure;
       }
+    }
     this.current = undefined;
   }
 
@@ -72,7 +79,9 @@ export class Trials {
   run(closure: Closure, { args, named }: Arguments, body: () => Value): Value {
     const history = this.#history(closure);
     const routed = [...args, ...named.values()].some(({ value }) => routerOf(value));
-    if (this.#depth >= MAX_CALL_DEPTH || history.running > (routed ? 2 : 0)) return UNKNOWN;
+    // Only a function that is handed a router may call itself, as one does that walks a tree of routes.
+    const maxRecursion = routed ? 2 : 0;
+    if (this.#depth >= MAX_CALL_DEPTH || history.running > maxRecursion) return UNKNOWN;
     const takesInput = closure.expr.parameters.length > 0 || closure.self !== undefined;
     const allowance = typeof history.last === "string" ? IDLE_STEPS_FOR_TEXT : IDLE_STEPS;
     if (!routed && history.idleRuns >= IDLE_RUNS && history.idleSteps > allowance)

@@ -167,7 +167,7 @@ export interface Call extends Arguments, Omit<Site, "framework"> {}
 /** `package` is where the function that was called came from. */
 export type FrameworkCall = Call & Site & { package?: string };
 
-/** The rules of one web framework. `docs/static-analysis.md` shows how to write one. */
+/** The rules of one web framework. `docs/routes.md` shows how to write one. */
 export interface Framework {
   name: string;
   language: Language;

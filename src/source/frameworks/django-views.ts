@@ -33,18 +33,15 @@ const ACTIONS: Record<string, { word: string; verb: string; detail: boolean }> =
   partial_update: { word: "Update", verb: "patch", detail: true },
   destroy: { word: "Destroy", verb: "delete", detail: true },
 };
+/** The actions of these view sets, spelt as in the name of a view such as `ListCreateAPIView`. */
+const VIEW_SETS = { ModelViewSet: "ListCreateRetrieveUpdateDestroy", ReadOnlyModelViewSet: "ListRetrieve" };
 const DECORATED: Record<string, string[]> = { require_GET: ["get"], require_safe: ["get"], require_POST: ["post"] };
 const NO_GUARD =
   /^(\w+\.)?(api_view|action|require_(http_methods|GET|POST|safe)|(detail|list)_route|permission_classes|method_decorator)\b/;
 
 /** The REST framework's actions that a class from outside provides. */
 function actionsOf(base: string): string[] {
-  const words =
-    base === "ModelViewSet"
-      ? "ListCreateRetrieveUpdateDestroy"
-      : base === "ReadOnlyModelViewSet"
-        ? "ListRetrieve"
-        : /^(\w+)(APIView|ModelMixin)$/.exec(base)?.[1];
+  const words = own(VIEW_SETS, base) ?? /^(\w+)(APIView|ModelMixin)$/.exec(base)?.[1];
   return Object.keys(ACTIONS).filter((action) => words?.includes(ACTIONS[action]?.word ?? ""));
 }
 
@@ -97,8 +94,9 @@ export function declareView(site: Site, target: Router, path: string, handler: I
       ? methodsOf(argument(limit, 0, "http_method_names", "request_method_list") ?? item("get"))
       : implied;
     const bare = item(found.value, { kind: "name", name: found.name });
+    const otherwise = made?.name === "as_view" ? marked(`the methods of ${found.name}`) : "any";
     route(site, target, {
-      methods: methods.length ? methods : made?.name === "as_view" ? marked(`the methods of ${found.name}`) : "any",
+      methods: methods.length ? methods : otherwise,
       path,
       handler: bare,
       guards: decoratorGuards(found),
@@ -112,9 +110,9 @@ export function declareView(site: Site, target: Router, path: string, handler: I
   );
   const owner = is(made?.callee, "unknown") ? made.callee.owner : undefined;
   const outer = [found, ...(owner ? [unwrap(item(owner))] : [])].flatMap(decoratorGuards);
-  for (const [verb = "", method = verb] of mapped.length
-    ? mapped
-    : (verbs.length ? verbs : ["any"]).map((verb) => [verb])) {
+  // `as_view({"get": "list"})` names the method for each verb. Otherwise a method is named after its verb.
+  const byName = (verbs.length ? verbs : ["any"]).map((verb) => [verb, verb]);
+  for (const [verb = "", method = ""] of mapped.length ? mapped : byName) {
     const guards = [...outer, ...classGuards(site, view, method, made?.named.get("permission_classes"))];
     const name = verb === "any" ? view.expr.name : `${view.expr.name}.${method}`;
     const handledBy = site.program.member(view, method)?.value;

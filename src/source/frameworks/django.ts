@@ -32,7 +32,8 @@ function fromPattern(pattern: string): string {
     }
     let depth = 0;
     for (const token of pattern.slice(at).matchAll(/\\.|\[(?:\\.|[^\]\\])*\]|[()]/g)) {
-      depth += token[0] === "(" ? 1 : token[0] === ")" ? -1 : 0;
+      if (token[0] === "(") depth++;
+      if (token[0] === ")") depth--;
       if (depth > 0) continue;
       at += token.index;
       break;

@@ -28,7 +28,8 @@ function schemaOf(site: Site, file: string): Router {
   const folder = foldersAbove(file).find((above) => program.paths.includes(posix.join(above, "package.json"))) ?? ".";
   const known = schemas.get(program) ?? new Map<string, Router>();
   const schema = known.get(folder) ?? router(site);
-  schemas.set(program, known.set(folder, schema));
+  known.set(folder, schema);
+  schemas.set(program, known);
   return schema;
 }
 

@@ -44,7 +44,10 @@ function configured(site: Site, prefix: Item | undefined): Item | undefined {
   // `config.get("app").prefix` reads the same.
   const fields: string[] = [];
   let source = prefix?.value;
-  for (; is(source, "unknown") && source.name && source.owner; source = source.owner) fields.unshift(source.name);
+  while (is(source, "unknown") && source.name && source.owner) {
+    fields.unshift(source.name);
+    source = source.owner;
+  }
   const reading = callOf(source);
   const [space, ...keys] = reading?.name?.startsWith("get") ? [...textOf(reading.args[0]).split("."), ...fields] : [];
   if (!space) return prefix;
@@ -92,9 +95,8 @@ function versionsOf(app: Router, own: Item | undefined): string[] {
   const prefix = option(versioning, "prefix");
   const start = nameOf(prefix?.value) === "false" ? "" : textOf(prefix) || "v";
   const versions = itemsOf(own ?? option(versioning, "defaultVersion"));
-  return versions.length
-    ? versions.map((version) => (nameOf(version.value) === "VERSION_NEUTRAL" ? "" : start + textOf(version)))
-    : [""];
+  if (versions.length === 0) return [""];
+  return versions.map((version) => (nameOf(version.value) === "VERSION_NEUTRAL" ? "" : start + textOf(version)));
 }
 
 function isExcluded(app: Router, verb: string, path: string): boolean {

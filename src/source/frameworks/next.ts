@@ -9,6 +9,10 @@ import { declareActions, USE_SERVER } from "./next-actions.js";
 const SCRIPT = ["ts", "js", "mjs", "cjs", "mts"];
 const PAGE_EXTENSIONS = ["tsx", "ts", "jsx", "js"];
 const MAX_PLUGINS = 20;
+/** Folders such as `_parts` and `(..)photo`. */
+const PRIVATE_OR_INTERCEPTING = /(^|\/)(_|\(\.+\))/;
+/** Folders such as `(shop)` and `@modal`. */
+const GROUP_OR_SLOT = /^(\(.*\)|@.*)$/;
 
 function projectsIn(paths: readonly string[], text: (path: string) => string | undefined): string[] {
   const marks = paths.filter(
@@ -68,13 +72,12 @@ function middlewareOf(site: Site, root: string, endings: readonly string[]): (pa
 
 /** The path that a file serves, if any. Groups and slots are no part of it; private and intercepting folders serve none. */
 function pathOf(stem: string): string | undefined {
-  const [, folders] = /^(?:src\/)?app\/(.*\/)?(?:page|route)$/.exec(stem)?.map((part) => part ?? "") ?? [];
-  if (folders !== undefined) {
-    if (/(^|\/)(_|\(\.+\))/.test(folders)) return undefined;
-    return `/${folders
-      .split("/")
-      .filter((part) => !/^(\(.*\)|@.*|)$/.test(part))
-      .join("/")}`;
+  const inApp = /^(?:src\/)?app\/(.*\/)?(?:page|route)$/.exec(stem);
+  if (inApp) {
+    const folders = inApp[1] ?? "";
+    if (PRIVATE_OR_INTERCEPTING.test(folders)) return undefined;
+    const segments = folders.split("/").filter((part) => part && !GROUP_OR_SLOT.test(part));
+    return `/${segments.join("/")}`;
   }
   const page = /^(?:src\/)?pages(\/.*)$/.exec(stem)?.[1];
   return page && !/^\/(_app|_document|_error|404|500)$|\/_middleware$/.test(page)

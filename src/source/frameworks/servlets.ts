@@ -60,20 +60,17 @@ export function webApplications(
   return (file, servlet = "") => {
     const own = descriptors.filter(({ root }) => file.startsWith(root));
     const app = application(site);
-    app.guardsAt = (method, path) => [
-      ...constraintGuards(
-        own.flatMap(({ constraints }) => constraints),
-        method,
-        path,
-      ),
-      ...own
-        .flatMap(({ filters }) => filters)
-        .filter(({ patterns, servlets }) => fits(patterns, path) || servlets.includes(servlet))
-        .map(({ className }) => simpleName(className)),
-      ...annotated
-        .filter(({ root, patterns }) => file.startsWith(root) && fits(patterns, path))
-        .map(({ name }) => name),
-    ];
+    const constraints = own.flatMap((descriptor) => descriptor.constraints);
+    const filters = own.flatMap((descriptor) => descriptor.filters);
+    app.guardsAt = (method, path) => {
+      const listed = filters.filter(({ patterns, servlets }) => fits(patterns, path) || servlets.includes(servlet));
+      const inCode = annotated.filter(({ root, patterns }) => file.startsWith(root) && fits(patterns, path));
+      return [
+        ...constraintGuards(constraints, method, path),
+        ...listed.map(({ className }) => simpleName(className)),
+        ...inCode.map(({ name }) => name),
+      ];
+    };
     return app;
   };
 }

@@ -105,10 +105,9 @@ class ConfigurationReader {
     const opens = (call: CallExpr): boolean => start.test(calleeName(call)) && typeof call.args[0] !== "string";
     const follows = (call: CallExpr): boolean => {
       const before = receiverCall(call);
-      return (
-        before !== undefined &&
-        (before.args.length === 0 ? opens(before) : MATCHER.test(calleeName(before)) && follows(before))
-      );
+      if (!before) return false;
+      if (before.args.length === 0) return opens(before);
+      return MATCHER.test(calleeName(before)) && follows(before);
     };
     const inLambdas = this.calls
       .filter(opens)
@@ -122,10 +121,8 @@ class ConfigurationReader {
       const [first, ...rest] = continued.has(last) ? [] : chainOf(last);
       if (!first || calleeName(first) !== "addInterceptor") return [];
       const listed = (wanted: string): CallExpr[] => rest.filter((call) => calleeName(call) === wanted);
-      const [included, excluded] = [
-        this.union(listed("addPathPatterns"), true),
-        this.union(listed("excludePathPatterns"), false),
-      ];
+      const included = this.union(listed("addPathPatterns"), true);
+      const excluded = this.union(listed("excludePathPatterns"), false);
       const applies: Matcher = (method, path) => {
         const isExcluded = excluded(method, path);
         return allOf([included(method, path), isExcluded === undefined ? undefined : !isExcluded]);

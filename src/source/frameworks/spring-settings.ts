@@ -44,13 +44,22 @@ function documentsIn(program: Program, path: string): SettingsDocument[] {
   });
 }
 
+/** The index after the brace that closes the one at `start`, or the end of the text. */
+function endOfBraces(text: string, start: number): number {
+  let open = 0;
+  for (let index = start; index < text.length; index++) {
+    if (text[index] === "{") open++;
+    if (text[index] === "}") open--;
+    if (open === 0) return index + 1;
+  }
+  return text.length;
+}
+
 /** Replaces each `${key}` and `${key:default}`, whose default may hold braces of its own. `#{…}` is marked. */
 function fill(text: string, settings: ReadonlyMap<string, string>, depth: number = 0): string {
   const start = text.search(/[$#]\{/);
   if (start < 0) return text;
-  let end = start + 2;
-  for (let open = 1; open > 0 && end < text.length; end++)
-    open += Number(text[end] === "{") - Number(text[end] === "}");
+  const end = endOfBraces(text, start + 1);
   const inside = text.slice(start + 2, end - 1);
   const [, key = "", fallback] = /^([^:]*)(?::(.*))?$/s.exec(inside) ?? [];
   const value =
@@ -98,7 +107,7 @@ export function placeholderFiller(program: Program): (text: string, file: string
 const applicationModules = new WeakMap<Program, Set<string>>();
 
 /** Whether a file's module is an application of its own, and not a library of another. */
-export function startsItself(program: Program, file: string): boolean {
+function startsItself(program: Program, file: string): boolean {
   const known =
     applicationModules.get(program) ??
     new Set(["SpringBootApplication", "ApplicationPath"].flatMap((word) => program.mentioning(word)).map(moduleOf));

@@ -21,13 +21,15 @@ const OPENS = words(
 const ONLY_SOUNDS_LIKE_ONE = words(
   `csrf|xsrf|forgery|antiforgery|authenticity|cors|cross origin|throttl\\w*|rate ?limit\\w*|limiter|optional|guest|headers?|helmet|access log\\w*|content security|passport (initialize|session)|redirect if authenticated|security requirements?`,
 );
+/** The name of a guard that decides who may pass. */
 const CHECKS = words(
   `auth|authed|authn|authz|o?auth2?|authenticat\\w+|authori[sz]\\w+|logged|login|signed|sign ?in|jwt|bearer|permissions?|permitted|roles?|admins?|staff|superuser|moderator|owner(ship)?|guards?|secured?|protect(ed)?|acl|rbac|can|granted|deny all|fallback policy|abilit(y|ies)|api ?key|passes test|current (\\w+ )?user|has (any )?(authority|scope)|(requires?|required|verify|check|ensure|validate|with|must) (\\w+ )*(user|token|key|session|access|scopes?|member|signature)|(user|token|key|session|access) (required|check)|verified`,
 );
+/** The name of a guard with another job. */
 const PASSES = words(
   `json|urlencoded|body|parser|multer|upload|static|compress\\w*|gzip|cookies?|session|flash|log|logger|logging|morgan|trac(e|ing)|metrics?|request ?id|real ip|recover(y|er)?|timeout|errors?|exceptions?|db|database|conn(ection)?|engine|redis|repo(sitory)?|service|client|settings|config|cache\\w*|transaction\\w*|atomic|valid\\w*|schema|serializ\\w+|pagina\\w+|params|locale|i18n|language|time ?zone|bindings|^(set|find|load|build|prepare|get)|^(web|api|public procedure)$|timing|https|ssl`,
 );
-/** Its code names the refusals of others. */
+/** An error handler or a logger mentions 401 and 403 in its code, and yet turns nobody away. */
 const REPORTS_REFUSALS = words("errors?|exceptions?|log|logger|logging|metrics?");
 /** What code mentions when it turns a caller away. */
 const REFUSAL = /^40[13]$|unauthori[sz]ed|forbidden|permission_?denied|access_?denied|not_?authenticated/i;
@@ -98,13 +100,15 @@ function refusing(tree: Tree, names: ReadonlySet<string>): Set<string> {
   return found;
 }
 
-/** The routes of each application. The parts of a monorepo are different ones. */
+/** The routes of each application. Each framework, and each top folder of a monorepo, is taken for one. */
 export function byApplication(routes: readonly Route[]): Route[][] {
-  return [...groupBy(routes, ({ framework, file }) => `${framework} ${file.split("/", 2).slice(0, -1)}`).values()];
+  const topFolderOf = (file: string): string => file.slice(0, file.indexOf("/") + 1);
+  return [...groupBy(routes, ({ framework, file }) => `${framework} ${topFolderOf(file)}`).values()];
 }
 
 /** Sets `accessChecks` and `access`. */
 export function markAccess(routes: readonly Route[], tree: Tree): void {
+  // A first pass only collects the guards whose names say too little, so that their code is searched once for all.
   const asked = new Set<string>();
   const note = (name: string): boolean => {
     asked.add(name);
@@ -112,7 +116,7 @@ export function markAccess(routes: readonly Route[], tree: Tree): void {
   };
   for (const guard of new Set(routes.flatMap(({ guards }) => guards))) roleOf(guard, "ANY", note);
   const refusers = refusing(tree, asked);
-  const bare = new Set<Route>();
+  const unchecked = new Set<Route>();
   for (const route of routes) {
     const roles = route.guards.map((guard) => roleOf(guard, route.method, (name) => refusers.has(name)));
     const opened = roles.lastIndexOf("opens");
@@ -120,10 +124,10 @@ export function markAccess(routes: readonly Route[], tree: Tree): void {
     if (route.accessChecks.length > 0) route.access = "guarded";
     else if (roles.includes("unclear", opened + 1)) route.access = "unknown";
     else if (opened >= 0) route.access = "open";
-    else bare.add(route);
+    else unchecked.add(route);
   }
   // Where no check was seen at all, the application may well make them in a way that is not read here.
   for (const application of byApplication(routes))
     if (application.some(({ access }) => access === "guarded"))
-      for (const route of application) if (bare.has(route) && !route.unresolved) route.access = "open";
+      for (const route of application) if (unchecked.has(route) && !route.unresolved) route.access = "open";
 }

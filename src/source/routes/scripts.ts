@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { core, is, item, native, thing, UNKNOWN } from "../evaluate/read.js";
+import { core, is, item, native, own, thing, UNKNOWN } from "../evaluate/read.js";
 import type { Arguments, Call, Item, Program, Site, Surroundings, Thing, Value } from "../evaluate/values.js";
 import { nearest } from "../imports/tree.js";
 import type { CallExpr, Expr } from "../syntax/ir.js";
@@ -8,11 +8,19 @@ import type { CallExpr, Expr } from "../syntax/ir.js";
 // biome-ignore lint/suspicious/noConfusingVoidType: most methods return nothing
 export type Commands = Record<string, (call: Call) => Value | void>;
 
-/** An object with these methods. One that gives nothing gives the object, and so does any other unless `other` says. */
-export function builder(commands: Commands, other?: (name: string) => Commands[string] | undefined): Thing {
+const ignore = (): void => undefined;
+
+/**
+ * An object whose calls can be chained: a method that returns nothing returns the object. `other` supplies the methods
+ * that are not listed. Without it they do nothing, and where it gives undefined the object has no such method.
+ */
+export function builder(
+  commands: Commands,
+  other: (name: string) => Commands[string] | undefined = () => ignore,
+): Thing {
   const made = thing();
   made.missing = (name) => {
-    const command = Object.hasOwn(commands, name) ? commands[name] : other ? other(name) : () => made;
+    const command = own(commands, name) ?? other(name);
     return command && native((call) => command(call) ?? made);
   };
   return made;

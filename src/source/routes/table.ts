@@ -14,7 +14,7 @@ interface Placed {
   guards: string[];
   /** The guards that the application's configuration puts in front of those. */
   configured?(method: string): string[];
-  /** Those of the declaration and of the mounts on the way. */
+  /** Each picks guards that do not apply. They come from the declaration and from the mounts on the way. */
   skips: ((guard: string) => boolean)[];
 }
 
@@ -77,18 +77,22 @@ export function routeTable(routers: readonly Router[]): Route[] {
   const loose = tops
     .filter((router) => !router.app)
     .flatMap(under)
-    .filter((inner) => !servedAt.has(place(inner)));
+    .filter((inner) => !servedAt.has(place(inner)))
+    .map((inner) => ({ ...inner, path: joinPath(NOT_MOUNTED, inner.path) }));
 
   const table = new Map<string, Route>();
-  for (const inner of [...served, ...loose.map((inner) => ({ ...inner, path: joinPath(NOT_MOUNTED, inner.path) }))])
+  for (const inner of [...served, ...loose])
     for (const method of inner.declaration.methods) {
       const route = routeOf(inner, method);
       const key = `${method} ${route.path} ${place(inner)}`;
       if (!table.has(key)) table.set(key, route);
     }
   // Code that adds a prefix only if one is configured has declared its routes both ways.
-  const unprefixed = (key: string): string => key.replace(/ <\?[^>]*>\//, " /");
-  return [...table].flatMap(([key, found]) => (unprefixed(key) !== key && table.has(unprefixed(key)) ? [] : found));
+  const isAlsoUnprefixed = (key: string): boolean => {
+    const unprefixed = key.replace(/ <\?[^>]*>\//, " /");
+    return unprefixed !== key && table.has(unprefixed);
+  };
+  return [...table].filter(([key]) => !isAlsoUnprefixed(key)).map(([, route]) => route);
 }
 
 function routeOf({ declaration, framework, path, guards, configured }: Placed, method: string): Route {
@@ -114,17 +118,15 @@ function routeOf({ declaration, framework, path, guards, configured }: Placed, m
 }
 
 /** Whether a middleware's path, which may hold parameters or end in `*`, is a prefix of a route's. */
-function covers({ path: scope, exact }: Use, path: string): boolean {
+function covers({ path: scope = "", exact }: Use, path: string): boolean {
+  const wanted = scope.split("/").filter(Boolean);
   const parts = path.split("/").filter(Boolean);
-  if (exact && scope && !scope.endsWith("*") && scope.split("/").filter(Boolean).length !== parts.length) return false;
-  return (scope ?? "")
-    .split("/")
-    .filter(Boolean)
-    .every(
-      (part, index) =>
-        part === parts[index] ||
-        (part.endsWith("*") && (parts[index] ?? "").startsWith(part.slice(0, -1))) ||
-        part.startsWith("*") ||
-        (part.startsWith(":") && index < parts.length),
-    );
+  if (exact && scope && !scope.endsWith("*") && wanted.length !== parts.length) return false;
+  return wanted.every((pattern, index) => segmentMatches(pattern, parts[index]));
+}
+
+function segmentMatches(pattern: string, segment: string | undefined): boolean {
+  if (pattern === segment || pattern.startsWith("*")) return true;
+  if (pattern.endsWith("*") && segment?.startsWith(pattern.slice(0, -1))) return true;
+  return pattern.startsWith(":") && segment !== undefined;
 }

@@ -1,6 +1,6 @@
 import { groupBy } from "../../../contracts/data.js";
 import { argument, is, itemsOf, marked, nameOf, textOf } from "../../evaluate/read.js";
-import type { Class, Closure, Router, Site } from "../../evaluate/values.js";
+import type { Class, Closure, Item, Router, Site, Value } from "../../evaluate/values.js";
 import { isTest } from "../../paths.js";
 import { type Annotation, annotationsOf, lineage, methodsIn, route } from "../../routes/declare.js";
 
@@ -20,8 +20,11 @@ export interface ConventionalRoute {
 export interface ControllerConventions {
   target: Router;
   conventional: ConventionalRoute[];
-  /** Code rewrites what `[controller]` and `[action]` stand for, or puts a prefix before every route. */
+  /** Code rewrites what `[controller]` and `[action]` stand for. */
   rewritesTokens: boolean;
+  /** The action of a method `ListAsync` is `ListAsync`, where by default it is `List`. */
+  keepsAsyncSuffix: boolean;
+  /** What code puts before every route. */
   prefix: string;
 }
 
@@ -32,12 +35,9 @@ export function guardsIn(annotations: readonly Annotation[]): string[] {
 function templateOf(annotation: Annotation): string | undefined {
   // The repository's own kind of route attribute builds its template in code.
   if (/.Route$/.test(annotation.name)) return marked(annotation.label);
-  const isRouting = annotation.name === "Route" || HTTP_VERB.test(annotation.name);
-  const given = isRouting
-    ? argument(annotation, 0, "template")
-    : annotation.name === "AcceptVerbs"
-      ? annotation.named.get("Route")
-      : undefined;
+  let given: Item | undefined;
+  if (annotation.name === "Route" || HTTP_VERB.test(annotation.name)) given = argument(annotation, 0, "template");
+  if (annotation.name === "AcceptVerbs") given = annotation.named.get("Route");
   return given && textOf(given);
 }
 
@@ -72,73 +72,105 @@ function conventionalPath(
   return path;
 }
 
+/** What `[controller]`, `[action]` and `[area]` stand for. */
+type RouteTokens = Record<"controller" | "action" | "area", string>;
+
+/** A public method of a controller. */
+interface ControllerAction {
+  method: Closure;
+  /** Its own, and those of the methods that it overrides. */
+  annotations: Annotation[];
+  /** Those of the nearest of these methods that says how it is routed. */
+  routing: Annotation[];
+}
+
+function isController(parts: readonly Class[], ancestors: readonly Value[], annotations: Annotation[]): boolean {
+  const has = (pattern: RegExp): boolean => annotations.some(({ name }) => pattern.test(name));
+  const descendsFrom = (pattern: RegExp): boolean => ancestors.some((base) => pattern.test(nameOf(base) ?? ""));
+  if (has(/^NonController$/) || parts.some(({ expr }) => expr.abstract)) return false;
+  if (has(/^(Api)?Controller$/) || descendsFrom(/^Controller(Base)?$/)) return true;
+  // Many classes that serve nothing are named so, and so the name needs a base class or an attribute beside it.
+  const isNamedSo = parts.some(({ expr }) => expr.name.endsWith("Controller"));
+  return isNamedSo && (descendsFrom(/Controller/) || has(/Controller$|Route$/));
+}
+
+/** `levels` are the parts of a class, and then each of its ancestors. */
+function actionsOf(site: Site, levels: readonly (readonly Class[])[]): ControllerAction[] {
+  const signatureOf = ({ expr }: Closure): string => `${expr.name} ${expr.parameters.length}`;
+  const saysRoute = (found: Annotation): boolean => templateOf(found) !== undefined || verbsOf(found).length > 0;
+  const methods = levels.map((level) => level.flatMap(methodsIn));
+  return methods.flatMap((declared, depth) =>
+    declared.flatMap((method) => {
+      const isSame = (other: Closure): boolean => signatureOf(other) === signatureOf(method);
+      const isOverridden = methods.slice(0, depth).flat().some(isSame);
+      if (method.expr.hidden || NOT_AN_ACTION.test(method.expr.name ?? "") || isOverridden) return [];
+      const inherited = methods.slice(depth + 1).flat();
+      const versions = [method, ...inherited.filter(isSame)].map((version) => annotationsOf(site, version));
+      const annotations = versions.flat();
+      if (annotations.some(({ name }) => name === "NonAction")) return [];
+      return { method, annotations, routing: versions.find((own) => own.some(saysRoute)) ?? [] };
+    }),
+  );
+}
+
+function withTokens(template: string, tokens: RouteTokens, { rewritesTokens }: ControllerConventions): string {
+  const tokenOf = (key: string): string => tokens[key.toLowerCase() as keyof RouteTokens];
+  const filled = template.replace(/\[(controller|action|area)\]/gi, (whole, key: string) =>
+    rewritesTokens ? marked(whole) : tokenOf(key),
+  );
+  // A parameter with one of these names matches only the action's own value.
+  return filled.replace(/\{(controller|action|area)\b[^}]*\}/gi, (whole, key: string) => tokenOf(key) || whole);
+}
+
+/** An action is routed by its own template and those of its class, or if there is none, by the conventional patterns. */
+function placesOf(
+  template: string | undefined,
+  classTemplates: readonly string[],
+  tokens: RouteTokens,
+  conventions: ControllerConventions,
+): { target: Router; path: string }[] {
+  if (template === undefined && classTemplates.length === 0)
+    return conventions.conventional.flatMap((conventional) => {
+      const path = conventionalPath(conventional, tokens);
+      return path === undefined ? [] : { target: conventional.target, path };
+    });
+  const standsAlone = classTemplates.length === 0 || /^~?\//.test(template ?? "");
+  return (standsAlone ? [""] : classTemplates).map((start) => {
+    const pieces = [conventions.prefix, start, template ?? ""].map((piece) => piece.replace(/^~?\/|\/$/g, ""));
+    return { target: conventions.target, path: withTokens(pieces.filter(Boolean).join("/"), tokens, conventions) };
+  });
+}
+
 /** `parts` are the declarations of one partial class. */
 function declareController(site: Site, parts: readonly Class[], conventions: ControllerConventions): void {
   const ancestors = parts.flatMap((part) => lineage(site, part).slice(1));
-  const levels = [parts, ...ancestors.flatMap((base) => (is(base, "class") ? [[base]] : []))];
+  const levels = [parts, ...ancestors.filter((base) => is(base, "class")).map((base) => [base])];
   const byLevel = levels.map((level) => level.flatMap((owner) => annotationsOf(site, owner)));
   const outer = byLevel.flat();
+  if (!isController(parts, ancestors, outer)) return;
   const className = parts[0]?.expr.name ?? "";
-  const has = (pattern: RegExp): boolean => outer.some(({ name }) => pattern.test(name));
-  const isController =
-    className.endsWith("Controller") ||
-    has(/^(Api)?Controller$/) ||
-    ancestors.some((base) => /^Controller(Base)?$/.test(nameOf(base) ?? ""));
-  // A class that is only named so may be anything, and the framework would serve it only by convention.
-  const showsIt = ancestors.some((base) => /Controller/.test(nameOf(base) ?? "")) || has(/Controller$|Route$/);
-  if (!isController || !showsIt || has(/^NonController$/) || parts.some(({ expr }) => expr.abstract)) return;
-  const bases =
-    byLevel.map((level) => level.flatMap((found) => templateOf(found) ?? [])).find(({ length }) => length) ?? [];
+  const templatesByLevel = byLevel.map((level) => level.flatMap((found) => templateOf(found) ?? []));
+  const classTemplates = templatesByLevel.find((templates) => templates.length > 0) ?? [];
 
-  const signature = ({ expr }: Closure): string => `${expr.name} ${expr.parameters.length}`;
-  const methods = levels.map((level) => level.flatMap(methodsIn));
-  for (const [depth, declared] of methods.entries())
-    for (const method of declared) {
-      const same = (others: Closure[][]): Closure[] =>
-        others.flat().filter((other) => signature(other) === signature(method));
-      if (method.expr.hidden || NOT_AN_ACTION.test(method.expr.name ?? "") || same(methods.slice(0, depth)).length > 0)
-        continue;
-      const versions = [method, ...same(methods.slice(depth + 1))].map((version) => annotationsOf(site, version));
-      const annotations = versions.flat();
-      if (annotations.some(({ name }) => name === "NonAction")) continue;
-      const routing =
-        versions.find((own) => own.some((found) => templateOf(found) !== undefined || verbsOf(found).length)) ?? [];
-      const given = (wanted: string): string =>
-        textOf([...annotations, ...outer].find(({ name }) => name === wanted)?.args[0]);
-      const tokens = {
-        controller: className.replace(/Controller$/, ""),
-        action: given("ActionName") || (method.expr.name ?? "").replace(/Async$/, ""),
-        area: given("Area"),
-      };
-      const tokenOf = (key: string): string => tokens[key.toLowerCase() as keyof typeof tokens];
-      // A parameter with one of these names matches only the action's own value.
-      const filled = (template: string): string =>
-        template
-          .replace(/\[(controller|action|area)\]/gi, (whole, key: string) =>
-            conventions.rewritesTokens ? marked(whole) : tokenOf(key),
-          )
-          .replace(/\{(controller|action|area)\b[^}]*\}/gi, (whole, key: string) => tokenOf(key) || whole);
-      for (const { template, verbs } of selectorsOf(routing)) {
-        const declare = (target: Router, path: string): void =>
-          route({ ...site, file: method.file, line: method.expr.line }, target, {
-            methods: verbs.length ? verbs : "any",
-            path: path.replace(/\/$/, ""),
-            handler: `${className}.${method.expr.name}`,
-            handledBy: method,
-            guards: [...guardsIn(outer), ...guardsIn(annotations)],
-          });
-        const isAbsolute = template !== undefined && /^~?\//.test(template);
-        const starts = isAbsolute || (bases.length === 0 && template !== undefined) ? [""] : bases;
-        for (const start of starts) {
-          const pieces = [conventions.prefix, start, template ?? ""].map((piece) => piece.replace(/^~?\/|\/$/g, ""));
-          declare(conventions.target, filled(pieces.filter(Boolean).join("/")));
-        }
-        for (const conventional of starts.length ? [] : conventions.conventional) {
-          const path = conventionalPath(conventional, tokens);
-          if (path !== undefined) declare(conventional.target, path);
-        }
-      }
-    }
+  for (const { method, annotations, routing } of actionsOf(site, levels)) {
+    const { name: methodName = "", line } = method.expr;
+    const given = (wanted: string): string =>
+      textOf([...annotations, ...outer].find(({ name }) => name === wanted)?.args[0]);
+    const tokens = {
+      controller: className.replace(/Controller$/, ""),
+      action: given("ActionName") || (conventions.keepsAsyncSuffix ? methodName : methodName.replace(/Async$/, "")),
+      area: given("Area"),
+    };
+    for (const { template, verbs } of selectorsOf(routing))
+      for (const { target, path } of placesOf(template, classTemplates, tokens, conventions))
+        route({ ...site, file: method.file, line }, target, {
+          methods: verbs.length ? verbs : "any",
+          path: path.replace(/\/$/, ""),
+          handler: `${className}.${methodName}`,
+          handledBy: method,
+          guards: [...guardsIn(outer), ...guardsIn(annotations)],
+        });
+  }
 }
 
 export function declareControllers(site: Site, conventionsFor: (file: string) => ControllerConventions): void {

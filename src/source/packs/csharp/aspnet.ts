@@ -162,13 +162,8 @@ function runStartup(site: Site): void {
   const starts = ({ expr }: Closure): boolean => /^(Main|Configure)$/.test(expr.name ?? "");
   for (const method of methods.filter(starts)) {
     const { file, expr } = method;
-    runBlock(
-      site,
-      item(method),
-      expr.name === "Configure" && describe(expr.parameters[0]?.type ?? null) === "IApplicationBuilder"
-        ? [newApp({ ...site, file })]
-        : [],
-    );
+    const takesApp = expr.name === "Configure" && describe(expr.parameters[0]?.type ?? null) === "IApplicationBuilder";
+    runBlock(site, item(method), takesApp ? [newApp({ ...site, file })] : []);
   }
   for (const method of methods) if (unmapped(method.file, method.expr).length > 0) runBlock(site, item(method));
   for (const file of files)
@@ -193,15 +188,17 @@ function conventionsOf(site: Site, project: string): ControllerConventions {
     target,
     conventional: near(patterns),
     rewritesTokens: mentions("RouteTokenTransformerConvention"),
+    // The setting is true by default, so code names it only to switch it off.
+    keepsAsyncSuffix: mentions("SuppressAsyncSuffixInActionNames"),
     prefix: mentions("CombineAttributeRouteModel") ? marked("route convention") : "",
   };
 }
 
 function withFallbackPolicy(site: Site, app: Router, project: string): Router {
-  const setsIt = (node: Expr): boolean =>
-    isKind(node, "set")
-      ? describe(node.target).endsWith(FALLBACK) && describe(node.value) !== "null"
-      : isKind(node, "call") && /^(Set|Add)FallbackPolicy$/.test(calleeName(node));
+  const setsIt = (node: Expr): boolean => {
+    if (isKind(node, "set")) return describe(node.target).endsWith(FALLBACK) && describe(node.value) !== "null";
+    return isKind(node, "call") && /^(Set|Add)FallbackPolicy$/.test(calleeName(node));
+  };
   const files = csharpFiles(site, [FALLBACK, "SetFallbackPolicy", "AddFallbackPolicy"]).filter((file) =>
     nodesIn(site.program.code(file)).some(setsIt),
   );

@@ -10,6 +10,7 @@ import {
   native,
   option,
   textOf,
+  textsOf,
   thing,
   UNKNOWN,
 } from "../../evaluate/read.js";
@@ -35,10 +36,8 @@ interface ControllerMiddleware {
   except: string[];
 }
 
-const texts = (...items: (Item | undefined)[]): string[] => itemsOf(...items).map(textOf);
-
 function limited(names: Item | undefined, only: Item | undefined, except: Item | undefined): ControllerMiddleware {
-  return { names: middlewareNames(names), only: only && texts(only), except: texts(except) };
+  return { names: middlewareNames(names), only: only && textsOf(only), except: textsOf(except) };
 }
 
 /** An instance of a class, with the methods that it inherits from the framework. */
@@ -53,8 +52,8 @@ function fromConstructor(site: Site, controller: Class): ControllerMiddleware[] 
     const added = limited(names, option(options, "only"), option(options, "except"));
     found.push(added);
     return builder({
-      only: ({ args }) => void Object.assign(added, { only: texts(...args) }),
-      except: ({ args }) => void Object.assign(added, { except: texts(...args) }),
+      only: ({ args }) => void Object.assign(added, { only: textsOf(...args) }),
+      except: ({ args }) => void Object.assign(added, { except: textsOf(...args) }),
     });
   };
   const authorizeResource = (): void =>
@@ -87,7 +86,7 @@ function fromMethod(site: Site, controller: Class): ControllerMiddleware[] {
     const before = is(made?.callee, "unknown") ? made.callee.owner : undefined;
     if (!made || !before || (made.name !== "only" && made.name !== "except"))
       return limited(entry, undefined, undefined);
-    return { ...read(item(before)), [made.name]: texts(...made.args) };
+    return { ...read(item(before)), [made.name]: textsOf(...made.args) };
   };
   const method = site.program.member(controller, "middleware");
   return is(method?.value, "closure") ? itemsOf(item(runBlock(site, method))).map(read) : [];

@@ -1,4 +1,18 @@
-import { core, entriesOf, is, item, itemsOf, marked, option, textOf, thing, UNKNOWN } from "../../evaluate/read.js";
+import {
+  core,
+  entriesOf,
+  is,
+  isMarked,
+  item,
+  itemsOf,
+  marked,
+  nameOf,
+  option,
+  textOf,
+  textsOf,
+  thing,
+  UNKNOWN,
+} from "../../evaluate/read.js";
 import type { Call, Item, Site, Thing } from "../../evaluate/values.js";
 import { builder, type Commands, fileEndingAs, runBlock } from "../../routes/scripts.js";
 import { middlewareNames } from "./laravel-middleware.js";
@@ -6,13 +20,14 @@ import {
   FORM_ACTIONS,
   type LaravelResource,
   RESOURCE_ACTIONS,
+  type ResourceDefaults,
   resourceRoutes,
   SINGLETON_ACTIONS,
 } from "./laravel-resources.js";
 
 /** Methods of the router that neither declare a route nor change a path. */
 const DESCRIBES =
-  /^(name|as|domain|where\w*|missing|(without)?[sS]cope\w*Bindings|patterns?|model|bind|has|is|current\w*|get[A-Z]\w*|\w+Middleware\w*|middlewareGroup|resource[A-Z]\w*|singular\w+|matched|input|uses)$/;
+  /^(name|as|domain|where\w*|missing|(without)?[sS]cope\w*Bindings|patterns?|model|bind|has|is|current\w*|get[A-Z]\w*|\w+Middleware\w*|middlewareGroup|matched|input|uses)$/;
 const MAX_FILE_NESTING = 20;
 
 /** What the groups round a route have said. */
@@ -35,7 +50,7 @@ export interface LaravelRoute extends GroupAttributes {
   method?: string;
 }
 
-export const NO_ATTRIBUTES: GroupAttributes = { prefix: "", namespace: "", middleware: [], without: [] };
+const NO_ATTRIBUTES: GroupAttributes = { prefix: "", namespace: "", middleware: [], without: [] };
 
 function merged(outer: GroupAttributes, inner: Partial<GroupAttributes>): GroupAttributes {
   const { prefix = "", namespace = "", controller = outer.controller, middleware = [], without = [] } = inner;
@@ -58,7 +73,9 @@ function attributesIn(record: Item | undefined): Partial<GroupAttributes> {
   };
 }
 
-const texts = (...items: (Item | undefined)[]): string[] => itemsOf(...items).map(textOf);
+function setEach(target: Map<string, string>, record: Item | undefined): void {
+  for (const [key, value] of entriesOf(record?.value)) target.set(key, textOf(value));
+}
 
 /** What stands behind the `Route` facade: a stack of groups, and the routes that were declared in them. */
 export class LaravelRouter {
@@ -67,6 +84,7 @@ export class LaravelRouter {
   readonly facade: Thing = this.#registrar(NO_ATTRIBUTES);
   readonly #declared: (() => LaravelRoute[])[] = [];
   readonly #macros = new Map<string, Item>();
+  readonly #defaults: ResourceDefaults = { segments: new Map(), parameters: new Map(), hasSingularParameters: true };
   #group = NO_ATTRIBUTES;
   #nesting = 0;
 
@@ -92,8 +110,10 @@ export class LaravelRouter {
   #load(call: Call, path: string): void {
     const { program } = this.site;
     const file = path.endsWith(".php") ? fileEndingAs(program, path, call.file) : undefined;
-    if (!file || this.#nesting >= MAX_FILE_NESTING)
-      return void this.#route(call, NO_ATTRIBUTES, ["any"], marked(path.replace(/<\?/g, "")));
+    if (!file || this.#nesting >= MAX_FILE_NESTING) {
+      this.#route(call, NO_ATTRIBUTES, ["any"], marked(path.replaceAll("<?", "")));
+      return;
+    }
     const require = builder({ require: (inner) => this.#load(inner, textOf(inner.args[0])) }, () => undefined);
     this.#nesting++;
     program.evaluate(program.code(file), { file, scope: { ...thing({ $router: this.facade }), bases: [require] } });
@@ -117,18 +137,21 @@ export class LaravelRouter {
       withoutMiddleware: ({ args }) => more({ without: middlewareNames(...args) }),
       can: ({ args }) => more({ middleware: [`can:${textOf(args[0])}`] }),
       group: (call) => {
-        const [first] = call.args;
-        const doubt = call.args.length > 1 && is(first?.value, "unknown") ? { prefix: textOf(first) } : {};
-        this.group(
-          call,
-          merged(own, { ...attributesIn(call.args.length > 1 ? first : undefined), ...doubt }),
-          call.args.at(-1),
-        );
+        const given = call.args.length > 1 ? call.args[0] : undefined;
+        const attributes = attributesIn(given);
+        // Attributes that are not known may hold a prefix.
+        if (is(given?.value, "unknown")) attributes.prefix = textOf(given);
+        this.group(call, merged(own, attributes), call.args.at(-1));
       },
-      match: (call) => declare(call, texts(call.args[0]), call.args.slice(1)),
+      match: (call) => declare(call, textsOf(call.args[0]), call.args.slice(1)),
       view: (call) => declare(call, ["get"], [call.args[0], item("view")]),
       fallback: (call) => declare(call, ["get"], [item("{fallbackPlaceholder}"), call.args[0]]),
       macro: ({ args: [name, body] }) => void this.#macros.set(textOf(name), body ?? item(UNKNOWN)),
+      resourceVerbs: ({ args }) => setEach(this.#defaults.segments, args[0]),
+      resourceParameters: ({ args }) => setEach(this.#defaults.parameters, args[0]),
+      singularResourceParameters: ({ args }) => {
+        this.#defaults.hasSingularParameters = nameOf(args[0]?.value) !== "false";
+      },
     };
     for (const verb of ["get", "post", "put", "patch", "delete", "options", "any"])
       commands[verb] = (call) => declare(call, [verb], call.args);
@@ -183,34 +206,36 @@ export class LaravelRouter {
     const limits: { only?: string[]; except: string[] } = { except: [] };
     const forSome: [actions: string[], middleware: string[]][] = [];
     const commands: Commands = {
-      only: ({ args }) => void Object.assign(limits, { only: texts(...args) }),
-      except: ({ args }) => void Object.assign(limits, { except: texts(...args) }),
+      only: ({ args }) => void Object.assign(limits, { only: textsOf(...args) }),
+      except: ({ args }) => void Object.assign(limits, { except: textsOf(...args) }),
       shallow: () => void Object.assign(resource, { isShallow: true }),
       creatable: () => void resource.actions.push("create", "store", "destroy"),
       destroyable: () => void resource.actions.push("destroy"),
       parameter: ({ args }) => void resource.parameters.set(textOf(args[0]), textOf(args[1])),
-      parameters: ({ args }) => {
-        for (const [word, parameter] of entriesOf(args[0]?.value)) resource.parameters.set(word, textOf(parameter));
-      },
+      parameters: ({ args }) => setEach(resource.parameters, args[0]),
       middleware: ({ args }) => void attributes.middleware.push(...middlewareNames(...args)),
-      middlewareFor: ({ args }) => void forSome.push([texts(args[0]), middlewareNames(args[1])]),
+      middlewareFor: ({ args }) => void forSome.push([textsOf(args[0]), middlewareNames(args[1])]),
       withoutMiddleware: ({ args }) => void attributes.without.push(...middlewareNames(...args)),
     };
     // The options of the third argument do what the methods of the same names do.
     for (const [key, value] of entriesOf(options?.value))
       if (/^(only|except|parameters|shallow)$/.test(key)) commands[key]?.({ ...call, args: [value] });
-    const isServed = (method: string): boolean =>
-      !limits.except.includes(method) &&
-      (limits.only?.includes(method) ?? !(kind.startsWith("api") && FORM_ACTIONS.includes(method)));
+    const routes = (): LaravelRoute[] => {
+      // If the source does not settle which actions are served, each one that may be is listed with a mark.
+      const doubt = [...(limits.only ?? []), ...limits.except].find(isMarked) ?? "";
+      const isServed = (method: string): boolean => {
+        if (limits.except.includes(method)) return false;
+        if (limits.only && !limits.only.some(isMarked)) return limits.only.includes(method);
+        return !(kind.startsWith("api") && FORM_ACTIONS.includes(method));
+      };
+      const served = resourceRoutes({ ...resource, actions: resource.actions.filter(isServed) }, this.#defaults);
+      return served.map(({ action: method, methods, path }) => {
+        const middleware = forSome.flatMap(([actions, names]) => (actions.includes(method) ? names : []));
+        return { ...merged(attributes, { middleware }), call, methods, path: path + doubt, action, method };
+      });
+    };
     this.files.add(call.file);
-    this.#declared.push(() =>
-      resourceRoutes({ ...resource, actions: resource.actions.filter(isServed) }).map(
-        ({ action: method, methods, path }) => {
-          const middleware = forSome.flatMap(([actions, names]) => (actions.includes(method) ? names : []));
-          return { ...merged(attributes, { middleware }), call, methods, path, action, method };
-        },
-      ),
-    );
+    this.#declared.push(routes);
     return builder(commands);
   }
 }

@@ -57,9 +57,8 @@ function readProviders(site: Site, router: LaravelRouter): void {
 
 /** `withRouting` and `withMiddleware` in `bootstrap/app.php`. */
 function readBootstrap(site: Site, file: string, router: LaravelRouter, groups: MiddlewareGroups): void {
-  for (const written of callsIn(site.program.code(file)).filter((found) =>
-    /^with(Routing|Middleware)$/.test(calleeName(found)),
-  )) {
+  const calls = callsIn(site.program.code(file)).filter((call) => /^with(Routing|Middleware)$/.test(calleeName(call)));
+  for (const written of calls) {
     const call = { ...site, file, line: written.line, ...argumentsAt(site, written, topOf(site, file)) };
     const { named, args } = call;
     if (calleeName(written) === "withMiddleware") {
@@ -102,6 +101,15 @@ function targetOf(
   return [item(found ?? UNKNOWN, { kind: "name", name }), own];
 }
 
+function classNameOf({ value, expr }: Item): string {
+  return (nameOf(value) ?? describe(expr)).replace(/.*\\/, "");
+}
+
+/** An action that names no class is a closure, or a word such as `redirect`. */
+function handlerOf(action: Item | undefined): Item | string | undefined {
+  return typeof action?.value === "string" ? action.value : action;
+}
+
 function declareAll(site: Site, router: LaravelRouter, groups: MiddlewareGroups): void {
   const app = application(site);
   const known = new Map<Class, (action: string) => string[]>();
@@ -110,17 +118,15 @@ function declareAll(site: Site, router: LaravelRouter, groups: MiddlewareGroups)
     const [owner, method = ""] = targetOf(site, declared) ?? [];
     const controller = is(owner?.value, "class") ? owner.value : undefined;
     if (controller && !known.has(controller)) known.set(controller, controllerMiddleware(site, controller));
-    const own = controller ? (known.get(controller)?.(method) ?? []) : [];
+    // A controller that is not in the repository may add middleware of its own.
+    const unseen = owner ? [marked("controller")] : [];
+    const own = (controller && known.get(controller)?.(method)) ?? unseen;
     const full = `${prefix}/${path}`.split("/").filter(Boolean).join("/");
     route({ ...site, file: call.file, line: call.line }, app, {
       methods: methods.length > 1 ? methods.filter((verb) => verb.toLowerCase() !== "head") : methods,
       // In `{post:slug}` the second name is a column, and no part of the path.
       path: full.replace(/\{(\w+):\w+(\??)\}/g, "{$1$2}"),
-      handler: owner
-        ? `${posix.basename((nameOf(owner.value) ?? describe(owner.expr)).replaceAll("\\", "/"))}.${method}`
-        : typeof action?.value === "string"
-          ? action.value
-          : action,
+      handler: owner ? `${classNameOf(owner)}.${method}` : handlerOf(action),
       handledBy: controller && (site.program.member(controller, method)?.value ?? controller),
       guards: groups
         .expand([...middleware, ...own].filter((name) => !without.includes(name)))

@@ -80,9 +80,9 @@ class SymfonyApplication {
         methods,
       };
       const files = this.filesOf(entry);
-      // The routes of an installed bundle or of a loader are not in the repository.
-      if (files.length === 0 && !/^\.|[{*]/.test(entry.resource.replace(/^\.$/, "loader")))
-        this.#declare(entry, placing, `/${marked(entry.resource)}`, entry.resource);
+      // The routes of an installed bundle, or of a loader, whose resource is `.`, are not in the repository.
+      const isOwnPath = entry.resource !== "." && /^\.|[{*]/.test(entry.resource);
+      if (files.length === 0 && !isOwnPath) this.#declare(entry, placing, `/${marked(entry.resource)}`, entry.resource);
       for (const file of files) this.readFile(file, placing);
     }
   }
@@ -97,18 +97,18 @@ class SymfonyApplication {
     const globOf = (written: string): string => {
       if (bundleFile) return posix.join(posix.dirname(bundleFile), written.replace(/^@\w+/, ""));
       const computed = /^(<\?.*?>|%kernel\.project_dir%)/.exec(written)?.[0];
-      const start =
-        !computed || computed.includes("__DIR__")
-          ? posix.dirname(file)
-          : this.root + (/conf/i.test(computed) ? "config" : "");
+      let start = posix.dirname(file);
+      // A start that is computed is taken for the project's folder, or for its `config` if it is named like that.
+      if (computed && !computed.includes("__DIR__")) start = this.root + (/conf/i.test(computed) ? "config" : "");
       return posix.join(start || ".", written.slice(computed?.length ?? 0));
     };
-    const expanded = (written: string): string[] =>
-      [
-        globOf(written)
-          .replace(/\/$/, "")
-          .replace(/\{(\w+)\}/g, "$1"),
-      ].flatMap((glob) => [glob, `${glob}/**`]);
+    const expanded = (written: string): string[] => {
+      // To Symfony `{routes}` is a choice of one. To picomatch it is text with braces.
+      const glob = globOf(written)
+        .replace(/\/$/, "")
+        .replace(/\{(\w+)\}/g, "$1");
+      return [glob, `${glob}/**`];
+    };
     const fits = picomatch(expanded(resource), { ignore: excluded.flatMap(expanded) });
     const isSource = (path: string): boolean =>
       this.controllerFiles.includes(path) || /\.(ya?ml|xml)$|(config|rout).*\.php$/.test(path);
@@ -136,9 +136,8 @@ class SymfonyApplication {
   #readControllers(file: string, placing: Placing): void {
     const { site } = this;
     site.program.module(file);
-    for (const controller of site.program.classes.filter(
-      (subject) => subject.file === file && !subject.expr.abstract,
-    )) {
+    const controllers = site.program.classes.filter((subject) => subject.file === file && !subject.expr.abstract);
+    for (const controller of controllers) {
       const outer = annotationsOf(site, controller).filter(isRoute);
       const inherited = lineage(site, controller).flatMap((owner) => (is(owner, "class") ? methodsIn(owner) : []));
       const actions = inherited.filter(
@@ -149,11 +148,11 @@ class SymfonyApplication {
           .filter(isRoute)
           .map((annotation) => ({ action, annotation })),
       );
+      // A class's `Route` is a prefix for its methods. If none of them has a route, it is the route of `__invoke`.
       const invoke = mapped.length ? undefined : actions.find(({ expr }) => expr.name === "__invoke");
       const base = invoke ? undefined : outer[0];
-      for (const { action, annotation } of invoke
-        ? outer.map((own) => ({ action: invoke, annotation: own }))
-        : mapped) {
+      const routed = invoke ? outer.map((own) => ({ action: invoke, annotation: own })) : mapped;
+      for (const { action, annotation } of routed) {
         const methods = placing.methods.length ? placing.methods : [...methodsOf(base), ...methodsOf(annotation)];
         const [starts, ends] = [pathsIn(base && argument(base, 0, "path")), pathsIn(argument(annotation, 0, "path"))];
         const byLocale = starts.length > 1 && starts.length === ends.length;

@@ -1,4 +1,4 @@
-import { core, is, item, itemsOf, marked, NULL, textOf, thing } from "../../evaluate/read.js";
+import { core, is, isMarked, item, itemsOf, marked, NULL, textOf, thing } from "../../evaluate/read.js";
 import type { Call, Class, Item, Site, Value } from "../../evaluate/values.js";
 import { builder, type Commands, runBlock } from "../../routes/scripts.js";
 import { calleeName, callsIn } from "../../routes/written.js";
@@ -22,10 +22,10 @@ interface Callback extends Reach {
 
 function reachOf({ named }: Call): Reach {
   const given = (key: string): boolean => named.has(key) && named.get(key)?.value !== NULL;
-  const [only, except] = ["only", "except"].map((key) => itemsOf(named.get(key)).map(textOf));
-  const isComputed = [only, except].flat().some((action) => action?.includes("<?"));
+  const [only = [], except = []] = ["only", "except"].map((key) => itemsOf(named.get(key)).map(textOf));
+  const isComputed = [...only, ...except].some(isMarked);
   if (isComputed) return { except: [], conditional: true };
-  return { only: given("only") ? only : undefined, except: except ?? [], conditional: given("if") || given("unless") };
+  return { only: given("only") ? only : undefined, except, conditional: given("if") || given("unless") };
 }
 
 const covers = ({ only, except }: Reach, action: string): boolean =>

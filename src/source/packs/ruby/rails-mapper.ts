@@ -9,6 +9,7 @@ import {
   NULL,
   option,
   textOf,
+  textsOf,
   UNKNOWN,
 } from "../../evaluate/read.js";
 import type { Call, Item, Thing, Value } from "../../evaluate/values.js";
@@ -27,6 +28,8 @@ const ACTIONS: [action: string, verbs: string[], level: string][] = [
   ["update", ["patch", "put"], "member"],
   ["destroy", ["delete"], "member"],
 ];
+/** Where a route lies that is declared directly in a `resources` or `resource` block. */
+const DEFAULT_LEVELS: Record<string, string> = { resources: "nested", resource: "member" };
 const WITHOUT_SEGMENT = ["index", "create", "new", "show", "update", "destroy"];
 const OWN_TO_RESOURCE = ["as", "controller", "path", "only", "except", "param", "concerns"];
 const NOT_INHERITED = ["path", "module", "as", "shallow_path", "constraints"];
@@ -56,7 +59,7 @@ export interface RailsHost {
   plural(word: string): string;
   declare(route: RailsRoute): void;
   mount(call: Call, app: Item, path: string, guards: readonly string[]): void;
-  /** Runs another routes file. */
+  /** Runs another routes file. False if it is not in the repository, or is running already. */
   draw(call: Call, name: string): boolean;
   deviseFor(call: Call, name: string, options: Options, scope: RailsScope): void;
 }
@@ -77,14 +80,19 @@ function partsOf({ args, named }: Call): {
   return { plain: itemsOf(...plain), options: new Map([...(plain.length ? pairs : []), ...named]), pairs, block };
 }
 
-const texts = (listed: Item | undefined): string[] => itemsOf(listed).map(textOf);
-
 /** A constraint that is an object or a lambda can refuse a caller. A hash of patterns only picks a route. */
 function constraintsIn(constraint: Item | undefined): string[] {
   const value = constraint?.value;
   return is(value, "thing") && !value.class
     ? []
     : labels(constraint).map((name) => name.replace("(inline)", "constraints"));
+}
+
+/** With no target given, `get "photos/search"` goes to `photos#search`, and `get "search"` to the action `search`. */
+function impliedTarget(path: string, options: Options): [option: string, value: Item] {
+  const bare = path.replace(/^\/|\(\.:format\)$/g, "").replaceAll("-", "_");
+  const namesController = /^\w+(\/\w+)+$/.test(bare) && !options.has("action");
+  return namesController ? ["to", item(bare.replace(/\/(\w+)$/, "#$1"))] : ["action", item(bare)];
 }
 
 /** The language of `config/routes.rb`. */
@@ -146,6 +154,7 @@ export class RailsMapper {
     };
   }
 
+  /** A method that Rails does not have. What it does to paths is not known, so they are marked. */
   #fromGem(name: string): Commands[string] | undefined {
     if (/^([A-Z]|(self|true|false|redirect|require)$|\W)/.test(name)) return undefined;
     return (call) => {
@@ -186,11 +195,8 @@ export class RailsMapper {
 
   #scoped(outer: RailsScope, options: Options): RailsScope {
     const [path, module] = [textOf(options.get("path")), textOf(options.get("module"))];
-    const shallowPath = options.has("shallow_path")
-      ? textOf(options.get("shallow_path"))
-      : outer.level === "nested"
-        ? ""
-        : path;
+    const usualShallowPath = outer.level === "nested" ? "" : path;
+    const shallowPath = options.has("shallow_path") ? textOf(options.get("shallow_path")) : usualShallowPath;
     return {
       ...outer,
       path: railsPath(outer.path, path),
@@ -231,7 +237,11 @@ export class RailsMapper {
     const own = (key: string): Item | undefined =>
       options.get(key) ?? (key === "controller" ? undefined : outer.options.get(key));
     const limits = options.has("only") || options.has("except") ? options : outer.options;
-    const [only, except] = [limits.has("only") ? texts(limits.get("only")) : undefined, texts(limits.get("except"))];
+    const [only, except] = [
+      limits.has("only") ? textsOf(limits.get("only")) : undefined,
+      textsOf(limits.get("except")),
+    ];
+    // If the source does not settle which actions are served, each one that may be is listed with a mark.
     const doubt = [...(only ?? []), ...except].find(isMarked) ?? "";
     const isServed = (action: string): boolean => {
       if (except.includes(action) || (isSingular && action === "index")) return false;
@@ -272,7 +282,7 @@ export class RailsMapper {
     const { plain, options } = partsOf(call);
     if (plain[0]) options.set("to", plain[0]);
     const scope = this.#scope.level === "resources" ? this.#at("collection") : this.#scope;
-    this.#declare(call, scope, texts(options.get("via") ?? item("get")), railsPath(scope.path), options);
+    this.#declare(call, scope, textsOf(options.get("via") ?? item("get")), railsPath(scope.path), options);
   }
 
   #match(call: Call, fixed?: string[]): void {
@@ -282,32 +292,34 @@ export class RailsMapper {
     const endpoint = target ?? block;
     if (endpoint)
       options.set(typeof endpoint.value === "string" && !endpoint.value.includes("#") ? "action" : "to", endpoint);
-    const implied = { resources: "nested", resource: "member" }[String(this.#scope.level)];
-    const level = textOf(options.get("on")) || implied;
+    const level = textOf(options.get("on")) || DEFAULT_LEVELS[this.#scope.level ?? ""];
     const scope = level ? this.#at(level) : this.#scope;
-    const verbs = fixed ?? texts(options.get("via") ?? scope.options.get("via") ?? item(UNKNOWN));
+    const verbs = fixed ?? textsOf(options.get("via") ?? scope.options.get("via") ?? item(UNKNOWN));
     for (const entry of pairedPath === undefined ? plain : [item(pairedPath)]) {
-      const name = textOf(entry);
-      const isSymbol = isKind(entry.expr, "fallback") && entry.expr.options.length === 1;
-      const isCanonical =
-        isSymbol && WITHOUT_SEGMENT.includes(name) && /^(member|collection|new)$/.test(scope.level ?? "");
       const given = options.get("path");
-      const byName = isCanonical ? "" : isSymbol ? this.#segment(name) : name;
-      const segment = given && given.value !== NULL ? textOf(given) : byName;
-      const bare = name.replace(/^\/|\(\.:format\)$/g, "").replaceAll("-", "_");
-      const implicit =
-        /^\w+(\/\w+)+$/.test(bare) && !options.has("action")
-          ? ["to", bare.replace(/\/(\w+)$/, "#$1")]
-          : ["action", bare];
-      const [key = "", value = ""] = scope.options.has("action") || scope.options.has("to") ? [] : implicit;
-      this.#declare(call, scope, verbs, railsPath(scope.path, segment), new Map([[key, item(value)], ...options]));
+      const segment = given && given.value !== NULL ? textOf(given) : this.#segmentOf(entry, scope);
+      const hasTarget = scope.options.has("action") || scope.options.has("to");
+      const implied = hasTarget ? [] : [impliedTarget(textOf(entry), options)];
+      this.#declare(call, scope, verbs, railsPath(scope.path, segment), new Map([...implied, ...options]));
     }
+  }
+
+  /** A string is a path as it stands. A symbol names an action, and a resource's own, such as `:show`, adds nothing. */
+  #segmentOf(entry: Item, scope: RailsScope): string {
+    const name = textOf(entry);
+    // A symbol is lowered to a `fallback` with one option.
+    const isSymbol = isKind(entry.expr, "fallback") && entry.expr.options.length === 1;
+    if (!isSymbol) return name;
+    const isInResource = /^(member|collection|new)$/.test(scope.level ?? "");
+    return isInResource && WITHOUT_SEGMENT.includes(name) ? "" : this.#segment(name);
   }
 
   #declare(call: Call, scope: RailsScope, verbs: string[], path: string, own: Options): void {
     const options = new Map([...scope.options, ...own]);
     const guards = [...scope.guards, ...constraintsIn(own.get("constraints"))];
-    const route = { call, verbs, path: path.replace(/\(\.:format\)$/, ""), guards };
+    // The ending `.json` or the like is left out where it is optional. `format: true` requires it.
+    const needsFormat = isTrue(options.get("format")) && !path.includes(":format");
+    const route = { call, verbs, path: needsFormat ? `${path}.:format` : path.replace(/\(\.:format\)$/, ""), guards };
     const to = options.get("to");
     if (to && typeof to.value !== "string") {
       this.host.declare({ ...route, endpoint: to });

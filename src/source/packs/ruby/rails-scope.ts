@@ -38,7 +38,9 @@ export function railsPath(...parts: string[]): string {
     .replace(/\/+/g, "/")
     .replace(/(.)\/$/, "$1")
     .replace(/\/(\(+)\/?/g, "$1/");
-  return /^(\(+[^)]+\))(\(+\/:[^)]+\))*$/.test(path) ? path.replace(/^(\(+)\//, "/$1") : path;
+  // Where every segment is optional, the first slash stands outside: `/(:locale)`.
+  const isAllOptional = /^(\(+[^)]+\))(\(+\/:[^)]+\))*$/.test(path);
+  return isAllOptional ? path.replace(/^(\(+)\//, "/$1") : path;
 }
 
 export function isDirectlyInResource({ level }: RailsScope): boolean {

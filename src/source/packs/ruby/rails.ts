@@ -27,9 +27,9 @@ function drawnOn(call: CallExpr): Expr | undefined {
 
 /** What the files in an application's `config` assign to a setting. */
 function settingOf({ program }: Site, root: string, key: string): [Expr, file: string] | undefined {
-  for (const file of program
-    .mentioning(key)
-    .filter((path) => path === `${root}config/application.rb` || path.startsWith(`${root}config/environments/prod`)))
+  const isConfig = (path: string): boolean =>
+    path === `${root}config/application.rb` || path.startsWith(`${root}config/environments/prod`);
+  for (const file of program.mentioning(key).filter(isConfig))
     for (const node of nodesIn(program.code(file)))
       if (node.kind === "set" && isKind(node.target, "member") && node.target.key === key) return [node.value, file];
   return undefined;
@@ -123,7 +123,8 @@ class RailsProject {
         const within: Surroundings = { file: drawn, scope: { ...thing(), bases: [mapper.names] } };
         drawing.add(drawn);
         site.program.evaluate(site.program.code(drawn), within);
-        return drawing.delete(drawn);
+        drawing.delete(drawn);
+        return true;
       },
     };
     const mapper = new RailsMapper(host, module);
@@ -154,19 +155,13 @@ class RailsProject {
     const controller = name ? this.#controller(name, call.file) : undefined;
     if (controller && !this.#callbacks.has(controller)) this.#callbacks.set(controller, callbacksOf(site, controller));
     // The callbacks of a controller that is not in the repository are not known.
-    const callbacks = controller
-      ? (this.#callbacks.get(controller)?.(action) ?? [])
-      : name
-        ? [marked("controller")]
-        : [];
+    const unseen = name ? [marked("controller")] : [];
+    const callbacks = (controller && this.#callbacks.get(controller)?.(action)) ?? unseen;
+    const otherHandler = endpoint && isKind(endpoint.expr, "call") ? calleeName(endpoint.expr) : endpoint;
     route(site, target, {
       methods: verbs,
       path,
-      handler: name
-        ? `${name}#${action}`
-        : endpoint && isKind(endpoint.expr, "call")
-          ? calleeName(endpoint.expr)
-          : endpoint,
+      handler: name ? `${name}#${action}` : otherHandler,
       handledBy: controller && (site.program.member(controller, action)?.value ?? controller),
       guards: [...guards, ...callbacks],
     });
