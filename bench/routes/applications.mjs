@@ -12,6 +12,18 @@ const CONVENTIONAL = "{controller}/{action}/{id?}";
 
 export const APPLICATIONS = [
   {
+    repository: "docusealco/docuseal",
+    commit: "a2d8b855491793870b7b4acf176d2d95ae95ff83",
+    framework: "rails",
+    unseen: true,
+  },
+  {
+    repository: "diaspora/diaspora",
+    commit: "ea6c79a94cb2e3d73e3fe28cd81fa09c5c437cb8",
+    framework: "rails",
+    unseen: true,
+  },
+  {
     repository: "pterodactyl/panel",
     commit: "706db62c64d180f224f56c62953172c27daa5826",
     framework: "laravel",

@@ -49,6 +49,13 @@ Object.const_set(own_name, Module.new).const_set(:Application, Application) if o
 Object.define_singleton_method(:const_missing) { |name| Object.const_set(name, Class.new.extend(StandIn)) }
 load "config/initializers/inflections.rb" if File.exist?("config/initializers/inflections.rb")
 
+# A routes file may require a gem only to mount it.
+def require(name)
+  super
+rescue LoadError
+  false
+end
+
 Rails.application.routes.draw_paths << Pathname("config/routes")
 Rails.application.routes.disable_clear_and_finalize = true
 ENGINES.each { |file| load "#{file.split("/").first}/config/routes.rb" }
