@@ -160,3 +160,16 @@ test("a Laravel route is not called open if its controller is in a package", asy
   });
   expect(routes.map(({ access }) => access)).toEqual(["guarded", "open", "unknown"]);
 });
+
+test("a controller that takes too many steps costs only its own guards", async () => {
+  const loop = "foreach ($all as $each) ";
+  const { routes, notices } = await linked({
+    "routes/web.php": `<?php use Illuminate\\Support\\Facades\\Route;
+      Route::get("/a", [\\App\\Slow::class, "show"]);
+      Route::get("/b", fn () => 1);`,
+    "app/Slow.php": `<?php namespace App; class Slow {
+      function __construct() { $all = [${'"x",'.repeat(110)}]; ${loop.repeat(3)} $last = $each; } }`,
+  });
+  expect(routes.map(({ path, guards }) => [path, ...guards])).toEqual([["/a", "<?controller>"], ["/b"]]);
+  expect(notices).toEqual([expect.stringContaining("app/Slow.php was not followed to its end")]);
+});

@@ -28,7 +28,7 @@ import type {
   Value,
 } from "./values.js";
 
-/** The steps that one file's top level, or one function on trial, may take with all that it calls. */
+/** The steps that one file's top level, one function on trial or one controller may take with all that it calls. */
 const MAX_STEPS = 1_000_000;
 /** Once a language's code has taken this many in all, what is left gets a hundredth of that. */
 const MAX_TOTAL_STEPS = 30_000_000;
@@ -64,26 +64,28 @@ export class Machine implements Evaluator {
 
   /** Runs the files' top levels, then each function that nothing called, then the frameworks' last rules. */
   explore(files: readonly string[]): void {
-    for (const file of files) this.#bounded(file, () => this.#declareAll(this.module(file), file));
+    for (const file of files) this.bounded(file, () => this.#declareAll(this.module(file), file));
     for (const closure of this.#trials.uncalled()) {
       const args = closure.expr.parameters.map(() => UNKNOWN);
-      this.#bounded(closure.file, () => this.call(closure, args, { file: closure.file, line: closure.expr.line }));
+      this.bounded(closure.file, () => this.call(closure, args, { file: closure.file, line: closure.expr.line }));
     }
     for (const framework of this.frameworks)
-      this.#bounded(framework.name, () => framework.finish?.({ program: this, framework, file: "", line: 0 }));
+      this.bounded(framework.name, () => framework.finish?.({ program: this, framework, file: "", line: 0 }));
   }
 
-  #bounded(place: string, work: () => void): void {
+  bounded<T>(place: string, work: () => T): T | undefined {
     const outer = this.#stepLimit - this.#trials.steps;
     this.#stepLimit = this.#trials.steps + (this.#trials.steps > MAX_TOTAL_STEPS ? MAX_STEPS / 100 : MAX_STEPS);
     try {
-      work();
+      return work();
     } catch (error) {
       // Whatever strange code does to the evaluator, the other files keep their routes.
       this.abandoned.set(place, messageOf(error));
+      return undefined;
+    } finally {
+      // What this work took is not counted against the work round it, such as the file that imports this one.
+      this.#stepLimit = this.#trials.steps + outer;
     }
-    // What an imported file took is not counted against its importer.
-    this.#stepLimit = this.#trials.steps + outer;
   }
 
   #declareAll(module: Value, file: string): void {
@@ -212,7 +214,7 @@ export class Machine implements Evaluator {
 
   #runFile(path: string, scope: Thing): void {
     this.#scopes.set(path, scope);
-    this.#bounded(path, () =>
+    this.bounded(path, () =>
       this.#trials.within(undefined, () => this.value(this.#bodies.code(path), frameIn(scope, path))),
     );
   }

@@ -228,6 +228,8 @@ export interface Program {
   invoke(callee: Value, call: Call): Value;
   evaluate(expr: Expr, within: Surroundings): Value;
   basesOf(subject: Class): Value[];
+  /** Gives some work a limit of steps of its own. If it fails, the result is undefined and a notice names `place`. */
+  bounded<T>(place: string, work: () => T): T | undefined;
 }
 
 /** The file and the scope in which an expression is read. A function or a class will do. */

@@ -112,13 +112,16 @@ function handlerOf(action: Item | undefined): Item | string | undefined {
 
 function declareAll(site: Site, router: LaravelRouter, groups: MiddlewareGroups): void {
   const app = application(site);
-  const known = new Map<Class, (action: string) => string[]>();
+  const known = new Map<Class, ((action: string) => string[]) | undefined>();
   for (const declared of router.routes) {
     const { call, methods, prefix, path, middleware, without, action } = declared;
     const [owner, method = ""] = targetOf(site, declared) ?? [];
     const controller = is(owner?.value, "class") ? owner.value : undefined;
-    if (controller && !known.has(controller)) known.set(controller, controllerMiddleware(site, controller));
-    // A controller that is not in the repository may add middleware of its own.
+    if (controller && !known.has(controller)) {
+      const read = site.program.bounded(controller.file, () => controllerMiddleware(site, controller));
+      known.set(controller, read);
+    }
+    // A controller that is not in the repository, or could not be followed, may add middleware of its own.
     const unseen = owner ? [marked("controller")] : [];
     const own = (controller && known.get(controller)?.(method)) ?? unseen;
     const full = `${prefix}/${path}`.split("/").filter(Boolean).join("/");

@@ -52,7 +52,7 @@ class RailsProject {
   readonly #engines = new Map<string, Router>();
   readonly #applications = new Map<string, Router>();
   readonly #controllers = new Map<string, Class | undefined>();
-  readonly #callbacks = new Map<Class, (action: string) => string[]>();
+  readonly #callbacks = new Map<Class, ((action: string) => string[]) | undefined>();
   readonly #inflections: [string, string][];
   readonly #controllerFiles: string[];
 
@@ -153,8 +153,11 @@ class RailsProject {
   #declare(target: Router, { call, verbs, path, guards, controller: name, action = "", endpoint }: RailsRoute): void {
     const site = { ...this.site, file: call.file, line: call.line };
     const controller = name ? this.#controller(name, call.file) : undefined;
-    if (controller && !this.#callbacks.has(controller)) this.#callbacks.set(controller, callbacksOf(site, controller));
-    // The callbacks of a controller that is not in the repository are not known.
+    if (controller && !this.#callbacks.has(controller)) {
+      const read = site.program.bounded(controller.file, () => callbacksOf(site, controller));
+      this.#callbacks.set(controller, read);
+    }
+    // The callbacks of a controller that is not in the repository, or could not be followed, are not known.
     const unseen = name ? [marked("controller")] : [];
     const callbacks = (controller && this.#callbacks.get(controller)?.(action)) ?? unseen;
     const otherHandler = endpoint && isKind(endpoint.expr, "call") ? calleeName(endpoint.expr) : endpoint;
