@@ -21,6 +21,11 @@ ActionDispatch::Routing::Mapper.class_eval do
   def use_doorkeeper_openid_connect(**) = nil
 end
 
+# Versionist's block is a scope with a path and a module.
+ActionDispatch::Routing::Mapper.class_eval do
+  def api_version(**options, &) = scope(path: options[:path][:value], module: options[:module].underscore, &)
+end
+
 ENGINES = Dir["*/lib/**/engine.rb"].each { |file| require File.expand_path(file) }
 
 class Application < Rails::Application

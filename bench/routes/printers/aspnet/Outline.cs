@@ -18,7 +18,7 @@ var classes = nodes
     .Where(type => type.Identifier.Text.Contains("Controller") && (type.BaseList is not null || Modifiers(type).Contains("partial")))
     .ToList();
 
-string NamespaceOf(SyntaxNode node) => node.Ancestors().OfType<BaseNamespaceDeclarationSyntax>().First().Name.ToString();
+string NamespaceOf(SyntaxNode node) => node.Ancestors().OfType<BaseNamespaceDeclarationSyntax>().FirstOrDefault()?.Name.ToString() ?? "Global";
 // A constant of a package that is not installed gives a path that no reader of the source can find.
 SyntaxNode WithConstants(AttributeSyntax attribute) => attribute.ReplaceNodes(
     attribute.DescendantNodes().OfType<MemberAccessExpressionSyntax>(),
