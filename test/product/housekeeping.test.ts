@@ -1,5 +1,5 @@
-import { cpSync, readdirSync, utimesSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, utimesSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import glob from "fast-glob";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { pruneSessions } from "../../src/analysis/prune.js";
@@ -8,9 +8,11 @@ import { parseAge } from "../../src/cli/flags.js";
 import { settingsSchema } from "../../src/config/settings.js";
 import { checkDisk } from "../../src/runtime/doctor/disk.js";
 import { holdSession } from "../../src/store/session.js";
+import { HAS_SANDBOX } from "../guard/support.js";
 import { flagsFor, troupe } from "../support/cli.js";
 import { folder, simulate } from "../support/harness.js";
-import { FILES, MODEL, PLACEHOLDER, planNamed, relocate, respond } from "./scenario.mjs";
+import { restored } from "./releases.js";
+import { MODEL, planNamed, respond } from "./scenario.mjs";
 
 const DAY_MS = 86_400_000;
 
@@ -84,11 +86,9 @@ test("doctor adds up what Troupe keeps, in its home and elsewhere", async () => 
   });
 });
 
-test("on a read-only home, reports and estimates work, and other commands name the cause", async () => {
-  const root = folder(Object.fromEntries(Object.entries(FILES).map(([file, text]) => [`project/${file}`, text])));
-  const home = join(root, "home");
-  cpSync("test/product/fixtures/0.1.0", home, { recursive: true });
-  relocate(join(home, "sessions"), PLACEHOLDER, root);
+test.runIf(HAS_SANDBOX)("on a read-only home, reports and estimates work, and other commands name the cause", async () => {
+  const { home } = restored("0.1.0");
+  const root = dirname(home);
   writeFileSync(join(root, "shop.yaml"), planNamed("shop"));
   const flags = flagsFor(await simulate({ model: MODEL, respond }));
   // A mount binds root too, which a file's mode does not.

@@ -1,34 +1,20 @@
 // What each release stored must open whole in this version. See CONTRIBUTING.md before you touch a fixture.
 
-import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import glob from "fast-glob";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { storedReport } from "../../src/analysis/sessions.js";
-import { projectFolder } from "../../src/guard/project.js";
 import { chainOf, recordsOf } from "../../src/guard/stored-trail.js";
 import { createTroupe, tool } from "../../src/index.js";
 import { FORMAT_VERSION } from "../../src/store/protocol.js";
 import { troupe as command, flagsFor } from "../support/cli.js";
-import { collect, folder, simulate, start } from "../support/harness.js";
-import { clerkIn, FILES, MODEL, PLACEHOLDER, planNamed, RULES, relocate, respond } from "./scenario.mjs";
+import { collect, simulate, start } from "../support/harness.js";
+import { RELEASES, restored } from "./releases.js";
+import { clerkIn, MODEL, planNamed, RULES, respond } from "./scenario.mjs";
 
-const FIXTURES = "test/product/fixtures";
-const RELEASES = readdirSync(FIXTURES);
 const SCRIPT = { model: MODEL, respond };
-
-/** A home that holds a copy of the release's files, and the project that they are about. */
-function restored(release: string) {
-  const root = folder(Object.fromEntries(Object.entries(FILES).map(([file, text]) => [`project/${file}`, text])));
-  const [home, workdir] = [join(root, "home"), join(root, "project")];
-  vi.stubEnv("TROUPE_HOME", home);
-  onTestFinished(() => void vi.unstubAllEnvs());
-  cpSync(join(FIXTURES, release), home, { recursive: true });
-  cpSync(join(home, "trail"), projectFolder(workdir), { recursive: true });
-  relocate(join(home, "sessions"), PLACEHOLDER, root);
-  return { home, workdir, trail: projectFolder(workdir) };
-}
 
 const counts = ({ outputs }) => outputs.count.map(({ output }) => output?.count).sort();
 

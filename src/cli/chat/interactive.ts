@@ -1,6 +1,6 @@
 import { matchesKey, type Terminal } from "@earendil-works/pi-tui";
 import type { Settings } from "../../config/settings.js";
-import { deferred } from "../../contracts/async.js";
+import { deferred, ignore } from "../../contracts/async.js";
 import { messageOf, TroupeError } from "../../contracts/errors.js";
 import { formatDuration, spinnerAt } from "../../contracts/format.js";
 import { oneLine, printable } from "../../contracts/text.js";
@@ -15,7 +15,7 @@ import { Narrator } from "./narrator.js";
 import { Screen } from "./screen.js";
 import { runSlash, SLASH_COMMANDS } from "./slash.js";
 import { banner, footer } from "./status.js";
-import { accent, bad, dim, warning } from "./theme.js";
+import { accent, bad, dim, loadHighlighter, warning } from "./theme.js";
 
 const FRAME_MS = 100;
 
@@ -65,8 +65,11 @@ class Conversation {
     screen.live = () => this.#liveLines();
     screen.footer = () => [dim(this.#quitOffered ? "Press Ctrl+C again to quit." : footer(this.chat))];
     screen.editor.onSubmit = (text) => this.#enter(text);
+    if (this.chat.messages.length > 0) await loadHighlighter();
     this.#show();
     screen.start((data) => this.#onKey(data));
+    // It loads while the user types. The first message waits for it, and reports a failure.
+    loadHighlighter().catch(ignore);
     signal.addEventListener("abort", () => this.#left.resolve());
     if (!signal.aborted) {
       this.#enter(firstPrompt.trim());
@@ -127,6 +130,7 @@ class Conversation {
     this.#work = { controller, startedAt: performance.now() };
     narrator.prompt(text);
     try {
+      await loadHighlighter();
       const context: SlashContext = {
         ...{ chat, screen, narrator, signal },
         quit: () => this.#left.resolve(),

@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
 import type { MarkdownTheme, SelectListTheme } from "@earendil-works/pi-tui";
-import { common, createEmphasize } from "emphasize";
+import type { createEmphasize } from "emphasize";
 
 export type Style = (text: string) => string;
 
@@ -20,12 +20,19 @@ export const good: Style = style("green");
 export const bad: Style = style("red");
 export const warning: Style = style("yellow");
 
-const highlighter = createEmphasize(common);
+let highlighter: ReturnType<typeof createEmphasize> | undefined;
+
+/** Until this has resolved, code is drawn without colour. The grammars take longer to load than the rest of the chat. */
+export async function loadHighlighter(): Promise<void> {
+  if (!coloured) return;
+  const { common, createEmphasize } = await import("emphasize");
+  highlighter ??= createEmphasize(common);
+}
 
 function highlightCode(code: string, fence: string = ""): string[] {
   const [language = ""] = fence.split(/\s/);
-  const known = coloured && highlighter.registered(language);
-  return (known ? highlighter.highlight(language, code).value : code).split("\n");
+  const text = highlighter?.registered(language) ? highlighter.highlight(language, code).value : code;
+  return text.split("\n");
 }
 
 export const markdownTheme: MarkdownTheme = {
