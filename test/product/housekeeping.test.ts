@@ -86,23 +86,26 @@ test("doctor adds up what Troupe keeps, in its home and elsewhere", async () => 
   });
 });
 
-test.runIf(HAS_SANDBOX)("on a read-only home, reports and estimates work, and other commands name the cause", async () => {
-  const { home } = restored("0.1.0");
-  const root = dirname(home);
-  writeFileSync(join(root, "shop.yaml"), planNamed("shop"));
-  const flags = flagsFor(await simulate({ model: MODEL, respond }));
-  // A mount binds root too, which a file's mode does not.
-  const under = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", home, home];
-  const run = (line: string) =>
-    troupe([...line.split(" "), ...flags], { cwd: root, env: { TROUPE_HOME: home }, under });
+test.runIf(HAS_SANDBOX)(
+  "on a read-only home, reports and estimates work, and other commands name the cause",
+  async () => {
+    const { home } = restored("0.1.0");
+    const root = dirname(home);
+    writeFileSync(join(root, "shop.yaml"), planNamed("shop"));
+    const flags = flagsFor(await simulate({ model: MODEL, respond }));
+    // A mount binds root too, which a file's mode does not.
+    const under = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", home, home];
+    const run = (line: string) =>
+      troupe([...line.split(" "), ...flags], { cwd: root, env: { TROUPE_HOME: home }, under });
 
-  const reading = ["report", "resume last --estimate", "swarm shop.yaml project --estimate"];
-  const [report, rest, reused] = await Promise.all(reading.map((line) => run(`${line} --json`)));
-  expect([report.code, rest.code, reused.code], report.stderr + rest.stderr + reused.stderr).toEqual([0, 0, 0]);
-  expect(JSON.parse(report.stdout).files).toHaveLength(3);
-  expect(JSON.parse(rest.stdout).spent.usd).toBeGreaterThan(0);
-  expect(JSON.parse(reused.stdout).expected.usd).toBe(0);
+    const reading = ["report", "resume last --estimate", "swarm shop.yaml project --estimate"];
+    const [report, rest, reused] = await Promise.all(reading.map((line) => run(`${line} --json`)));
+    expect([report.code, rest.code, reused.code], report.stderr + rest.stderr + reused.stderr).toEqual([0, 0, 0]);
+    expect(JSON.parse(report.stdout).files).toHaveLength(3);
+    expect(JSON.parse(rest.stdout).spent.usd).toBeGreaterThan(0);
+    expect(JSON.parse(reused.stdout).expected.usd).toBe(0);
 
-  for (const { code, stderr } of await Promise.all(["resume last", "audit project", "trust"].map(run)))
-    expect([code, stderr]).toEqual([3, expect.stringMatching(/is read-only\..*TROUPE_HOME/)]);
-});
+    for (const { code, stderr } of await Promise.all(["resume last", "audit project", "trust"].map(run)))
+      expect([code, stderr]).toEqual([3, expect.stringMatching(/is read-only\..*TROUPE_HOME/)]);
+  },
+);
