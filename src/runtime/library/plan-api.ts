@@ -33,6 +33,7 @@ export interface PlanOptions
     | "batch"
     | "baseline"
     | "baselineFindings"
+    | "refuted"
     | "failOn"
   > {
   /** What `inputs.NAME` means in the plan: a CSV, JSON Lines or JSON file, or the rows themselves. */
