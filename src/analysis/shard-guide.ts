@@ -4,7 +4,7 @@ import { MAX_USERS_OF_COMPANION } from "../source/call-layout.js";
 import { routesTo } from "../source/context/context.js";
 import { Excerpts } from "../source/context/excerpts.js";
 import { type CodePlace, handlerPlace, ProgramIndex } from "../source/context/program.js";
-import { describeRoute } from "../source/context/route-words.js";
+import { describeRoutes } from "../source/context/route-words.js";
 import type { Lead, Route, SourceFunction, Survey } from "../source/index.js";
 import { FLAW_WORDS } from "./flaw-words.js";
 
@@ -54,7 +54,7 @@ export function changeGuide(
 }
 
 function routeBlock(routes: readonly Route[], maxBytes: number): string {
-  return block("routes", "These routes lead into the code.", rows(routes.map(describeRoute), maxBytes * SHARES.routes));
+  return block("routes", "These routes lead into the code.", rows(describeRoutes(routes), maxBytes * SHARES.routes));
 }
 
 function leadBlock(leads: readonly Lead[], maxBytes: number): string {
@@ -91,10 +91,12 @@ function describeLead(lead: Lead): string {
 
 function rows(texts: readonly string[], maxBytes: number): string {
   let room = maxBytes;
-  const fitting = texts.filter((text) => {
+  const fitting: string[] = [];
+  for (const text of texts) {
     room -= Buffer.byteLength(text);
-    return room >= 0;
-  });
+    if (room < 0) break;
+    fitting.push(text);
+  }
   const more = texts.length > fitting.length ? [`and ${texts.length - fitting.length} more`] : [];
   return [...fitting, ...more].map((text) => `- ${text}`).join("\n");
 }

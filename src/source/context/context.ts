@@ -12,7 +12,7 @@ import {
   isTopLevel,
   ProgramIndex,
 } from "./program.js";
-import { describeRoute } from "./route-words.js";
+import { describeRoutes } from "./route-words.js";
 
 export const DEFAULT_CONTEXT_BYTES = 16 * 1024;
 /** For each place: the nearest routes, and the callers that are shown though they lead to none of those. */
@@ -80,7 +80,7 @@ export function contextOf(
   for (const guard of routes.flatMap((route) => guardsOf(program, route))) show(guard, `${guard.name}, a guard`);
   for (const { function: callee } of all.flatMap(({ callees }) => callees)) show(callee, `${callee.name}, is called`);
 
-  const routeRows = routes.map((route) => `- ${describeRoute(route)}`);
+  const routeRows = describeRoutes(routes).map((row) => `- ${row}`);
   const parts = [
     ...(routes.length > 0 ? ["Routes that lead here:", ...routeRows] : []),
     ...gapsIn(all, [...omitted]),
