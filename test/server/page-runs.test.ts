@@ -30,7 +30,7 @@ browserTest("work is started from the page after its estimate, and its answer or
   await page.getByLabel("The question").fill("Is it fine?");
   await page.getByLabel("Budget, in dollars").fill("0.0001");
   await page.getByRole("button", { name: "Estimate" }).click();
-  await page.getByText("would stop early").waitFor();
+  await page.getByText(/would stop early.*give \$\d/).waitFor();
   expect(await accessibilityProblems(page)).toEqual([]);
   await page.getByRole("button", { name: "Raise the budget" }).click();
   await page.getByText("should be enough").waitFor();

@@ -2,19 +2,23 @@
 import { gravity, SEVERITIES, type Severity } from "../../contracts/severity.js";
 import type { Finding } from "../result.js";
 
-/** In reading order. A finding that a team has dismissed is `dismissed`, whatever its verifier said. */
-export const VERDICTS = ["confirmed", "unverified", "dismissed", "refuted"] as const;
+/**
+ * In reading order. `undecided` means that a verifier looked and could not tell, and `unverified` that none answered.
+ * A finding that a team has dismissed is `dismissed`, whatever its verifier said.
+ */
+export const VERDICTS = ["confirmed", "undecided", "unverified", "dismissed", "refuted"] as const;
 
 export type ShownVerdict = (typeof VERDICTS)[number];
 
 export const VERDICT_LABELS: Record<ShownVerdict, string> = {
   confirmed: "confirmed",
+  undecided: "undecided",
   unverified: "not verified",
   dismissed: "dismissed",
   refuted: "refuted",
 };
 
-type Judged = Pick<Finding, "severity" | "status" | "dismissal">;
+type Judged = Pick<Finding, "severity" | "status" | "undecided" | "dismissal">;
 
 export interface FindingCounts {
   /** Neither refuted nor dismissed. This is "the number of findings" wherever one is shown. */
@@ -24,12 +28,13 @@ export interface FindingCounts {
   byVerdict: Record<ShownVerdict, number>;
 }
 
-export function shownVerdictOf({ status, dismissal }: Judged): ShownVerdict {
-  return dismissal && !dismissal.lapsed ? "dismissed" : status;
+export function shownVerdictOf({ status, undecided, dismissal }: Judged): ShownVerdict {
+  if (dismissal && !dismissal.lapsed) return "dismissed";
+  return status === "unverified" && undecided ? "undecided" : status;
 }
 
 export function isOpen(verdict: string): boolean {
-  return verdict === "confirmed" || verdict === "unverified";
+  return verdict !== "refuted" && verdict !== "dismissed";
 }
 
 export function findingCounts(findings: readonly Judged[]): FindingCounts {

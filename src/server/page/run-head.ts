@@ -1,4 +1,5 @@
 // What stands above a run's views: its name, what it waits for or why it stopped, and its figures.
+import { findingCounts } from "../../analysis/report/finding-counts.js";
 import { describeBatch } from "../../analysis/report/run-progress.js";
 import { seeksFindings } from "../../analysis/report/sections/findings.js";
 import { type Html, type HtmlContent, html } from "../../analysis/report/views/html.js";
@@ -61,10 +62,14 @@ function unanswered({ tasks, done, reused }: PhaseProgress): number {
   return tasks - done - reused;
 }
 
-function whatIsLeft({ phases, files, run }: Watch): string | undefined {
+function whatIsLeft({ phases, files, findings, run }: Watch): string | undefined {
   const unread = files.filter(({ state }) => state === "pending" || state === "failed").length;
   const tasks = phases.filter(unanswered).map((phase) => `${counted(unanswered(phase), "task")} of ${phase.id}`);
-  const parts = [...tasks, ...(unread > 0 ? [`${counted(unread, "file")} unread`] : [])];
+  // A lead gets its verifier's task only once its file has been read, so the tasks alone would leave it out.
+  const { unverified } = findingCounts(findings).byVerdict;
+  const parts = [...tasks];
+  if (unread > 0) parts.push(`${counted(unread, "file")} unread`);
+  if (unverified > 0) parts.push(`${counted(unverified, "finding")} not verified`);
   if (parts.length === 0) return run?.result ? undefined : "It stopped before it could say what is left.";
   return `Left: ${parts.join(", ")}.`;
 }

@@ -44,7 +44,7 @@ function capsToRaise({ budget, enough }: Estimate): Budget {
 }
 
 function sectionsView(estimate: Estimate): Html {
-  return html`${estimate.expected.tasks > 0 && estimateOutline(estimate).sections.map(sectionView)}`;
+  return html`${estimate.expected.tasks > 0 && estimateOutline(estimate, "form").sections.map(sectionView)}`;
 }
 
 /** Prices a run, and starts the one that it priced. */
@@ -141,7 +141,7 @@ export class StartForm {
     this.clearError();
     const verdict = request.static
       ? html`<p>It calls no model, and costs nothing.</p>`
-      : estimateOutline(estimate).verdict.map(blockView);
+      : estimateOutline(estimate, "form").verdict.map(blockView);
     show(byId("estimate-verdict"), html`${verdict}`);
     show(byId("estimate-sections"), sectionsView(estimate));
     const raised = formatBudget(capsToRaise(estimate));

@@ -100,7 +100,7 @@ browserTest("confirmed findings come first, and each count is what its filter sh
   expect(await page.locator("h2").first().textContent()).toContain("Findings");
   expect(await titlesOn(page)).toEqual(["query", "link", "guess"]);
   expect(await page.locator(".tile b").first().textContent()).toBe("3");
-  const verdicts = ["open 3", "confirmed 2", "not verified 1", "dismissed 1", "refuted 1"];
+  const verdicts = ["open 3", "confirmed 2", "undecided 1", "dismissed 1", "refuted 1"];
   expect(await chipsOn(page)).toEqual([...verdicts, "critical 1", "high 1", "low 1"]);
 
   await page.locator("[value=critical]").check();
@@ -108,7 +108,7 @@ browserTest("confirmed findings come first, and each count is what its filter sh
   expect(await titlesOn(page)).toEqual(["link", "guess"]);
   await page.getByLabel("Search findings").fill("REDIRECT open");
   expect(await titlesOn(page)).toEqual(["link"]);
-  expect(await chipsOn(page)).toEqual(expect.arrayContaining(["open 1", "not verified 0", "critical 0"]));
+  expect(await chipsOn(page)).toEqual(expect.arrayContaining(["open 1", "undecided 0", "critical 0"]));
 });
 
 browserTest("an address unfolds its finding, whatever the filters and however far down it is", async () => {

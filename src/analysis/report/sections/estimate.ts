@@ -7,6 +7,7 @@ import {
   formatUsd,
   formatUtc,
 } from "../../../contracts/format.js";
+import type { Budget } from "../../../contracts/usage.js";
 import type { CostShare, Estimate, Forecast } from "../../result.js";
 import { type Block, type Cell, numberColumns, type Outline, prose, type Section, table } from "../outline.js";
 import { phaseLabel, savingsOf } from "./accounting.js";
@@ -14,6 +15,12 @@ import { shareTable, sumOfShares } from "./shares.js";
 
 /** The JSON has them all. */
 const NAMED_FOLDERS = 10;
+
+/** Who reads an estimate: someone who gives a budget with flags, or someone at the live page's form. */
+export type EstimateReader = "command-line" | "form";
+
+const BUDGET_FLAGS = { usd: "--budget", tokens: "--budget-tokens", minutes: "--budget-minutes" } as const;
+const CAPS = ["usd", "tokens", "minutes"] as const;
 
 function amountOf({ usd, tokens }: Pick<Forecast, "usd" | "tokens">): string {
   return usd === null ? `${formatTokens(tokens)} tokens` : formatUsd(usd);
@@ -23,8 +30,18 @@ function timeOf({ minutes }: Forecast): string {
   return formatDuration(minutes * 60_000);
 }
 
-function summarySection(estimate: Estimate): Section {
-  const { expected, likely, enough, spent, batching } = estimate;
+/** What the run would cost with batches and without, where that is not what is expected anyway. */
+function batchRows({ batching, expected }: Estimate): Cell[][] {
+  if (!batching) return [];
+  const rows = [
+    ["With --batch", formatUsd(batching.batchUsd), "", ""],
+    ["With --no-batch", formatUsd(batching.liveUsd), "", ""],
+  ];
+  return rows.filter(([, cost]) => cost !== formatUsd(expected.usd));
+}
+
+function summarySection(estimate: Estimate, reader: EstimateReader): Section {
+  const { expected, likely, enough, spent } = estimate;
   const range = (show: (forecast: Forecast) => string): string => `${show(likely.low)} to ${show(likely.high)}`;
   const dollars = ({ usd }: Pick<Forecast, "usd">): string => formatUsd(usd);
   const tokens = (amount: Pick<Forecast, "tokens">): string => formatTokens(amount.tokens);
@@ -36,8 +53,7 @@ function summarySection(estimate: Estimate): Section {
       timeOf(expected),
     ],
     ["Likely", expected.usd === null ? "unknown" : range(dollars), range(tokens), range(timeOf)],
-    ...(batching ? [["With --batch", formatUsd(batching.batchUsd), "", ""]] : []),
-    ...(batching ? [["With --no-batch", formatUsd(batching.liveUsd), "", ""]] : []),
+    ...(reader === "command-line" ? batchRows(estimate) : []),
     ...(spent ? [["Spent so far", dollars(spent), tokens(spent), ""]] : []),
     ["Budget to finish", dollars(enough), tokens(enough), ""],
   ];
@@ -71,36 +87,33 @@ function shareSections(kind: "Folder" | "Role", shares: readonly CostShare[] = [
   return [{ title: `Reading, by ${kind.toLowerCase()}`, blocks: [shareTable(kind, shown)] }];
 }
 
-/** Whether the run's own caps let it finish, and the flags that would. */
-function budgetVerdict({ budget, expected, likely, enough, spent }: Estimate): Block {
-  const caps = [
-    { flag: "--budget", cap: budget.usd, expected: (spent?.usd ?? 0) + (expected.usd ?? 0), enough: enough.usd ?? 0 },
-    {
-      flag: "--budget-tokens",
-      cap: budget.tokens,
-      expected: (spent?.tokens ?? 0) + expected.tokens,
-      enough: enough.tokens,
-    },
-    {
-      flag: "--budget-minutes",
-      cap: budget.minutes,
-      expected: expected.minutes,
-      enough: Math.ceil(likely.high.minutes),
-    },
-  ];
-  const short = caps.filter(({ cap = Infinity, enough }) => cap < enough);
-  const shown = formatBudget(budget);
-  const needed = enough.usd === null ? `--budget-tokens ${enough.tokens}` : `--budget ${enough.usd}`;
-  const advice = expected.tasks === 0 ? "" : ` Give it at least ${needed}.`;
-  if (!shown) return prose(`The run has no budget, so nothing bounds it.${advice}`);
-  if (short.length === 0 || expected.tasks === 0)
-    return prose(`Its budget of ${shown} should be enough, and cannot be passed.${advice}`);
-  const verb = short.some(({ cap = Infinity, expected }) => cap < expected) ? "would" : "may";
-  const flags = short.map(({ flag, enough }) => `${flag} ${enough}`).join(" ");
-  return prose(`The run ${verb} stop early, at its budget of ${shown}. To finish in one go, give ${flags}.`, "warn");
+function budgetWords(budget: Budget, reader: EstimateReader): string {
+  if (reader === "form") return formatBudget(budget);
+  const given = CAPS.filter((cap) => budget[cap] !== undefined);
+  return given.map((cap) => `${BUDGET_FLAGS[cap]} ${budget[cap]}`).join(" ");
 }
 
-export function estimateOutline(estimate: Estimate): Outline {
+/** Whether the run's own caps let it finish, and the caps that would. */
+function budgetVerdict({ budget, expected, likely, enough, spent }: Estimate, reader: EstimateReader): Block {
+  const needed = { usd: enough.usd ?? 0, tokens: enough.tokens, minutes: Math.ceil(likely.high.minutes) };
+  const expectedTotal = {
+    usd: (spent?.usd ?? 0) + (expected.usd ?? 0),
+    tokens: (spent?.tokens ?? 0) + expected.tokens,
+    minutes: expected.minutes,
+  };
+  const tooLow = CAPS.filter((cap) => (budget[cap] ?? Infinity) < needed[cap]);
+  const shown = formatBudget(budget);
+  const least = budgetWords(enough.usd === null ? { tokens: enough.tokens } : { usd: enough.usd }, reader);
+  const advice = expected.tasks === 0 ? "" : ` Give it at least ${least}.`;
+  if (!shown) return prose(`The run has no budget, so nothing bounds it.${advice}`);
+  if (tooLow.length === 0 || expected.tasks === 0)
+    return prose(`Its budget of ${shown} should be enough, and cannot be passed.${advice}`);
+  const verb = tooLow.some((cap) => (budget[cap] ?? Infinity) < expectedTotal[cap]) ? "would" : "may";
+  const raised = budgetWords(Object.fromEntries(tooLow.map((cap) => [cap, needed[cap]])), reader);
+  return prose(`The run ${verb} stop early, at its budget of ${shown}. To finish in one go, give ${raised}.`, "warn");
+}
+
+export function estimateOutline(estimate: Estimate, reader: EstimateReader = "command-line"): Outline {
   const { plan, project, date, model, files, expected, likely, assumptions, notices } = estimate;
   const assumed = prose(assumptions.map((text) => `• ${text}`).join("\n"));
   const headline = `Expect about ${amountOf(expected)} (likely ${amountOf(likely.low)} to ${amountOf(likely.high)}) and ${timeOf(expected)}.`;
@@ -114,12 +127,16 @@ export function estimateOutline(estimate: Estimate): Outline {
       "no model was called",
     ],
     sections: [
-      summarySection(estimate),
+      summarySection(estimate, reader),
       phaseSection(estimate),
       ...shareSections("Folder", estimate.byFolder),
       ...shareSections("Role", estimate.byRole),
       ...(assumptions.length > 0 ? [{ title: "Assumed", blocks: [assumed] }] : []),
     ],
-    verdict: [prose(headline, "strong"), budgetVerdict(estimate), ...notices.map((notice) => prose(notice, "warn"))],
+    verdict: [
+      prose(headline, "strong"),
+      budgetVerdict(estimate, reader),
+      ...notices.map((notice) => prose(notice, "warn")),
+    ],
   };
 }

@@ -54,11 +54,7 @@ ${parts}
 function summaryOf(finding: ShownFinding, edit: TaskEdit | undefined): Html {
   const { severity, title, cwe, confidence, id, baselineState } = finding;
   const verdict = shownVerdictOf(finding);
-  const marks = [
-    baselineState && badge("new"),
-    edit && editBadge(edit),
-    badge(verdict, verdict === "unverified" && finding.undecided ? "undecided" : VERDICT_LABELS[verdict]),
-  ];
+  const marks = [baselineState && badge("new"), edit && editBadge(edit), badge(verdict, VERDICT_LABELS[verdict])];
   const traits = [cwe, originOf(finding), `${confidence} confidence`, id && `id ${id}`].filter(Boolean);
   return html`<summary>${badge(severity)} <b>${title}</b> <span class="marks">${marks}</span> <span class="traits"><code>${placeOf(finding)}</code> · ${traits.join(" · ")}</span></summary>`;
 }

@@ -25,7 +25,10 @@ export function findingsTile(findings: readonly Finding[], complete: boolean): H
 /** `total` is given while a run goes on, when `files` has only those that it is to read. */
 export function readTile(files: readonly FileReport[], total: number = files.length): Html {
   const read = formatCount(filesRead(files));
-  return tile("Read", read, `of ${counted(total, "file")}`, meter(countsByState(files), total));
+  const counts = countsByState(files);
+  const unread = counts.filter(([state]) => state !== "done" && state !== "reused");
+  const details = [`of ${counted(total, "file")}`, ...unread.map(([state, count]) => `${formatCount(count)} ${state}`)];
+  return tile("Read", read, details.join(", "), meter(counts, total));
 }
 
 export function spendTile(usage: Usage, budget: Budget): Html {
