@@ -77,7 +77,7 @@ function failed(reason: string): Withheld {
   return { state: "failed", reason };
 }
 
-/** A script still runs with a key's first line above it. */
+/** A change could hide a script by putting a key's first line at its top, and it would still run. */
 function isKey(path: string, text: string): boolean {
   return isPrivateKey(text) && !isCode(languageOf(path));
 }

@@ -10,7 +10,7 @@ import { withHiddenFields } from "../swarm/template.js";
 import type { Finding } from "./result.js";
 
 /** A file with more findings than this makes several groups, so that each one's code fits its prefix. */
-export const MAX_GROUP_SIZE = 8;
+const MAX_GROUP_SIZE = 8;
 /** Findings outside a group that its verifiers are told of. */
 const MAX_OUTSIDE_NEIGHBOURS = 8;
 const ROW_WIDTH = 300;
@@ -64,7 +64,10 @@ export function claimItems(findings: readonly Finding[], traits: ListTraits<Find
   });
 }
 
-/** Each flaw's gravest report, with its identity if it needs a verdict. A model's report stands before a lead. */
+/**
+ * One finding for each flaw: its gravest report, in a model's words if there are any. Each maps to the key of its
+ * verifier's task, or to nothing if it needs no verdict.
+ */
 function distinct(findings: readonly Finding[], traits: ListTraits<Finding>): Map<Finding, string | undefined> {
   const places = new Map<Finding, string | undefined>();
   const keyOf = (finding: Finding): string => traits.identity(finding) ?? `${finding.fingerprint}:${finding.line}`;

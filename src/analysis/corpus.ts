@@ -99,7 +99,8 @@ export class RepositoryCorpus implements Corpus {
     if (name === "surroundings") return this.#surroundings(item);
     if (name === "map") return this.#map();
     if (name === "source") return this.#wholeSource();
-    return name === "diff" ? this.#diff([...(fileDiffs?.keys() ?? [])]) : this.items(name).map(({ brief }) => brief);
+    if (name === "diff") return this.#diff([...(fileDiffs?.keys() ?? [])]);
+    return this.items(name).map(({ brief }) => brief);
   }
 
   #change(): ChangeShards | undefined {

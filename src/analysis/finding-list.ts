@@ -33,7 +33,10 @@ export class FindingList {
     return reported.flatMap((finding) => this.add({ ...finding, foundBy: task.id }));
   }
 
-  /** Of two reports of one flaw the graver stands, unless the first has met its verifier. A model's words replace a lead's. */
+  /**
+   * Adds a finding, unless the same flaw is listed already. Then the graver report is kept, or the earlier one if that
+   * has been verified. A model's description replaces that of the static pass.
+   */
   add(reported: Finding): Finding[] {
     const finding = this.tracker.code.anchored(reported);
     const slot = this.#slotOf(finding);
@@ -46,7 +49,7 @@ export class FindingList {
     return this.#put(slot, { ...(trace && { trace }), ...(otherPlaces && { otherPlaces }), ...finding });
   }
 
-  /** Only an explicit `refuted` refutes, and not what another verifier has confirmed. A string says why none answered. */
+  /** Records a verifier's verdict, or as a string the reason why it gave none. A confirmed finding stays confirmed. */
   judge(reported: Finding, answer: Verdict | string, verifiedBy?: string): Finding[] {
     const slot = this.#slotOf(reported);
     if (!slot || slot.finding.status === "confirmed") return [];
@@ -105,8 +108,11 @@ export class FindingList {
   #put(slot: Slot, finding: Finding): Finding[] {
     slot.finding = finding;
     this.#slots.add(slot);
-    for (const { file } of placesOf(finding))
-      this.#slotsByFile.set(file, (this.#slotsByFile.get(file) ?? new Set<Slot>()).add(slot));
+    for (const { file } of placesOf(finding)) {
+      const inFile = this.#slotsByFile.get(file) ?? new Set<Slot>();
+      inFile.add(slot);
+      this.#slotsByFile.set(file, inFile);
+    }
     return [finding];
   }
 }

@@ -1,4 +1,4 @@
-// A task is known by its shard's text, so a session that was cut up anew would pay again for what it has.
+// A task's key covers its shard's text. If a resume grouped the files differently, it would pay for finished work again.
 import { shardedByFormat1 } from "../source/format-1.js";
 import { fitsIn, inOrder, type ShardOptions, shardsByFolder, shardsOf } from "../source/shards.js";
 import { isReadable, type Shard, type SourceFile, type Survey } from "../source/types.js";

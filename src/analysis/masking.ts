@@ -5,11 +5,11 @@ import type { Finding, RunReport } from "./result.js";
 export const MASK = "********";
 /** A shorter secret may well be a word, such as `admin`, so it is masked only between quotes or on its own line. */
 const DISTINCTIVE_LENGTH = 12;
-/** Unless it has both letters and digits, as `hunter2` has. */
+/** A short secret with both letters and digits, such as `hunter2`, is no word, and so is masked everywhere. */
 const NO_WORD = /^(?=.*[A-Za-z])(?=.*\d).{6,}$/;
-/** Only the start of a longer secret may be known. */
+/** The static pass may have kept only the start of a secret this long, so what follows it is masked too. */
 const LONG_LENGTH = 100;
-/** A guard's shorter argument is far more often a role than a secret. */
+/** In a route's guards, shorter text is not masked: the argument of `requireRole("admin")` is a role. */
 const MIN_LENGTH_IN_ROUTES = 8;
 
 const SECRET_CWES = ["CWE-259", "CWE-321", "CWE-798"];
@@ -54,7 +54,7 @@ export class SecretMask {
     return { ...report, ...mask.data(rest), session, project, plan, model, routes: masked };
   }
 
-  /** Every string in plain data, but for those by which a place or a finding is known. */
+  /** Masks every string in plain data, except paths, ids and fingerprints, which must stay usable. */
   data<T>(value: T): T {
     if (!this.#pattern) return value;
     if (typeof value === "string") return this.text(value) as T;
@@ -75,7 +75,10 @@ export class SecretMask {
     };
   }
 
-  /** On its own line a secret may be written without quotes or with escapes, or be cut short. Then all from it on goes. */
+  /**
+   * Masks one line of a file. Where a secret is defined, it may be unquoted, escaped or cut short, and so not match as
+   * a whole. The line is then masked from the secret's first characters to its end.
+   */
   line(text: string, file: string, line: number): string {
     let masked = this.text(text);
     for (const secret of this.#byPlace.get(`${line} ${file}`) ?? []) {

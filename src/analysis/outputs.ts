@@ -27,7 +27,7 @@ const checkedFindings = z.object({
 /** The tasks for the findings of one answer and the leads of its item. */
 export type ClaimsOf = (findings: readonly Finding[], source: Item) => RankedItem[];
 
-/** `digests` are the files', by path. A finding that `tracker` knows, or has as dismissed, leads to no further task. */
+/** `digests` has each file's digest, by path. A finding that `tracker` knows, or has as dismissed, leads to no further task. */
 export function namedOutputs(
   source: SourceText,
   digests: ReadonlyMap<string, string>,

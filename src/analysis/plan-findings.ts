@@ -19,7 +19,7 @@ import { withAlerts } from "./triage/plan.js";
 export interface FindingSources {
   repository: Repository;
   snapshot: FolderSnapshot;
-  /** The files', by path. */
+  /** Each file's digest, by path. */
   digests: ReadonlyMap<string, string>;
   /** Whether the static pass's leads are among the run's findings. */
   withLeads: boolean;

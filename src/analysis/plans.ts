@@ -41,7 +41,7 @@ export async function planOf(request: RunRequest): Promise<{ text: string; name:
   };
 }
 
-/** `digests` are the files', by path. An answer may cite those of the snapshot. */
+/** `digests` has each file's digest, by path. An answer may cite those of the snapshot. */
 export function vocabularyOf(
   request: RunRequest,
   digests: ReadonlyMap<string, string>,

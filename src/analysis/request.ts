@@ -97,7 +97,7 @@ export async function checkRequest(input: RunRequestInput, roots?: readonly stri
   const where = { dir, base: base === undefined ? undefined : await forkPointOf(dir, base) };
   if (isQuestion(kind)) return { ...request, ...where };
   const dismissals = request.dismissals ?? (await readDismissals(where));
-  // Or each dismissal would change a shard, which would then be paid for again.
+  // The file of dismissals is not audited. Otherwise each dismissal would change a shard, which would be paid for again.
   const ownFiles = existsSync(join(dir, DISMISSAL_FILE))
     ? [...new Set([...(request.ownFiles ?? []), DISMISSAL_FILE])]
     : request.ownFiles;

@@ -15,8 +15,8 @@ function isAlive(pid: number): boolean {
 }
 
 /**
- * The state of a run that the caller is not running itself. One whose process has died is incomplete; so is one that
- * names this process, whose id a killed one had before.
+ * The state of a run that the caller is not running itself. It is incomplete if its process has died. The same goes
+ * if its record has this process's id, which must then have been reused after a kill.
  */
 export function stateOf({ state, pid }: RunRecord): RunState {
   return state === "running" && (pid === process.pid || !isAlive(pid)) ? "incomplete" : state;

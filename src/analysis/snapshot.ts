@@ -47,7 +47,8 @@ export class FolderSnapshot implements Snapshot {
       const hash = this.files.get(path)?.hash;
       if (hash === undefined) continue;
       if (this.#hashOf(path) !== hash) throw this.#changed(path);
-      // A file that was changed and put back has its hash again, but not its time. A time to come is another clock's.
+      // A file that was changed and put back has its old hash, so its time is checked too. A time in the future comes
+      // from another machine's clock, and is ignored.
       const writtenAtMs = Math.floor(this.#statOf(path)?.ctimeMs ?? 0);
       const wasWritten = writtenAtMs > sinceMs && writtenAtMs <= Date.now();
       if (wasWritten || (this.#differedAtMs.get(path) ?? 0) > sinceMs) throw changedError(path);

@@ -68,7 +68,8 @@ class Cursor {
   /** Gives the index in the text of the `count`-th such character, from 0. */
   advanceTo(count: number): number {
     while (this.#passed < count) {
-      const character = this.text.charAt(++this.#index);
+      this.#index += 1;
+      const character = this.text.charAt(this.#index);
       if (character === "\n") this.line += 1;
       else if (!/\s/.test(character)) this.#passed += 1;
     }

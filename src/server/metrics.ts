@@ -23,7 +23,8 @@ export class Metrics {
 
   count(name: keyof typeof COUNTERS, labels: string = ""): void {
     const samples = this.#counts.get(name) ?? new Map<string, number>();
-    this.#counts.set(name, samples.set(labels, (samples.get(labels) ?? 0) + 1));
+    samples.set(labels, (samples.get(labels) ?? 0) + 1);
+    this.#counts.set(name, samples);
   }
 
   observe(event: TroupeEvent): void {

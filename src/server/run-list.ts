@@ -47,9 +47,14 @@ export class RunList {
     for await (const { id, shown, text } of newestRuns(this.sessionsDir, recall)) {
       if (records.length >= limit) break;
       if (!shown || !words.every((word) => text.includes(word))) continue;
-      if (skipped < offset) skipped += 1;
-      // Its state may have changed since it was placed, and its name may have gone to another run.
-      else if (justRead.has(id) || (await read(id))?.shown) records.push(justRead.get(id) as RunRecord);
+      if (skipped < offset) {
+        skipped += 1;
+        continue;
+      }
+      // A remembered run is read again: its state may have changed, or its name may have gone to another run.
+      if (!justRead.has(id)) await read(id);
+      const record = justRead.get(id);
+      if (record && this.#placings.get(id)?.shown) records.push(record);
     }
     return records;
   }

@@ -26,8 +26,8 @@ export function preparationFrom(report: RunReport, dir: string): Preparation {
 }
 
 /**
- * Opens each of a plan's fresh conversations with the notes; forks inherit them. Like a briefing, their text is in no
- * task's key, so one edit does not undo all reuse. That there are notes is, unless they only `advise`.
+ * Opens each of a plan's fresh conversations with the notes; forks inherit them. Their text is left out of the tasks' keys,
+ * so that one edit does not undo all reuse. A key does say whether there are notes, unless they only `advise`.
  */
 export function withNotes(
   executor: Executor,

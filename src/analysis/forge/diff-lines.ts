@@ -14,11 +14,17 @@ interface DiffLine {
 
 function linesOf(patch: string): DiffLine[] {
   const lines: DiffLine[] = [];
-  let [number, hunk] = [0, 0];
+  let number = 0;
+  let hunk = 0;
   for (const row of patch.split("\n")) {
     const start = /^@@ -\S+ \+(\d+)/.exec(row)?.[1];
-    if (start !== undefined) [number, hunk] = [Number(start), hunk + 1];
-    else if (hunk > 0 && /^[ +]/.test(row)) lines.push({ number: number++, hunk, text: withoutSpace(row.slice(1)) });
+    if (start !== undefined) {
+      number = Number(start);
+      hunk += 1;
+    } else if (hunk > 0 && /^[ +]/.test(row)) {
+      lines.push({ number, hunk, text: withoutSpace(row.slice(1)) });
+      number += 1;
+    }
   }
   return lines;
 }

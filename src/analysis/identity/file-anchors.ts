@@ -6,7 +6,7 @@ import { type Enclosure, enclosuresOf, indentationOf, isCode } from "./enclosure
 import { linkedLines } from "./linked-lines.js";
 
 const DIGEST_LENGTH = 8;
-/** A line that says nothing by itself, so that two quotations do not overlap by sharing it. */
+/** A line such as a lone brace. Two quotations that share only such a line do not count as overlapping. */
 const FILLER = /^\W*(else|try|finally|return|break|continue|pass|end)?\W*$/;
 
 /** Anchors are stored in baselines and dismissals, so this can never change. */

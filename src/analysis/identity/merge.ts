@@ -28,7 +28,7 @@ export function mergeFindings(kept: Finding, duplicate: Finding): Finding | unde
   };
 }
 
-/** One for each flaw: the last report of it, unless only an earlier one has met a verifier. */
+/** One finding for each flaw: its last report, unless an earlier one was verified and the last was not. */
 export function distinctFindings(findings: readonly Finding[]): Finding[] {
   const byFile = new Map<string, Finding[]>();
   for (const finding of findings) {

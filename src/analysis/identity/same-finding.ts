@@ -65,7 +65,7 @@ export function matchFindings<Now extends Identifiable, Earlier extends Identifi
   return matches;
 }
 
-/** Linked lines can be two flaws. That two such findings come from one run says that they may be. */
+/** Within one run, findings on neighbouring lines that share a variable stay two: the model reported them apart. */
 function isCertain(score: number): boolean {
   return score > SURENESS.none && Math.floor(score) !== SURENESS.linked;
 }
@@ -78,21 +78,24 @@ function mayHaveMoved({ anchor: then }: IdentifiablePlace, { anchor: now }: Iden
 
 function sureness(then: IdentifiablePlace, now: IdentifiablePlace): number {
   if (!sameWeakness(then, now)) return SURENESS.none;
-  // These add up to less than 1, so they only decide between matches of one kind.
+  // The whole part of a score is its `SURENESS`. The fractions add up to less than 1, and so only break ties.
   const likeness = (then.cwe === now.cwe ? 0.2 : 0) + (then.title === now.title ? 0.2 : 0);
   if (!then.anchor || !now.anchor)
     return then.fingerprint === now.fingerprint ? SURENESS.fingerprint + likeness : SURENESS.none;
   const shared = sharedLines(then.anchor, now.anchor);
   const longest = Math.max(then.anchor.quoted.length, now.anchor.quoted.length);
   if (shared > 0) return SURENESS.overlapping + likeness + shared / longest / 2;
-  // Only the earlier links count: a line that was written since may be a new flaw.
+  // Only the lines that were beside the earlier finding count. One that was written since may be a new flaw.
   const { linked } = then.anchor;
   return now.anchor.quoted.some((mark) => linked.includes(readMark(mark).line))
     ? SURENESS.linked + likeness
     : SURENESS.none;
 }
 
-/** Without a CWE, only the title tells two flaws on one line apart. It must have the same words, or lose none. */
+/**
+ * Without a CWE, only the titles tell two flaws on one line apart. They match if the longer has every word of the
+ * shorter, and is less than twice as long.
+ */
 function sameWeakness(a: IdentifiablePlace, b: IdentifiablePlace): boolean {
   // A scanner's rules each make a claim of their own, though many share a CWE.
   if (a.source === "scanner" && b.source === "scanner") return a.rule === b.rule;

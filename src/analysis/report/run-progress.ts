@@ -60,7 +60,8 @@ export class RunProgress {
         else this.batches.set(event.batch, event);
         break;
       case "task-done":
-        if (this.#asked.delete(event.task)) this.#paid += 1;
+        if (this.#asked.has(event.task)) this.#paid += 1;
+        this.#asked.delete(event.task);
         break;
     }
     if ("spend" in event) this.usage = chargedUsage(event.spend);

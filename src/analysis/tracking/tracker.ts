@@ -21,7 +21,7 @@ export class FindingTracker {
   readonly #fingerprints: ReadonlySet<string>;
   /** The distinct findings met so far, by file. A finding that needs no verifier has no key. */
   readonly #met = new Map<string, { finding: Finding; key: string | undefined }[]>();
-  /** The earlier findings, fingerprints and dismissals that have spared one verifier each. */
+  /** The baseline entries and dismissals that are used up. Each excuses only one finding from being verified. */
   readonly #spent = new Set<unknown>();
   readonly #exists = new Map<string, boolean>();
   #earlier: KnownFinding[] | undefined;

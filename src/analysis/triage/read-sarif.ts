@@ -193,7 +193,10 @@ function messageText({ message }: SarifResult, rule: SarifRule | undefined): str
 
 function severityOf(result: SarifResult, rule: SarifRule | undefined): Severity {
   const score = Number(result.properties?.["security-severity"] ?? rule?.properties?.["security-severity"]);
-  if (score > 0) return score >= 9 ? "critical" : score >= 7 ? "high" : score >= 4 ? "medium" : "low";
+  if (score >= 9) return "critical";
+  if (score >= 7) return "high";
+  if (score >= 4) return "medium";
+  if (score > 0) return "low";
   const level = result.level ?? rule?.defaultConfiguration?.level ?? "warning";
   return Object.hasOwn(BY_LEVEL, level) ? (BY_LEVEL[level] as Severity) : "medium";
 }

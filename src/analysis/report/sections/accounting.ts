@@ -86,7 +86,7 @@ export function formatTasks(phase: Pick<PhaseReport, "tasks" | "done" | "reused"
   return [`${phase.done + phase.reused}/${phase.tasks}`, ...counts].join(", ");
 }
 
-/** What the prompt cache and the reuse store saved. A cache write that was never read saves less than nothing. */
+/** What the prompt cache and the reuse store saved. The saving is negative if the cache was written and never read. */
 export function savingsOf(saved: Pick<RunReport, "cacheSavedUsd" | "reuseSavedUsd">, verb: string): string[] {
   const { cacheSavedUsd, reuseSavedUsd } = saved;
   return [

@@ -56,7 +56,8 @@ function lanesOf(spans: Span[]): Span[][] {
   const lanes: Span[][] = [];
   for (const span of spans.toSorted((a, b) => a.from - b.from)) {
     const free = lanes.find((lane) => (lane.at(-1)?.to ?? 0) <= span.from);
-    if (!free?.push(span)) lanes.push([span]);
+    if (free) free.push(span);
+    else lanes.push([span]);
   }
   return lanes;
 }

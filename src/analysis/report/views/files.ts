@@ -1,4 +1,4 @@
-// `browser/file-search.ts` brings the search to life. Without it every name still shows.
+// `browser/file-search.ts` makes the search work. Without that script every name still shows.
 import { groupBy } from "../../../contracts/data.js";
 import { formatCount } from "../../../contracts/format.js";
 import type { FileReport, FileState } from "../../result.js";

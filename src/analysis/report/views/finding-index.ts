@@ -1,4 +1,4 @@
-// `browser/finding-filter.ts` brings this to life. Without it the counts and every finding still show.
+// `browser/finding-filter.ts` makes the filters work. Without that script the counts and every finding still show.
 import { formatCount } from "../../../contracts/format.js";
 import { SEVERITIES } from "../../../contracts/severity.js";
 import type { Finding } from "../../result.js";
