@@ -105,6 +105,8 @@ export interface RunRecord {
   settings?: Partial<Settings>;
   /** Its `base_url` may hold a credential, so it is not among those settings, and a resume must be given it again. */
   endpointWithheld?: boolean;
+  /** The path that `--config` last named. It may hold what the session does not keep, such as the key. */
+  configFile?: string;
   /** The Redis, without its password, through which workers made its requests. */
   cluster?: string;
   /** Where its skills come from, if that was chosen for it. */

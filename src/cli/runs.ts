@@ -126,7 +126,12 @@ async function settingsAtBase({ dir, base }: { dir: string; base?: string }): Pr
 async function earlierRun(command: Command, id: string): Promise<{ record: RunRecord; settings: Settings }> {
   const { settings: present, origins } = await settingsFor(command);
   const { record } = await readRun(present.sessionsDir, id);
-  const elsewhere = ![undefined, record.provider].includes(command.optsWithGlobals<Partial<Settings>>().provider);
+  const { provider, config } = command.optsWithGlobals<Partial<Settings> & { config?: string }>();
+  const elsewhere = provider !== undefined && provider !== record.provider;
+  if (record.configFile && config === undefined) {
+    const flag = `--config ${shellWord(record.configFile)}`;
+    note(`${record.id} ran with ${flag}. Give that again if the file holds a key or headers: a session keeps neither.`);
+  }
   const isFlag = (key: SettingKey): boolean => origins[key]?.startsWith("--") === true;
   return { record, settings: elsewhere ? present : resumeSettings(present, record, isFlag) };
 }
@@ -174,13 +179,14 @@ function optionsFor(command: Command): RunOptions {
     json,
     format = json ? "json" : undefined,
   } = command.optsWithGlobals<RunFlags & Partial<Settings> & { config?: string }>();
-  const resumeFlags = config ? ["--config", shellWord(resolve(config))] : [];
+  const configFile = config && resolve(config);
+  const resumeFlags = configFile ? ["--config", shellWord(configFile)] : [];
   if (maxConcurrent !== undefined) resumeFlags.push("--max-concurrent", String(maxConcurrent));
   // Or the file would go on holding the incomplete report.
   if (output && output !== "-")
     resumeFlags.push(...(format ? ["--format", format] : []), "--output", shellWord(output));
   else if (isRowFormat(format)) resumeFlags.push("--format", format);
-  return { signal: interruption(), resumeFlags, allow, allowChecks: true };
+  return { signal: interruption(), resumeFlags, configFile, allow, allowChecks: true };
 }
 
 async function withSupervisor(

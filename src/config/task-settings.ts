@@ -50,6 +50,7 @@ export function recordSettings(settings: Settings): RecordedSettings {
   // A resume keeps what the run was allowed, so it keeps what contained that too.
   if (settings.strict) kept.strict = true;
   if (settings.sandbox) kept.sandbox = true;
+  if (settings.serviceTier) kept.serviceTier = settings.serviceTier;
   if (Object.keys(settings.prices).length > 0) kept.prices = settings.prices;
   const endpointWithheld = mayHoldSecret(settings.baseUrl);
   if (endpointWithheld) kept.baseUrl = undefined;
@@ -72,9 +73,11 @@ export function resumeSettings(
   record: RecordedSettings,
   pinned: (key: SettingKey) => boolean,
 ): Settings {
-  const { services = {}, prices, ...recorded } = record.settings ?? {};
+  const { services = {}, prices, serviceTier, ...recorded } = record.settings ?? {};
   const taken = [...(record.unset ?? []).map((key) => [key, undefined]), ...Object.entries(recorded)];
   const settings: Settings = { ...present, ...Object.fromEntries(taken.filter(([key]) => !pinned(key as SettingKey))) };
+  // These two change only the bill, so today's go first.
+  settings.serviceTier = present.serviceTier ?? (settings.provider === recorded.provider ? serviceTier : undefined);
   settings.prices = { ...prices, ...present.prices };
   settings.services = { ...present.services };
   for (const [name, then] of Object.entries(services)) {

@@ -1,6 +1,7 @@
 // Servers that speak Chat Completions. They never get a discovered credential.
 import { ignore } from "../contracts/async.js";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
+import type { Price } from "../contracts/price.js";
 import { oneLine } from "../contracts/text.js";
 import { bearer, type Client, openClient } from "./client.js";
 import { type Connection, FIVE_MINUTES_MS, type ProviderContext } from "./connection.js";
@@ -13,6 +14,7 @@ const PROBE_TIMEOUT_MS = 3000;
 const TOKENIZE_TIMEOUT_MS = 10_000;
 /** A lower count of input is taken for a server that counts badly, not for a window. Gateways often do. */
 const SMALLEST_WINDOW = { preset: 256, compatible: 2000 };
+const FREE: Price = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 type Common = Pick<Connection, "transport" | "facts" | "endpoint" | "listModels">;
 
@@ -35,18 +37,18 @@ export async function openCompatible(context: ProviderContext): Promise<Connecti
   if (!baseUrl) throw new TroupeError("config", "openai-compatible needs --base-url, which usually ends in /v1.");
   const { client, common } = connect(context, baseUrl);
   // Not every gateway lists its models, so it is asked only when it has to be.
-  const probes = !model || probeTimeoutMs !== undefined;
-  const listed = probes ? await listModels(client, "/models", probeTimeoutMs ?? PROBE_TIMEOUT_MS) : [];
+  const listsAtStart = !model || probeTimeoutMs !== undefined;
+  const listed = listsAtStart ? await listModels(client, "/models", probeTimeoutMs ?? PROBE_TIMEOUT_MS) : [];
   return {
     ...common,
     defaultModel: model ?? onlyModel(listed, "Give --model"),
     nativeTools: true,
     async describe(name, thorough) {
       const published = chatFacts(name, baseUrl);
-      const told = thorough && !probes ? await listModels(client, "/models", PROBE_TIMEOUT_MS) : listed;
+      const models = thorough && !listsAtStart ? await listModels(client, "/models", PROBE_TIMEOUT_MS) : listed;
       return {
         ...published,
-        contextWindow: told.find(({ id }) => id === name)?.contextWindow ?? published.contextWindow,
+        contextWindow: models.find(({ id }) => id === name)?.contextWindow ?? published.contextWindow,
         hosted: !settings.strict,
         truncation: { fromTokens: SMALLEST_WINDOW.compatible, cure: "Give the server a larger window" },
       };
@@ -58,7 +60,7 @@ export async function openPreset(context: ProviderContext, name: PresetName): Pr
   const preset = LOCAL_PRESETS[name];
   const { settings, probeTimeoutMs = PROBE_TIMEOUT_MS } = context;
   const root = showUrl(settings.baseUrl ?? preset.baseUrl).replace(/\/v1$/, "");
-  // These servers are often named by their address alone.
+  // Users often give the address without `/v1`.
   const baseUrl = new URL(root).pathname === "/" ? `${root}/v1` : (settings.baseUrl as string);
   // A proxy cannot reach this machine's own loopback.
   const { client, common } = connect(isLoopback(baseUrl) ? { ...context, proxies: undefined } : context, baseUrl);
@@ -73,22 +75,27 @@ export async function openPreset(context: ProviderContext, name: PresetName): Pr
     if (entry || preset.anyName) return entry;
     throw new TroupeError("config", `${name} has no model named ${model}. It has ${names(listed)}. ${preset.start}.`);
   };
+  // A model that the server lacks is named now, before anything is paid for.
   entryOf(defaultModel);
 
   const { count } = preset;
-  const counts = await count?.(asking(probeTimeoutMs), "probe", defaultModel).then(() => true, ignore);
+  const hasTokenizer = await count?.(asking(probeTimeoutMs), "probe", defaultModel).then(() => true, ignore);
+  // Beside other services it counts as free, so that a cap in dollars holds for them. Alone it has no price, so that
+  // such a cap, which would limit nothing, is refused.
+  const price = Object.keys(settings.services).length > 0 ? FREE : undefined;
   return {
     ...common,
     defaultModel,
     nativeTools: false,
-    countTokens: count && counts ? (text, model) => count(asking(TOKENIZE_TIMEOUT_MS), text, model) : undefined,
+    countTokens: count && hasTokenizer ? (text, model) => count(asking(TOKENIZE_TIMEOUT_MS), text, model) : undefined,
     describe: async (model) => ({
+      price,
       // The published table is not asked: its prices and windows are those of whoever hosts a model of that name.
       contextWindow:
         entryOf(model)?.contextWindow ?? (await preset.window?.(asking(probeTimeoutMs), model).catch(() => undefined)),
-      // A prefix that is never warm has one leader after another.
       cache: {
         minTokens: 256,
+        // With no lifetime the prefix never counts as warm, so its forks make their first requests one at a time.
         ttlMs: preset.cachesBySlot ? 0 : FIVE_MINUTES_MS,
         readable: "finished",
         survivesSchema: true,

@@ -130,6 +130,15 @@ test("a plan's phases run where they are put, are named with their service, and 
   expect(incomplete).toMatchObject({ kind: "quota", message: expect.stringContaining("service other") });
 });
 
+test("a local service counts as free beside a paid one, so that the default cap in dollars stays", async () => {
+  const local = await simulate({ runtime: "ollama", respond: () => "Checked." });
+  const { simulator, troupe, dir, run } = await swarming(FILES, () => "Seen.", { services: { other: local.options } });
+  expect((await troupe.estimate(PLAN, { dir })).budget).toEqual({ usd: 5 });
+  const { complete, usage } = await run(PLAN);
+  expect([complete, local.requests.length]).toEqual([true, 1]);
+  expect(usage.costUsd).toBeCloseTo(simulator.bill().costUsd, 9);
+});
+
 test("a session records what shapes its tasks and no secret, and never sends a credential to an older address", () => {
   const keyed = { provider: "openai-compatible", baseUrl: "http://a.test/v1", model: "m", llmApiKey: "hunter2" };
   const then = settingsSchema.parse({ ...keyed, codec: "json", services: { local: LOCAL, keyed } });
@@ -149,7 +158,13 @@ test("a session records what shapes its tasks and no secret, and never sends a c
   expect(changedSetting(record, moved)).toBe("services.keyed.base_url");
 });
 
-test("a resume without the first --config buys nothing again", async () => {
+test("a resume stays on the flex tier, unless today's settings name another", () => {
+  const record = recordSettings(settingsSchema.parse({ provider: "openai-api-key", serviceTier: "flex" }));
+  const tierWith = (present) => resumeSettings(settingsSchema.parse(present), record, () => false).serviceTier;
+  expect([tierWith({}), tierWith({ serviceTier: "default" })]).toEqual(["flex", "default"]);
+});
+
+test("a resume without the first --config names that file, and buys nothing again", async () => {
   const main = await simulate(() => "Seen.");
   let down = true;
   const local = await simulate({ runtime: "vllm", respond: () => (down ? { fault: { type: "quota" } } : "Checked.") });
@@ -161,6 +176,7 @@ test("a resume without the first --config buys nothing again", async () => {
   const first = await command(["swarm", "plan.yaml", dir, "--config", "own.yaml", "--fresh", ...flags], { home });
   expect([first.code, main.requests.length]).toEqual([3, 3]);
   down = false;
-  const { code, stdout } = await command(["resume", "last", ...flags], { home });
+  const { code, stdout, stderr } = await command(["resume", "last", ...flags], { home });
+  expect(stderr).toMatch(/--config \S+own\.yaml/);
   expect([code, main.requests.length, JSON.parse(stdout).outputs.check]).toEqual([0, 3, "Checked."]);
 });

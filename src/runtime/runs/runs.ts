@@ -53,6 +53,8 @@ export interface RunOptions {
   allowChecks?: boolean;
   /** What the command that continues the run needs beside its id, as words for a shell. */
   resumeFlags?: readonly string[];
+  /** The path that `--config` names, so that a resume without that flag can ask for it. */
+  configFile?: string;
   /** Whether the run's event log keeps streamed text and every agent, however many. It is for runs that are watched. */
   logsEverything?: boolean;
 }
@@ -249,6 +251,7 @@ async function openExecution(
   const now = {
     provider: supervisor.defaultLane.service.name,
     ...recordSettings(supervisor.settings),
+    configFile: options.configFile ?? given.configFile,
     pid: process.pid,
   };
   const cluster = supervisor.defaultLane.service.cluster && supervisor.defaultLane.service.facts.endpoint;
