@@ -44,7 +44,18 @@ const VARIABLES: Partial<Record<ProviderName, string[]>> = {
   vertex: ["CLOUDSDK_AUTH_ACCESS_TOKEN", "GOOGLE_OAUTH_ACCESS_TOKEN"],
 };
 
+/** These take the setting `oauth_token` before `llm_api_key`. */
 const TAKE_TOKENS: readonly ProviderName[] = ["anthropic-oauth", "azure-openai", "vertex"];
+
+/** These cannot be opened without one. */
+const NEED_A_KEY: readonly ProviderName[] = [
+  "anthropic-api-key",
+  "anthropic-oauth",
+  "openai-api-key",
+  "openrouter",
+  "gemini",
+  "azure-openai",
+];
 
 /** The key that a provider sends. */
 export function credentialFor(provider: ProviderName, settings: Settings): Credential | undefined {
@@ -71,7 +82,8 @@ export async function withDiscovered(loaded: LoadedSettings): Promise<LoadedSett
   const credential = credentialFor(provider, settings);
   if (credential?.origin.startsWith("$")) {
     const key = provider === "anthropic-oauth" ? "oauthToken" : "llmApiKey";
-    [settings[key], origins[key]] = [credential.secret, credential.origin];
+    settings[key] = credential.secret;
+    origins[key] = credential.origin;
   } else if (provider === "openai-codex-oauth") settings.oauthCredPath = loginPath(settings);
   return { ...loaded, settings, origins };
 }
@@ -95,7 +107,7 @@ function fromSetting(origin: string, value: string | undefined): Credential | un
   return secret ? { secret, origin } : undefined;
 }
 
-/** An estimate sends nothing, so it need not wait until the user has a key. */
+/** An estimate calls no model, so it need not wait until the user has a key. */
 export async function settingsForPricing(settings: Settings, notice: (message: string) => void): Promise<Settings> {
   if (settings.strict) return settings;
   const found = await findProvider(settings);
@@ -107,11 +119,11 @@ export async function settingsForPricing(settings: Settings, notice: (message: s
 }
 
 function withAnyKey<Given extends Pick<Settings, "llmApiKey">>(settings: Given, provider: ProviderName): Given {
-  const keyed = ["anthropic-api-key", "openai-api-key", "gemini", "azure-openai"].includes(provider);
-  return keyed ? { ...settings, provider, llmApiKey: settings.llmApiKey ?? "never-sent-by-an-estimate" } : settings;
+  if (!NEED_A_KEY.includes(provider)) return settings;
+  return { ...settings, provider, llmApiKey: settings.llmApiKey ?? "no-key-for-an-estimate" };
 }
 
-/** A login that is found, and not given, is meant for its vendor. A named service with a `base_url` may not send it there. */
+/** Refuses a named service that would send a discovered credential, which is meant for its vendor, to a `base_url`. */
 export function assertOwnCredential(settings: Settings): void {
   const { provider, baseUrl, oauthCredPath } = settings;
   if (provider === undefined || baseUrl === undefined) return;

@@ -54,7 +54,8 @@ export function openOpenRouter(context: ProviderContext): Connection {
       // A suffix such as `:nitro` chooses among a model's hosts. Others, such as `:free`, are models of their own.
       const model = models.find(({ id }) => id === name) ?? models.find(({ id }) => name.startsWith(`${id}:`));
       const takesImages = model?.architecture?.input_modalities.includes("image");
-      return { ...chatFacts(name, OPENROUTER_URL), ...(model && factsOf(model)), takesImages };
+      const published = chatFacts(name, OPENROUTER_URL);
+      return { ...published, ...(model && factsOf(model, published)), takesImages };
     },
   };
 }
@@ -64,12 +65,17 @@ async function listModels(client: Client): Promise<ListedModel[]> {
   return list.data?.data.flatMap((model) => modelSchema.safeParse(model).data ?? []) ?? [];
 }
 
-function factsOf({ id, context_length: contextWindow, pricing = {}, top_provider: host }: ListedModel): ModelFacts {
+/** The list goes first. What it leaves out, a limit or the higher rates for a long prompt, comes from `published`. */
+function factsOf(listed: ListedModel, published: ModelFacts): ModelFacts {
+  const { id, pricing = {} } = listed;
   const { prompt: input, completion: output, input_cache_read: read, input_cache_write: write } = pricing;
-  const limits = { contextWindow, maxOutputTokens: host?.max_completion_tokens };
-  if (input === undefined || output === undefined) return { ...limits, price: undefined };
-  return {
-    ...limits,
-    price: { input, output, cacheRead: read ?? input, cacheWrite: write ?? input * cacheWriteShare(id) },
+  const limits = {
+    contextWindow: listed.context_length ?? published.contextWindow,
+    maxOutputTokens: listed.top_provider?.max_completion_tokens ?? published.maxOutputTokens,
   };
+  if (input === undefined || output === undefined) return { ...limits, price: undefined };
+  const rates = { input, output, cacheRead: read ?? input, cacheWrite: write ?? input * cacheWriteShare(id) };
+  // At another price, such as that of a `:free` variant, the published tiers do not apply.
+  const tiers = published.price?.input === input ? published.price.tiers : undefined;
+  return { ...limits, price: { ...rates, tiers } };
 }

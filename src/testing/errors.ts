@@ -17,16 +17,18 @@ export const CYBER_POLICY = {
   message: "This content was flagged for possible cybersecurity risk.",
 } as const;
 
-const AFTER_A_200 = ["cut", "early-end", "stream-error", "stall", "gateway-timeout", "expired"];
+/** The faults that strike a request which the service has accepted. */
+const AFTER_ACCEPTANCE = ["cut", "early-end", "stream-error", "stall", "gateway-timeout", "expired"];
 
 export function refuses(fault: SimulatedFault): fault is RefusingFault {
-  return !AFTER_A_200.includes(fault.type);
+  return !AFTER_ACCEPTANCE.includes(fault.type);
 }
 
 export function refusalFor(format: Format, fault: RefusingFault, options: SimulatorOptions): Answer {
   const answer = ownRefusal(format, fault, options);
   const [status, body, headers] = answer;
   if (options.provider !== "openrouter" || status !== 400) return answer;
+  // OpenRouter wraps the answer of the vendor behind it.
   const metadata = { provider_name: "Simulated", raw: JSON.stringify(body) };
   return [status, { error: { code: status, message: "Provider returned error", metadata } }, headers];
 }
@@ -42,8 +44,8 @@ function ownRefusal(format: Format, fault: RefusingFault, { runtime, quirks }: S
       return [status, body, { ...headers, "retry-after-ms": String(retryAfterMs) }];
     }
     case "overflow":
-      if (runtime && runtime !== "ollama") return format.error("invalid", OVERFLOW_WORDS[runtime]);
       if (quirks?.includes("overflow-in-words")) return format.error("invalid", OVERFLOW_WORDS.other);
+      if (runtime && runtime !== "ollama") return format.error("invalid", OVERFLOW_WORDS[runtime]);
       return format.error("overflow", "Simulated overflow");
     case "no-credit":
       return format.error("invalid", "Your credit balance is too low to access the API.");

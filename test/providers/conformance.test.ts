@@ -8,14 +8,14 @@ import { jsonSchemaOf } from "../../src/contracts/tool.js";
 import { tool } from "../../src/index.js";
 import { checkLive } from "../../src/runtime/doctor/live.js";
 import { collect, folder, simulate, start } from "../support/harness.js";
-import { callsIn, dialSimulator, SERVICES } from "./support.js";
+import { callsIn, dialSimulator, FORMATS, SERVICES } from "./support.js";
 
 const CALLS = ["a", 'é"\n🙂'].map((key) => ({ name: "lookup", args: { key } }));
 const FULL = { thinking: "Two keys.", text: ["Looking ", "them up. 🙂"], toolCalls: CALLS };
 const lookup = tool("lookup", "", z.object({ key: z.string() }), ({ key }) => `value of ${key}`, { readOnly: true });
 
-describe.each(SERVICES)("over %s", (_name, service) => {
-  const dialWith = (respond, more = {}) => dialSimulator({ ...service, respond, ...more });
+describe.each(SERVICES)("over %s", (name, service, settings) => {
+  const dialWith = (respond, more = {}) => dialSimulator({ ...service, respond, ...more }, settings);
 
   test("text, thinking and parallel calls stream and are kept", async () => {
     const { message, seen } = await (await dialWith(() => FULL)).ask();
@@ -25,7 +25,7 @@ describe.each(SERVICES)("over %s", (_name, service) => {
   });
 
   test("the JSON codec carries the same calls, and the service takes them back", async () => {
-    const { ask, simulator } = await dialSimulator({ ...service, respond: () => FULL }, { codec: "json" });
+    const { ask, simulator } = await dialSimulator({ ...service, respond: () => FULL }, { ...settings, codec: "json" });
     const { message, seen } = await ask();
     expect([seen.text, callsIn(message)]).toEqual(["Looking them up. 🙂", CALLS]);
     const results = CALLS.map(({ name }) => ({ callId: "c", name, content: "1", isError: false }));
@@ -114,23 +114,24 @@ describe.each(SERVICES)("over %s", (_name, service) => {
   });
 
   test("an overflow is known by its meaning, with no code", async () => {
-    const { ask } = await dialWith(() => "", { quirks: ["overflow-in-words"], limits: { contextWindow: 1 } });
+    const { ask } = await dialWith(() => "", { quirks: ["overflow-in-words"], faults: [{ type: "overflow" }] });
     await expect(ask()).rejects.toMatchObject({ kind: "context", message: expect.stringContaining("Input length") });
   });
 
   test("no temperature is sent unasked, and the user's headers are", async () => {
-    const options = { headers: { "X-Team": "red" } };
+    const options = { ...settings, headers: { "X-Team": "red" } };
     const { ask, simulator } = await dialSimulator({ ...service, respond: () => "ok" }, options);
     await ask();
     expect(simulator.requests[0].body).not.toHaveProperty("temperature");
     expect(simulator.requests[0].headers["x-team"]).toBe("red");
+    expect(simulator.requests[0].headers.originator).toBe(name === "codex" ? "troupe" : undefined);
   });
 
   test("doctor --live passes every check", async () => {
     const respond = ({ tools, turn, toolResults }) =>
       tools.length > 0 && turn === 1 ? { toolCalls: [{ name: tools[0] }] } : (toolResults[0]?.text ?? '{"sum": 5}');
     const { options } = await simulate({ ...service, respond });
-    const checks = await collect(checkLive(settingsSchema.parse(options), undefined));
+    const checks = await collect(checkLive(settingsSchema.parse({ ...options, ...settings }), undefined));
     expect(checks.filter(({ state }) => state !== "ok")).toEqual([]);
   });
 
@@ -143,7 +144,7 @@ describe.each(SERVICES)("over %s", (_name, service) => {
   });
 
   // The other providers frame their streams as their format's vendor does.
-  if (service.provider && service.provider !== "bedrock") return;
+  if (![...FORMATS, "bedrock"].includes(name)) return;
 
   test.each(["cut", "early-end", "stream-error"])("%s at each event never passes for an answer", async (type) => {
     const { ask } = await dialWith(({ prompt }) => ({ ...FULL, fault: { type, afterEvents: Number(prompt) } }));

@@ -97,6 +97,17 @@ test("OpenRouter's list gives the price and the window of a model that no table 
   expect((await service.describe("new/other")).price).toBeUndefined();
 });
 
+test("a long prompt on OpenRouter is reserved for at its tier, which the list leaves out", async () => {
+  const price = { input: 5, output: 30, cacheRead: 0.5, cacheWrite: 5 };
+  const script = { provider: "openrouter", model: "openai/gpt-6.2-astra", respond: () => "" };
+  const listedAt = async (input) => {
+    const { service } = await dialSimulator({ ...script, price: { ...price, input } });
+    return service.describe(script.model);
+  };
+  expect(await listedAt(8)).toMatchObject({ maxOutputTokens: 128_000, price: { tiers: [{ input: 16 }] } });
+  expect((await listedAt(0)).price.tiers).toBeUndefined();
+});
+
 test("Gemini gets each call's signature back, and a placeholder for a call that had none", async () => {
   const { ask, simulator } = await dialSimulator({ provider: "gemini", respond: () => ({ toolCalls: [CALL] }) });
   const { message } = await ask();

@@ -8,10 +8,12 @@ import { openService } from "../../src/providers/service.js";
 import { simulate } from "../support/harness.js";
 
 export const FORMATS = ["anthropic", "chat", "responses", "codex"];
-/** Each format at its vendor, then each gateway and cloud, as the simulator's options. */
+/** Every provider that speaks HTTP: its name, the simulator's options, and Troupe's where those do not say all. */
 export const SERVICES = [
-  ...FORMATS.map((format) => [format, { format }]),
-  ...["openrouter", "gemini", "azure-openai", "bedrock", "vertex"].map((provider) => [provider, { provider }]),
+  ...FORMATS.map((format) => [format, { format }, {}]),
+  ["anthropic-oauth", { format: "anthropic" }, { provider: "anthropic-oauth" }],
+  ...["openrouter", "gemini", "azure-openai", "bedrock", "vertex"].map((provider) => [provider, { provider }, {}]),
+  ...["ollama", "vllm", "lm-studio", "llama.cpp"].map((runtime) => [runtime, { runtime }, { nativeTools: true }]),
 ];
 export const LOOKUP = {
   name: "lookup",
