@@ -10,24 +10,29 @@ const MAX_DEPTH = 10;
 /** Keywords that change a value's shape, and that not every service has. */
 const UNSUPPORTED = ["$ref", "allOf", "not", "if", "prefixItems", "patternProperties"];
 
-class Inexpressible extends Error {}
-
 /**
  * The schema in the strict form, or nothing if that would rule out a valid answer. OpenAI's form has no optional
  * fields, so with `optional: "null"` the model writes null for one that it would have left out.
  */
 export function strictSchema(schema: JsonSchema | undefined, optional: "omitted" | "null"): JsonSchema | undefined {
   const used = { optionalFields: 0, unions: 0 };
+  let expressible = true;
+
+  /** Notes that a part of the schema has no strict form, and gives a stand-in for it. */
+  function inexpressible(): JsonSchema {
+    expressible = false;
+    return {};
+  }
 
   function strict(node: unknown, depth: number, inUnion: boolean): JsonSchema {
-    if (!isMapping(node) || depth > MAX_DEPTH || UNSUPPORTED.some((keyword) => keyword in node))
-      throw new Inexpressible();
+    if (!isMapping(node) || depth > MAX_DEPTH) return inexpressible();
+    if (UNSUPPORTED.some((keyword) => keyword in node)) return inexpressible();
     const { type, description } = node;
     const choices = node.anyOf ?? node.oneOf;
     if (Array.isArray(choices) || Array.isArray(type)) used.unions += 1;
     if (Array.isArray(choices)) return { description, anyOf: choices.map((choice) => strict(choice, depth, true)) };
+    if (type === undefined) return inexpressible();
     const types = [type].flat();
-    if (type === undefined) throw new Inexpressible();
     return {
       type,
       description,
@@ -38,7 +43,7 @@ export function strictSchema(schema: JsonSchema | undefined, optional: "omitted"
   }
 
   function strictObject(node: JsonSchema, depth: number, inUnion: boolean): JsonSchema {
-    if (!isMapping(node.properties) || node.additionalProperties) throw new Inexpressible();
+    if (!isMapping(node.properties) || node.additionalProperties) return inexpressible();
     const required = Array.isArray(node.required) ? node.required : [];
     const fields = Object.entries(node.properties).map(([name, field]): [string, JsonSchema] => {
       const shape = strict(field, depth + 1, inUnion);
@@ -46,7 +51,7 @@ export function strictSchema(schema: JsonSchema | undefined, optional: "omitted"
       used.optionalFields += 1;
       if (optional === "omitted") return [name, shape];
       // In a union, local validation could not tell which null to drop.
-      if (inUnion) throw new Inexpressible();
+      if (inUnion) return [name, inexpressible()];
       return [name, { anyOf: [shape, { type: "null" }] }];
     });
     return {
@@ -57,12 +62,7 @@ export function strictSchema(schema: JsonSchema | undefined, optional: "omitted"
   }
 
   if (schema?.type !== "object") return undefined;
-  try {
-    const converted = strict(schema, 1, false);
-    const tooComplex = used.optionalFields > MAX_OPTIONAL_FIELDS || used.unions > MAX_UNIONS;
-    return optional === "omitted" && tooComplex ? undefined : converted;
-  } catch (error) {
-    if (error instanceof Inexpressible) return undefined;
-    throw error;
-  }
+  const converted = strict(schema, 1, false);
+  const tooComplex = optional === "omitted" && (used.optionalFields > MAX_OPTIONAL_FIELDS || used.unions > MAX_UNIONS);
+  return expressible && !tooComplex ? converted : undefined;
 }

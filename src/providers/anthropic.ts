@@ -17,7 +17,7 @@ import { Concessions } from "./concessions.js";
 import { type Decoder, postForEvents, readWhole } from "./events.js";
 import { claudeVersion, isLeast } from "./families.js";
 import { argumentsOf, fieldsOf, wireJson } from "./json.js";
-import { CLAUDE_MARK, deployedName, markedPlaces } from "./request-parts.js";
+import { CLAUDE_MARK, deployedName, markedPlaces, markInLastBlock } from "./request-parts.js";
 
 export const ANTHROPIC_VERSION = "2026-10-21";
 
@@ -30,6 +30,7 @@ const THINKING_BUDGETS = { none: 0, minimal: 0, low: 1024, medium: 4096, high: 1
 export interface ClaudeHost {
   /** The body's first fields, which are the same for every request to the model. */
   opening(model: string, deployedAs: string): object;
+  /** The body's last fields. A request in a batch goes without them. */
   closing: object;
   post(
     target: { endpoint: Endpoint | undefined; model: string },
@@ -87,7 +88,9 @@ export function anthropicDriver(spec: DriverSpec, host: ClaudeHost = ANTHROPIC):
     message(message, index) {
       const content = blocksOf(message);
       const text = `${index > 0 ? "," : ""}${wireJson({ role: message.role === "assistant" ? "assistant" : "user", content })}`;
-      return { text, markAt: content.at(-1)?.type.includes("thinking") ? undefined : text.length - "}]}".length };
+      const endsInThinking = content.at(-1)?.type.includes("thinking");
+      // A block of thinking takes no cache mark.
+      return { text, markAt: endsInThinking ? undefined : markInLastBlock(text) };
     },
     send(request, sink, signal) {
       const { frame, answerSchema, maxTokens = FALLBACK_MAX_TOKENS } = request;
@@ -113,8 +116,8 @@ function thinkingOf({ model, reasoningEffort }: Frame, maxTokens: number): Parti
   const alwaysThinks = version >= 5.5 || model.includes("fable");
   if (version >= 4.6 && reasoningEffort === "none" && !alwaysThinks) return { thinking: { type: "disabled" } };
   if (version >= 4.6) {
-    const highest = version >= 4.7 ? "xhigh" : "high";
-    const effort = isLeast(reasoningEffort) ? "low" : reasoningEffort === "xhigh" ? highest : reasoningEffort;
+    let effort = isLeast(reasoningEffort) ? "low" : reasoningEffort;
+    if (effort === "xhigh" && version < 4.7) effort = "high";
     // Newer models send their thinking empty unless a summary is asked for.
     return { thinking: { type: "adaptive", display: "summarized" }, output_config: { effort } };
   }

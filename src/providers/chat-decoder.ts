@@ -63,7 +63,7 @@ interface Chunk {
   choices?: Choice[];
 }
 
-/** An event with nothing in it but text that needs no unescaping. Any other takes the long way. */
+/** Matches an event that carries only text with no escapes, and captures that text. Any other event is parsed as JSON. */
 const PLAIN_TEXT = (() => {
   const envelope = String.raw`"(?!error|usage)\w+":(?:"${PLAIN}"|\d+)|"\w+":null`;
   const idle = String.raw`"\w+":null|"index":0|"role":"assistant"`;
@@ -86,8 +86,10 @@ export function chatDecoder(sink: ReplySink, maxTokens: number = Number.POSITIVE
 
   function read(delta: Delta): void {
     const thought = delta.reasoning || delta.reasoning_content;
-    if (thought) prose.thinking(thought);
-    if (thought) replay.field = delta.reasoning_content ? "reasoning_content" : "reasoning";
+    if (thought) {
+      prose.thinking(thought);
+      replay.field = delta.reasoning_content ? "reasoning_content" : "reasoning";
+    }
     if (delta.reasoning_details?.length) replay.details = joinDetails(replay.details ?? [], delta.reasoning_details);
     for (const block of typeof delta.content === "string" ? [{ text: delta.content }] : (delta.content ?? [])) {
       for (const { text = "" } of block.thinking ?? []) prose.thinking(text);
@@ -120,6 +122,7 @@ export function chatDecoder(sink: ReplySink, maxTokens: number = Number.POSITIVE
       const choice = chunk.choices?.[0];
       if (chunk.error || choice?.error) return chunk.error ? chunk : choice;
       const given = chunk.usage ?? choice?.usage;
+      // A later usage replaces an earlier one, unless it is an empty placeholder.
       if (given && (given.prompt_tokens || !usage)) usage = given;
       tier = chunk.service_tier ?? tier;
       if (choice?.delta) read(choice.delta);
@@ -154,18 +157,15 @@ class Calls {
   readonly #byId = new Map<string, ToolCall>();
   #earlySignature: unknown;
 
-  add({ id, index, function: written, extra_content: extraContent }: CallDelta): void {
-    const indexed = typeof index === "number";
-    let call = id ? this.#byId.get(id) : indexed ? this.#byIndex.get(index) : this.all.at(-1);
-    if (!written?.name && !call && !id) call = this.all.at(-1);
-    // A name and new arguments after a call that is whole begin another call, whatever id or index they reuse.
-    const isPlaceholder = call?.args === "{}" && call.name === written?.name && written.arguments !== "{}";
-    if (!call || (written?.name && written.arguments && call.name && isWhole(call.args) && !isPlaceholder)) {
+  add(piece: CallDelta): void {
+    const { id, index, function: written, extra_content: extraContent } = piece;
+    let call = this.#callFor(piece);
+    if (!call || beginsAnother(written, call)) {
       call = { type: "tool-call", id: id && !this.#byId.has(id) ? id : newCallId(), name: "", args: "" };
       this.all.push(call);
     }
     if (id) this.#byId.set(id, call);
-    if (indexed) this.#byIndex.set(index, call);
+    if (typeof index === "number") this.#byIndex.set(index, call);
     const args = written?.arguments ?? "";
     call.name ||= written?.name ?? "";
     call.args = joinArguments(call.args, typeof args === "string" ? args : JSON.stringify(args));
@@ -180,6 +180,21 @@ class Calls {
     if (call) call.replay = { extraContent } satisfies ChatReplay;
     else this.#earlySignature = extraContent;
   }
+
+  #callFor({ id, index, function: written }: CallDelta): ToolCall | undefined {
+    if (id) return this.#byId.get(id);
+    const latest = this.all.at(-1);
+    if (typeof index !== "number") return latest;
+    // A piece with a new index and no name cannot begin a call.
+    return this.#byIndex.get(index) ?? (written?.name ? undefined : latest);
+  }
+}
+
+/** A name with arguments, after a call that is whole, begins another call, whatever id or index it reuses. */
+function beginsAnother(written: CallDelta["function"], call: ToolCall): boolean {
+  if (!written?.name || !written.arguments || !call.name) return false;
+  const replacesPlaceholder = call.args === "{}" && call.name === written.name && written.arguments !== "{}";
+  return isWhole(call.args) && !replacesPlaceholder;
 }
 
 function isWhole(args: string): boolean {
@@ -190,11 +205,16 @@ function isWhole(args: string): boolean {
   }
 }
 
+const STREAMED_FIELDS = new Map<string | undefined, "text" | "summary">([
+  ["reasoning.text", "text"],
+  ["reasoning.summary", "summary"],
+]);
+
 /** Text details stream in pieces, and go back whole. */
 function joinDetails(details: ReasoningDetail[], pieces: readonly ReasoningDetail[]): ReasoningDetail[] {
   for (const piece of pieces) {
     const last = details.at(-1);
-    const field = piece.type === "reasoning.text" ? "text" : piece.type === "reasoning.summary" ? "summary" : undefined;
+    const field = STREAMED_FIELDS.get(piece.type);
     if (field && last && last.type === piece.type && last.index === piece.index)
       Object.assign(last, piece, { [field]: (last[field] ?? "") + (piece[field] ?? "") });
     else details.push(piece);

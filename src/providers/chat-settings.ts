@@ -13,7 +13,7 @@ const OPTIONAL_FIELDS = [
   "response_format",
 ] as const;
 
-/** A field's name means that it is left out. A cap is never left out: it goes under its other name. */
+/** A change that a server may ask for. One named after a field leaves that field out. A cap only changes its name. */
 export type Change =
   | (typeof OPTIONAL_FIELDS)[number]
   | "cache_control"
@@ -30,7 +30,8 @@ export function settingsOf(spec: DriverSpec, request: ModelRequest, made: Readon
   const { dialect } = spec;
   const gptEffort = openAiEffort(model, reasoningEffort);
   const effort = gptEffort ?? geminiEffort(model, reasoningEffort);
-  const usesNewCapField = (gptEffort !== undefined && dialect !== "openrouter") !== made.has("other-cap-field");
+  const prefersNewCapField = gptEffort !== undefined && dialect !== "openrouter";
+  const usesNewCapField = made.has("other-cap-field") ? !prefersNewCapField : prefersNewCapField;
   // On most servers a format leaves the model no way to call a tool.
   const schema = tools.length === 0 ? strictSchema(answerSchema, gptEffort ? "null" : "omitted") : undefined;
   const settings: Fields = {
@@ -53,16 +54,16 @@ export function settingsOf(spec: DriverSpec, request: ModelRequest, made: Readon
 export function changesAskedIn(message: string, sent: Fields): (Change | false)[] {
   const names = (field: string): boolean => sent[field] !== undefined && message.includes(field);
   const asksForThinking = /reasoning_content.{0,80}(missing|required|must be)|missing.{0,20}reasoning_content/i;
+  const requiresThinking = asksForThinking.test(message);
   const refusesField = /unsupported|not supported|unknown|unrecognized|not permitted/i.test(message);
   return [
     /reasoning_effort.{0,40}\bnone\b/.test(message) && "no-effort-with-tools",
     ...OPTIONAL_FIELDS.filter(names),
     (names("max_tokens") || names("max_completion_tokens")) && refusesField && "other-cap-field",
     message.includes("cache_control") && "cache_control",
-    asksForThinking.test(message)
-      ? "thinking-required"
-      : /\breasoning(_content)?\b/.test(message) && "thinking-refused",
-    // Servers have no common words for a schema that they cannot follow.
+    requiresThinking && "thinking-required",
+    !requiresThinking && /\breasoning(_content)?\b/.test(message) && "thinking-refused",
+    // Servers have no common words for a schema that they cannot follow, so any refusal may mean that.
     sent.response_format !== undefined && "response_format",
   ];
 }

@@ -19,7 +19,7 @@ import { Concessions } from "./concessions.js";
 import { postForEvents } from "./events.js";
 import { claudeVersion } from "./families.js";
 import { argumentsOf, fieldsOf, wireJson } from "./json.js";
-import { CLAUDE_MARK, dataUrlOf, deployedName, markedPlaces, pdfNameOf } from "./request-parts.js";
+import { CLAUDE_MARK, dataUrlOf, deployedName, markedPlaces, markInLastBlock, pdfNameOf } from "./request-parts.js";
 import { replyEndingIn } from "./stops.js";
 
 /** Gemini refuses a call without its signature, and takes this for one that another model or a codec made. */
@@ -33,7 +33,7 @@ export function chatDriver(spec: DriverSpec): Driver {
   function fragment(before: string, messages: ChatCompletionMessageParam[], frame: Frame): Fragment {
     const written = marks(frame) ? messages.map(inBlocks) : messages;
     const text = before + wireJson(written).slice(1, -1);
-    return { text, markAt: Array.isArray(written.at(-1)?.content) ? text.length - "}]}".length : undefined };
+    return { text, markAt: Array.isArray(written.at(-1)?.content) ? markInLastBlock(text) : undefined };
   }
 
   return {
@@ -60,7 +60,7 @@ export function chatDriver(spec: DriverSpec): Driver {
   };
 }
 
-/** Groq reports a call that its model wrote badly as an error. It gives no usage for it. */
+/** Groq reports a badly written tool call as an error, with no usage. It becomes a reply that gets a correction. */
 function correctable(error: unknown): Reply {
   if (!(error instanceof TroupeError && error.fault?.malformedCall)) throw error;
   return replyEndingIn({ reason: "malformed_function_call" }, [], {});

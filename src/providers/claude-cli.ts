@@ -78,7 +78,7 @@ async function* run(command: string, request: ProviderRequest, signal: AbortSign
     ...["--model", model, "--effort", isLeast(reasoningEffort) ? "low" : reasoningEffort],
     ...["--system-prompt", (fits && system) || "Continue the conversation, following any instructions at its start."],
   ];
-  // Its own variables, such as a token from `claude context-token`, are withheld from every other child.
+  // Its own variables may hold its login. They are withheld from children unless passed by name, as here.
   const own = Object.entries(process.env).filter(([name]) => name.startsWith("CLAUDE_CODE_"));
   // An empty folder has no instructions or files for it to pick up.
   const cwd = await mkdtemp(join(tmpdir(), "troupe-claude-"));

@@ -1,4 +1,4 @@
-// A service's address and headers, and the small calls to it that do not stream. No SDK is loaded for either: each
+// A service's address and headers, and the small calls to it that do not stream. No SDK is used, since loading one
 // takes a tenth of a second. The tests compare these requests with the SDKs' own.
 import { TroupeError } from "../contracts/errors.js";
 import type { Endpoint } from "../contracts/provider.js";
@@ -21,13 +21,13 @@ export function bearer(secret: string): Record<string, string> {
   return { authorization: `Bearer ${checkedSecret(secret)}` };
 }
 
-/** The error for a bad header would quote it. */
+/** Refuses a secret that cannot go in a header, since the HTTP library's own error would quote it. */
 export function checkedSecret(secret: string): string {
   if (/^[\x21-\x7e]+$/.test(secret)) return secret;
   throw new TroupeError("config", "The credential holds a space or a character outside ASCII. Copy it again.");
 }
 
-/** The user's `headers` go before the provider's own. A query in `baseUrl` goes with every request. */
+/** The user's `headers` override the provider's `own`. A query in `baseUrl` goes with every request. */
 export function openClient(
   { settings, proxies }: ProviderContext,
   baseUrl: string,
@@ -44,7 +44,7 @@ export function openClient(
   return {
     endpoint,
     async call(path, timeoutMs, body) {
-      // Loaded first, so that the time is all the server's.
+      // Loaded before the timer starts, so that loading it does not count against the server.
       await import("./dispatcher.js");
       const signal = AbortSignal.timeout(timeoutMs);
       const reader = wholeReader(Number.POSITIVE_INFINITY, (answer, broken) => {

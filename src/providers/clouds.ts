@@ -59,7 +59,7 @@ export function openBedrock(context: ProviderContext): Connection {
   const chain = once(awsChain);
 
   async function signedEndpoint(): Promise<Endpoint> {
-    // Here, where its absence is reported once, and not on each thread.
+    // The threads sign, but a missing package is reported once from here.
     await (await import("./aws-signing.js")).loadSigner();
     const { accessKeyId, secretAccessKey, sessionToken } =
       keys ?? (await loggedIn("AWS", async () => (await chain())()));
@@ -68,6 +68,7 @@ export function openBedrock(context: ProviderContext): Connection {
     return { ...endpoint, signing: { region, accessKeyId, secretAccessKey, sessionToken } };
   }
 
+  // The default model is the inference profile that keeps requests in the region's part of the world, if there is one.
   const geography = /^(us|eu)-(?!gov)/.exec(region)?.[1] ?? "global";
   return {
     transport: { wire: "anthropic", dialect: "bedrock" },

@@ -22,7 +22,7 @@ export interface ErrorBody {
   structured: boolean;
 }
 
-/** The text or number at a path. Zod would double the load time of every engine thread. */
+/** The text or number at a path. It is read by hand, since zod would double the load time of every engine thread. */
 function labelAt(body: unknown, ...path: string[]): string | undefined {
   const found = path.reduce((value, key) => Object(value)[key] as unknown, body);
   return typeof found === "string" || typeof found === "number" ? String(found) : undefined;

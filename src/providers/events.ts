@@ -11,7 +11,7 @@ import { rateLimitsOf } from "./rate-limits.js";
 
 /** Reads one reply from a stream's events. */
 export interface Decoder {
-  /** Takes an event that needs no parsing, such as plain text, which costs a quarter as much. Says whether it did. */
+  /** Reads an event of plain text without parsing its JSON, in a quarter of the time. False for any other event. */
   takeRaw?(data: string): boolean;
   /** Takes one event's JSON. Gives it back, or the part that matters, if it is the service's error. */
   event(event: never): object | undefined;

@@ -30,7 +30,7 @@ function isOSeries(model: string): boolean {
   return /^o\d/.test(familyName(model) ?? "");
 }
 
-/** Where a model cannot do with so little thinking, it gets the least that it takes. */
+/** The two lowest efforts, which many models lack. Those get the lowest that they have. */
 export function isLeast(effort: ReasoningEffort): effort is "none" | "minimal" {
   return effort === "none" || effort === "minimal";
 }
@@ -38,7 +38,8 @@ export function isLeast(effort: ReasoningEffort): effort is "none" | "minimal" {
 /** The effort to ask of one of OpenAI's reasoning models, which take no temperature. Nothing for any other model. */
 export function openAiEffort(model: string, effort: ReasoningEffort): ReasoningEffort | undefined {
   const version = gptVersion(model);
-  if (version < 5 ? !isOSeries(model) : model.includes("-chat")) return undefined;
+  const reasons = version >= 5 ? !model.includes("-chat") : isOSeries(model);
+  if (!reasons) return undefined;
   if (effort === "none" && version >= 5.1) return effort;
   if (isLeast(effort)) return version === 5 ? "minimal" : "low";
   return effort === "xhigh" && version < 5.2 ? "high" : effort;
@@ -48,7 +49,8 @@ export function openAiEffort(model: string, effort: ReasoningEffort): ReasoningE
 export function geminiEffort(model: string, effort: ReasoningEffort): ReasoningEffort | undefined {
   if (geminiVersion(model) < 2.5) return undefined;
   if (effort === "none" && geminiVersion(model) < 3 && model.includes("flash")) return effort;
-  return isLeast(effort) ? "low" : effort === "xhigh" ? "high" : effort;
+  if (isLeast(effort)) return "low";
+  return effort === "xhigh" ? "high" : effort;
 }
 
 /** Older models refuse an explicit cache breakpoint. */
@@ -73,10 +75,12 @@ export function claudeCacheMinimum(model: string): number {
 export function maxOutputOf(model: string): number | undefined {
   const claude = claudeVersion(model);
   if (claude >= 5 || (claude >= 4.6 && model.includes("opus"))) return 128_000;
-  if (claude >= 4) return claude >= 4.5 ? 64_000 : 32_000;
+  if (claude >= 4.5) return 64_000;
+  if (claude >= 4) return 32_000;
   const gpt = gptVersion(model);
-  if (model.includes("-chat") && gpt >= 5) return 16_384;
-  if (gpt >= 4) return gpt >= 5 ? 128_000 : gpt === 4.1 ? 32_768 : model.includes("gpt-4o") ? 16_384 : 4096;
+  if (gpt >= 5) return model.includes("-chat") ? 16_384 : 128_000;
+  if (gpt === 4.1) return 32_768;
+  if (gpt >= 4) return model.includes("gpt-4o") ? 16_384 : 4096;
   if (geminiVersion(model) >= 2.5) return 65_536;
   return isOSeries(model) ? 100_000 : undefined;
 }

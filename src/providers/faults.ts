@@ -3,7 +3,7 @@ import { type Fault, TroupeError } from "../contracts/errors.js";
 import { oneLine } from "../contracts/text.js";
 import { type ErrorBody, readErrorBody } from "./error-body.js";
 import { durationMs, rateLimitsOf } from "./rate-limits.js";
-import { meaningOf, withWayOn } from "./stops.js";
+import { meaningOf, withCyberAdvice } from "./stops.js";
 
 export type ResponseHeaders = Record<string, string | string[] | undefined>;
 
@@ -69,9 +69,13 @@ export function streamError(body: unknown, afterOutput: boolean): TroupeError {
 
 /** Something between here and the model gave up waiting, and the model may have gone on and been billed. */
 function isGatewayError(status: number, { structured }: ErrorBody): boolean {
-  return [408, 502, 504].includes(status) || (status >= 500 && status !== 529 && (status >= 520 || !structured));
+  if ([408, 502, 504].includes(status)) return true;
+  // 529 is Anthropic's own word for an overload. The other statuses from 520 are a CDN's.
+  if (status < 500 || status === 529) return false;
+  return status >= 520 || !structured;
 }
 
+/** The first meaning that fits decides. A used-up quota may come as a 429, and a filter as a 403, so those go first. */
 function classified(
   opening: string,
   said: ErrorBody,
@@ -89,7 +93,7 @@ function classified(
     return new TroupeError("quota", `${text} Add credit or wait for the limit to reset, then resume.`, { fault });
   // Source that holds an attack can trip a web firewall as well as a vendor's filter. Either is about one prompt.
   if (status !== 401 && status !== 429 && (is("filtered") || (status === 403 && is("firewall"))))
-    return new TroupeError("refused", withWayOn(text, said.codes), { fault });
+    return new TroupeError("refused", withCyberAdvice(text, said.codes), { fault });
   if (status === 401 || status === 403 || is("login"))
     return new TroupeError("auth", `${text} Check the credential; "troupe doctor" shows which one is used.`, { fault });
   if (status === 413) return new TroupeError("context", text, { fault });
@@ -101,8 +105,9 @@ function classified(
   }
   if (is("overflow")) return new TroupeError("context", text, { fault });
   if (status === 404) return new TroupeError("config", `${text} Check model and base_url.`, { fault });
-  const passing = status === undefined ? !is("permanent") : status === 408 || status === 409 || status >= 500;
-  const retries = headers["x-should-retry"] === undefined ? passing : headers["x-should-retry"] === "true";
+  const isTransient = status === undefined ? !is("permanent") : status === 408 || status === 409 || status >= 500;
+  const advice = headers["x-should-retry"];
+  const retries = advice === undefined ? isTransient : advice === "true";
   return new TroupeError("service", text, { fault: retries ? { ...fault, retry: "again", retryAfterMs } : fault });
 }
 

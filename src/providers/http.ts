@@ -5,7 +5,7 @@ import { messageOf, TroupeError } from "../contracts/errors.js";
 import type { Endpoint } from "../contracts/provider.js";
 import { type ResponseHeaders, serviceError, unreachable, withoutSecrets } from "./faults.js";
 import { jsonOrText } from "./json.js";
-import { PATIENT, rootCause } from "./network.js";
+import { NO_TIMEOUTS, rootCause } from "./network.js";
 
 /** Each piece of a body costs a system call, so smaller ones are joined. A larger one, such as a shared prefix, is not copied. */
 const JOIN_BELOW_BYTES = 32 * 1024;
@@ -76,7 +76,7 @@ export async function exchange<Value>(
     };
     signal.addEventListener("abort", abort, { once: true });
     dispatcher.dispatch(
-      { origin, path: pathname + search, ...content, ...PATIENT },
+      { origin, path: pathname + search, ...content, ...NO_TIMEOUTS },
       {
         onRequestStart(controller) {
           request = controller;

@@ -1,7 +1,7 @@
 // What a service says that a request used.
 import { type Metering, promptTokens, type Receipt, type Tokens } from "../contracts/usage.js";
 
-/** What is no count is 0, so that it cannot poison a sum or refund a budget. */
+/** Anything but a positive number counts as 0, so that NaN or a negative count cannot corrupt a budget. */
 export function countOf(value: unknown): number {
   return typeof value === "number" && value > 0 && Number.isFinite(value) ? value : 0;
 }
@@ -12,8 +12,8 @@ export function splitPrompt(prompt: number, rest: Omit<Tokens, "inputTokens">): 
 }
 
 /**
- * No request is empty, and no reply that has anything in it, so such a count of 0 is one that was left out.
- * The counts are then only part of the receipt.
+ * What to bill a reply by. A count of 0 for the input, or for a reply that has output, means that the service left it
+ * out. The counts then go in the receipt as `partial`, and the missing one is charged at its bound.
  */
 export function meteringOf(
   counts: Tokens | undefined,

@@ -37,7 +37,7 @@ function gpt(input: number, output: number, readShare: number): ModelFacts {
   return { contextWindow: GPT_SURCHARGE_TOKENS, price: { ...rates(input, output, readShare), tiers } };
 }
 
-/** The user's settings go before whatever else is known. */
+/** The user's settings override whatever else is known. */
 export function withSettings(name: string, settings: Settings, known: ModelFacts): ModelFacts {
   const own = Object.hasOwn(settings.prices, name) ? settings.prices[name] : undefined;
   return {
@@ -59,6 +59,10 @@ export function withSettings(name: string, settings: Settings, known: ModelFacts
  */
 export function publishedFacts(name: string, baseUrl?: string): ModelFacts {
   const family = familyName(name);
-  const listed = listingOf(name, baseUrl) ?? (family && (listingOf(family) ?? NEWER.get(plainName(family))));
-  return { ...(listed || {}), maxOutputTokens: maxOutputOf(name) };
+  const listed = listingOf(name, baseUrl) ?? (family ? makersListing(family) : undefined);
+  return { ...listed, maxOutputTokens: maxOutputOf(name) };
+}
+
+function makersListing(family: string): ModelFacts | undefined {
+  return listingOf(family) ?? NEWER.get(plainName(family));
 }

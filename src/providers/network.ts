@@ -3,13 +3,15 @@ import { TroupeError } from "../contracts/errors.js";
 import type { Proxies } from "../contracts/provider.js";
 
 /** Only `call_timeout_sec` limits how long a model may be silent. */
-export const PATIENT = { headersTimeout: 0, bodyTimeout: 0 } as const;
+export const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 } as const;
 
 /** The proxies that the environment names, as plain data for every thread, or nothing if it names none. */
 export function proxiesFromEnvironment(): Proxies | undefined {
   const read = (name: string): string => process.env[name.toLowerCase()] || process.env[name] || "";
   const address = (name: string): string => {
-    const url = read(name).replace(/^(?![a-z\d]+:\/\/)(?=.)/i, "http://");
+    const given = read(name);
+    const lacksScheme = given !== "" && !/^[a-z\d]+:\/\//i.test(given);
+    const url = lacksScheme ? `http://${given}` : given;
     // The value is not quoted, since it may hold a password.
     if (url && !URL.canParse(url)) throw new TroupeError("config", `$${name} is not a URL.`);
     return url;

@@ -7,7 +7,7 @@ export function deployedName({ deployments = {} }: Pick<DriverSpec, "deployments
   return (Object.hasOwn(deployments, model) && deployments[model]) || model;
 }
 
-/** Nothing unless the user chose one. A frame holds 0 where they did not, since task keys have always covered that. */
+/** The temperature to send: none unless the user chose one. Unset, it is 0 in the frame, because stored keys hash that. */
 export function temperatureOf(spec: DriverSpec, { temperature, setsTemperature }: Frame): number | undefined {
   return spec.temperatureIsSet || setsTemperature || temperature !== 0 ? temperature : undefined;
 }
@@ -23,7 +23,15 @@ export function pdfNameOf({ hash }: EncodedFile): string {
 
 export const CLAUDE_MARK: Uint8Array = Buffer.from(',"cache_control":{"type":"ephemeral"}');
 
-/** The places at which Claude's cache is marked. */
+/** Where a cache mark goes in the JSON of a message that ends in a list of blocks: before the last block's brace. */
+export function markInLastBlock(json: string): number {
+  return json.length - "}]}".length;
+}
+
+/**
+ * Where Claude's cache is marked, as counts of messages: after the system prompt, where the agent was forked, where its
+ * last request ended, and at the end if more will follow.
+ */
 export function markedPlaces({ places, history }: ModelRequest): number[] {
   const marked = [0, places.forkPoint, places.previousRequest, places.more ? history.length : undefined];
   return marked.filter((place) => place !== undefined);

@@ -14,7 +14,7 @@ import { Concessions } from "./concessions.js";
 import { postForEvents, readWhole } from "./events.js";
 import { familyName, openAiEffort, takesBreakpoints } from "./families.js";
 import { argumentsOf, fieldsOf, wireJson } from "./json.js";
-import { dataUrlOf, deployedName, pdfNameOf, temperatureOf } from "./request-parts.js";
+import { dataUrlOf, deployedName, markInLastBlock, pdfNameOf, temperatureOf } from "./request-parts.js";
 import { type ResponsesReplay, responsesDecoder, responsesEventsOf } from "./responses-decoder.js";
 
 const BREAKPOINT = Buffer.from(',"prompt_cache_breakpoint":{"mode":"explicit"}');
@@ -28,17 +28,17 @@ export function responsesDriver(spec: DriverSpec): Driver {
   /** Text whose last item ends in a block of input, where a breakpoint fits. */
   const input = (text: string, frame: Frame): Fragment => ({
     text,
-    markAt: marks(frame) ? text.length - "}]}".length : undefined,
+    markAt: marks(frame) ? markInLastBlock(text) : undefined,
   });
   const concessions = new Concessions<Change>();
 
   function settingsOf({ frame, places, maxTokens, answerSchema }: ModelRequest, made: ReadonlySet<Change>): Fields {
-    const samples = !codex && !made.has("no-temperature") && !openAiEffort(frame.model, frame.reasoningEffort);
+    const takesTemperature = !codex && !made.has("no-temperature") && !openAiEffort(frame.model, frame.reasoningEffort);
     const constrains = answerSchema && familyName(frame.model) && !made.has("no-format");
     const schema = constrains ? strictSchema(answerSchema, "null") : undefined;
     return {
       max_output_tokens: codex ? undefined : maxTokens,
-      temperature: samples ? temperatureOf(spec, frame) : undefined,
+      temperature: takesTemperature ? temperatureOf(spec, frame) : undefined,
       text: schema && { format: { type: "json_schema", name: "answer", strict: true, schema } },
       // The service puts a fourth breakpoint on the last message by itself, unless it is told not to.
       prompt_cache_options: marks(frame) && !places.more ? { mode: "explicit" } : undefined,
@@ -122,8 +122,8 @@ function itemsOf(message: Message, inBlocks: boolean): object[] {
 
 function outputItemsOf({ parts }: AssistantMessage): object[] {
   const replayOf = (part: ReplyPart): ResponsesReplay => part.replay ?? {};
-  // A reasoning item needs the item that followed it, and an item's id needs its reasoning item. A codec, which
-  // rewrites the reply, leaves neither.
+  // The service refuses a reasoning item without the item that followed it, and an item's id without its reasoning
+  // item. So thinking at the end is dropped, and reasoning and ids go back only together: a codec loses the ids.
   const kept = parts.slice(0, parts.findLastIndex((part) => part.type !== "thinking") + 1);
   const reasoned = kept.some((part) => replayOf(part).reasoning) && kept.some((part) => replayOf(part).itemId);
   const items = (kept.length > 0 ? kept : [{ type: "text", text: "" } as const]).map((part) => {

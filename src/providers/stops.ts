@@ -85,11 +85,11 @@ function refusalText({ reason, category, explanation }: Stop): string {
   const label = category ?? (reason === "refusal" ? undefined : reason);
   const why = label ? ` (${oneLine(label, 80)})` : "";
   const words = explanation ? `: ${oneLine(explanation, 400).replace(/\.$/, "")}` : "";
-  return withWayOn(`The model refused to answer${why}${words}.`);
+  return withCyberAdvice(`The model refused to answer${why}${words}.`);
 }
 
 /** A refusal, with what to do about it where a filter on security work may be the cause. */
-export function withWayOn(refusal: string, codes: readonly string[] = []): string {
+export function withCyberAdvice(refusal: string, codes: readonly string[] = []): string {
   if (!/cyber/i.test([refusal, ...codes].join(" "))) return refusal;
   const cure = "Use another model, or set fallback to a service that takes over refused tasks";
   return `${refusal} Harmless security work can trip the vendor's cyber filter. ${cure}.`;

@@ -6,11 +6,19 @@ const CLOSE = "</think>";
 /** A closing tag that ends or begins a line. One in the middle of a sentence is only being talked about. */
 const LONE_CLOSE = /^<\/think>|<\/think>[ \t]*$/m;
 
+/** Where an unfinished closing tag begins at the end of the text, or else the text's length. */
+function startOfPartialClose(text: string): number {
+  const start = text.lastIndexOf("<");
+  return start >= 0 && CLOSE.startsWith(text.slice(start)) ? start : text.length;
+}
+
 /** Collects a reply's text and thinking, and streams them. Text in leading `<think>` tags is thinking. */
 export class Prose {
   #text = "";
   #thinking = "";
+  /** Text that may be the start of a tag, and waits for the next delta. */
   #held = "";
+  /** `after` is the whitespace between the closing tag and the answer. */
   #state: "start" | "thinking" | "after" | "text" = "start";
 
   constructor(private readonly sink: Pick<ReplySink, "text" | "thinking">) {}
@@ -33,10 +41,14 @@ export class Prose {
     this.#held = "";
     if (this.#state === "thinking") this.thinking(held);
     else if (held) this.#begin(held);
-    let [thinking, text] = [this.#thinking, this.#text];
+    let thinking = this.#thinking;
+    let text = this.#text;
     // Some chat templates write the opening tag themselves, so that only the end shows what was thinking.
     const close = thinking || text.includes(OPEN) ? -1 : text.search(LONE_CLOSE);
-    if (close >= 0) [thinking, text] = [text.slice(0, close), text.slice(close + CLOSE.length).trimStart()];
+    if (close >= 0) {
+      thinking = text.slice(0, close);
+      text = text.slice(close + CLOSE.length).trimStart();
+    }
     const parts: ReplyPart[] = thinking ? [{ type: "thinking", text: thinking }] : [];
     return text ? [...parts, { type: "text", text }] : parts;
   }
@@ -46,6 +58,7 @@ export class Prose {
     this.text(text);
   }
 
+  /** Passes on as thinking or text all that cannot be part of a tag, and holds the rest. */
   #sort(pending: string): void {
     this.#held = "";
     const trimmed = pending.trimStart();
@@ -53,8 +66,7 @@ export class Prose {
       if (trimmed) this.#begin(trimmed);
     } else if (this.#state === "thinking") {
       const close = pending.indexOf(CLOSE);
-      const tag = pending.lastIndexOf("<");
-      const until = close >= 0 ? close : tag >= 0 && CLOSE.startsWith(pending.slice(tag)) ? tag : pending.length;
+      const until = close >= 0 ? close : startOfPartialClose(pending);
       this.thinking(pending.slice(0, until));
       if (close < 0) this.#held = pending.slice(until);
       else {

@@ -2,11 +2,14 @@ import { createHash } from "node:crypto";
 import type { Tokens } from "../contracts/usage.js";
 import type { Block, CachePolicy } from "./types.js";
 
+/** An automatic cache is read in whole steps of this many tokens. */
 const AUTOMATIC_STEP = 128;
 
-/** The simulator's tokenizer: four bytes a token. */
+export const BYTES_PER_TOKEN = 4;
+
+/** The simulator's tokenizer. */
 export function countTokens(text: string): number {
-  return Math.ceil(Buffer.byteLength(text) / 4);
+  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
 }
 
 /** A service's prompt cache: prefixes by hash, each with its expiry. */
@@ -21,17 +24,16 @@ export class PromptCache {
     const hash = createHash("sha1");
     let total = 0;
     const prefixes = blocks.map(({ content, marked }, index) => {
+      // The first block holds the settings, which are part of every key and cost no tokens.
       total += index === 0 ? 0 : countTokens(content);
       return { key: hash.update(`${content}\0`).copy().digest("base64"), tokens: total, marked, index };
     });
     const automatic = policy.mode === "automatic";
     const long = prefixes.filter(({ tokens }) => tokens >= policy.minTokens);
     const stored = long.filter(({ marked }) => automatic || marked);
-    const reachable = automatic
-      ? long
-      : long.filter(({ index }) =>
-          stored.some((mark) => mark.index >= index && mark.index - index <= (policy.lookBack ?? 0)),
-        );
+    const isShortlyBeforeAMark = (index: number): boolean =>
+      stored.some((mark) => mark.index >= index && mark.index - index <= (policy.lookBack ?? 0));
+    const reachable = automatic ? long : long.filter(({ index }) => isShortlyBeforeAMark(index));
     const hit = reachable.findLast(({ key }) => (this.#expiries.get(key) ?? 0) > now);
     const found = hit?.tokens ?? 0;
     const cacheReadTokens = automatic ? found - (found % AUTOMATIC_STEP) : found;

@@ -10,6 +10,7 @@ import { demand, shaped } from "./rules.js";
 import type { Format } from "./types.js";
 
 const CURRENT_VERSION = "2026-10-21";
+const FRAME_OVERHEAD_BYTES = 16;
 const BEDROCK_PATH = /\/model\/([^/]+)\/invoke-with-response-stream/;
 const VERTEX_PATH = /\/projects\/[^/]+\/locations\/[^/]+\/publishers\/anthropic\/models\/([^/]+):streamRawPredict/;
 
@@ -71,16 +72,18 @@ function frameOf(json: string): Buffer {
   return framed({ ":message-type": "event", ":event-type": "chunk" }, { bytes: Buffer.from(json).toString("base64") });
 }
 
+/** One frame of AWS's event stream: two lengths, their checksum, the headers, the payload, and a checksum of it all. */
 function framed(headers: Record<string, string>, payload: object): Buffer {
-  const word = (value: number): Buffer => Buffer.from(value.toString(16).padStart(8, "0"), "hex");
+  const uint32 = (value: number): Buffer => Buffer.from(value.toString(16).padStart(8, "0"), "hex");
+  // A header is its name's length, its name, the type 7 for a string, two bytes of length, and its value.
   const fields = Object.entries({ ...headers, ":content-type": "application/json" }).map(([name, value]) =>
     Buffer.from([name.length, ...Buffer.from(name), 7, 0, value.length, ...Buffer.from(value)]),
   );
   const head = Buffer.concat(fields);
   const body = Buffer.from(JSON.stringify(payload));
-  const prelude = Buffer.concat([word(16 + head.length + body.length), word(head.length)]);
-  const frame = Buffer.concat([prelude, word(crc32(prelude)), head, body]);
-  return Buffer.concat([frame, word(crc32(frame))]);
+  const prelude = Buffer.concat([uint32(FRAME_OVERHEAD_BYTES + head.length + body.length), uint32(head.length)]);
+  const frame = Buffer.concat([prelude, uint32(crc32(prelude)), head, body]);
+  return Buffer.concat([frame, uint32(crc32(frame))]);
 }
 
 /** Works out Signature Version 4 afresh, from the simulator's own keys. */

@@ -6,16 +6,16 @@ import { addUsage, NO_USAGE, promptTokens, type Tokens, type Usage } from "../co
 import { PromptCache } from "./cache.js";
 import { modelOf, priceOf } from "./defaults.js";
 import { complete } from "./reply.js";
+import { demand } from "./rules.js";
 import { asTextCalls, withTextTools } from "./text-tools.js";
-import {
-  type Block,
-  type CompleteReply,
-  type Format,
-  Refusal,
-  type ScriptedReply,
-  type SimulatedFault,
-  type SimulatedRequest,
-  type SimulatorOptions,
+import type {
+  Block,
+  CompleteReply,
+  Format,
+  ScriptedReply,
+  SimulatedFault,
+  SimulatedRequest,
+  SimulatorOptions,
 } from "./types.js";
 
 /** With the quirk `own-charge`, what a request costs as a share of the listed price. */
@@ -60,11 +60,15 @@ export class SimulatedModel {
   read(format: Format, source: string, headers: IncomingHttpHeaders, path?: string): Question {
     const { faults, quirks = [], record = true, provider } = this.options;
     const index = this.bill.requests++;
-    const body = JSON.parse(source, /\\ud[89a-f]/i.test(source) ? wellFormed : undefined) as Record<string, unknown>;
-    if (path === undefined && "stream" in body) throw new Refusal("stream is not supported in a batch");
-    // Azure is given a deployment's name, and knows the model behind it.
+    const inBatch = path === undefined;
+    const mayHoldLoneSurrogate = /\\ud[89a-f]/i.test(source);
+    const body = JSON.parse(source, mayHoldLoneSurrogate ? wellFormed : undefined) as Record<string, unknown>;
+    demand(!(inBatch && "stream" in body), "stream is not supported in a batch");
+    const liveTier = body.service_tier === "flex" ? "flex" : undefined;
     const implied = {
-      ...(path === undefined && { stream: true }),
+      // The formats read only requests that stream.
+      ...(inBatch && { stream: true }),
+      // Azure is given a deployment's name, and knows the model behind it.
       ...(provider === "azure-openai" && { model: modelOf(this.options) }),
     };
     const parsed = format.parse({ ...body, ...implied }, { headers, quirks, provider, path });
@@ -79,7 +83,7 @@ export class SimulatedModel {
         .slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
         .filter(({ role }) => role === "tool"),
       turn: 1 + messages.slice(asked + 1).filter(({ role }) => role === "assistant").length,
-      tier: path === undefined ? "batch" : body.service_tier === "flex" ? "flex" : undefined,
+      tier: inBatch ? "batch" : liveTier,
       path,
       headers,
       body,
@@ -88,6 +92,7 @@ export class SimulatedModel {
     return { format, request, blocks, fault: typeof faults === "function" ? faults(request) : faults?.[index] };
   }
 
+  /** Looks the prompt up in the cache, and holds it against the window. */
   look({ format, request, blocks }: Question): Prompt {
     const { input, publish } = this.#cache.look(blocks, format.cache(request.model));
     const window = this.options.limits?.contextWindow ?? Number.POSITIVE_INFINITY;
@@ -120,8 +125,8 @@ export class SimulatedModel {
     const cap = quirks.includes("ignores-cap") ? undefined : request.maxTokens;
     const { reply, outputTokens } = complete(asTextCalls(script, request), cap, () => `call_${++this.#calls}`);
     const usage = { ...input, outputTokens };
-    const share =
-      (request.tier ? TIER_PRICE_SHARES[request.tier] : 1) * (quirks.includes("own-charge") ? OWN_CHARGE_SHARE : 1);
+    const tierShare = request.tier ? TIER_PRICE_SHARES[request.tier] : 1;
+    const share = quirks.includes("own-charge") ? tierShare * OWN_CHARGE_SHARE : tierShare;
     Object.assign(request, { usage, status: 200, costUsd: share * costOf(priceOf(this.options, format.name), usage) });
     return { reply, usage };
   }
@@ -132,6 +137,6 @@ export class SimulatedModel {
 }
 
 function wellFormed(_key: string, value: unknown): unknown {
-  if (typeof value === "string" && !value.isWellFormed()) throw new Refusal("the body holds a lone surrogate");
+  demand(typeof value !== "string" || value.isWellFormed(), "the body holds a lone surrogate");
   return value;
 }

@@ -1,4 +1,4 @@
-import { countTokens } from "./cache.js";
+import { BYTES_PER_TOKEN, countTokens } from "./cache.js";
 import type { CompleteReply, Quirk, ScriptedReply } from "./types.js";
 
 /** Fills in a script's reply, and cuts it off at the request's cap as a model would be. */
@@ -20,18 +20,9 @@ export function complete(
     countTokens(thinking + deltas.join("") + toolCalls.map(({ name, args }) => name + args).join("")),
   );
   if (maxTokens !== undefined && outputTokens > maxTokens) {
+    const kept = deltas.join("").slice(0, maxTokens * BYTES_PER_TOKEN);
     return {
-      reply: {
-        deltas: [
-          deltas
-            .join("")
-            .slice(0, maxTokens * 4)
-            .toWellFormed(),
-        ],
-        thinking: "",
-        toolCalls: [],
-        stop: "length",
-      },
+      reply: { deltas: [kept.toWellFormed()], thinking: "", toolCalls: [], stop: "length" },
       outputTokens: maxTokens,
     };
   }
@@ -44,7 +35,8 @@ export function complete(
 
 /** Arguments stream in two pieces, neither of which need be JSON. */
 export function halves(text: string): [string, string] {
-  return [text.slice(0, text.length >> 1), text.slice(text.length >> 1)];
+  const middle = Math.floor(text.length / 2);
+  return [text.slice(0, middle), text.slice(middle)];
 }
 
 export function namedEvent(type: string, fields: object = {}): string {

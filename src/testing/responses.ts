@@ -67,12 +67,14 @@ const request = z.looseObject({
 
 type Item = z.output<typeof item>;
 
+/** What stands for a reasoning item's encrypted content. */
 function sealOf(itemId: string | undefined): string {
   return createHash("sha1").update(`${itemId}`).digest("base64");
 }
 
 function contentOf(each: Item): z.output<typeof content> {
-  return each.type === "message" ? each.content : each.type === "function_call_output" ? each.output : [];
+  if (each.type === "message") return each.content;
+  return each.type === "function_call_output" ? each.output : [];
 }
 
 function textOf(each: Item): string {
@@ -113,6 +115,7 @@ function neutral(input: readonly Item[]): SimulatedMessage[] {
   return messages;
 }
 
+/** `session` is given for Codex, which takes fewer fields, and keeps a cache for each session. */
 function parse(body: unknown, session?: { id: unknown }): ParsedRequest {
   const parsed = shaped(request, body);
   const { model, tools, input, prompt_cache_key: cacheKey } = parsed;

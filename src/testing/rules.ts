@@ -1,16 +1,17 @@
+// What every service demands of a request. A check that fails throws, and the simulator answers 400 with its message.
 import { z } from "zod";
 import { isMapping } from "../contracts/data.js";
-import { Refusal, type SimulatedMessage } from "./types.js";
+import type { SimulatedMessage } from "./types.js";
 
 export const portableName: z.ZodString = z.string().regex(/^[\w-]{1,64}$/);
 
 export function demand(holds: unknown, message: string): asserts holds {
-  if (!holds) throw new Refusal(message);
+  if (!holds) throw new Error(message);
 }
 
 export function shaped<Schema extends z.ZodType>(schema: Schema, body: unknown): z.output<Schema> {
   const parsed = schema.safeParse(body);
-  demand(parsed.success, parsed.error ? z.prettifyError(parsed.error) : "");
+  if (!parsed.success) throw new Error(z.prettifyError(parsed.error));
   return parsed.data;
 }
 

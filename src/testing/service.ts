@@ -14,7 +14,7 @@ import type { CodexLogin } from "./login.js";
 import type { Question, SimulatedModel } from "./model.js";
 import { codexFormat, responsesFormat } from "./responses.js";
 import { sideRoute } from "./routes.js";
-import type { Format, RefusingFault, SimulatorOptions } from "./types.js";
+import type { Format, RefusingFault, SimulatedFault, SimulatorOptions } from "./types.js";
 
 const FORMATS: readonly Format[] = [
   anthropicFormat,
@@ -24,6 +24,8 @@ const FORMATS: readonly Format[] = [
   bedrockFormat,
   vertexFormat,
 ];
+
+const DEFAULT_EVENTS_BEFORE_FAULT = 3;
 
 export class SimulatedService {
   #open = 0;
@@ -45,11 +47,10 @@ export class SimulatedService {
       if (format) this.model.bill.requests += 1;
       return send(response, (format ?? chatFormat).error("auth", format ? "Simulated auth" : "Wrong key"));
     }
-    if (!format)
-      return send(
-        response,
-        (await this.batches.answer(incoming, bytes)) ?? sideRoute(path, bytes.toString(), this.options),
-      );
+    if (!format) {
+      const aboutBatches = await this.batches.answer(incoming, bytes);
+      return send(response, aboutBatches ?? sideRoute(path, bytes.toString(), this.options));
+    }
 
     let question: Question;
     try {
@@ -72,7 +73,8 @@ export class SimulatedService {
     const hangUp = new AbortController();
     const { signal } = hangUp;
     response.once("close", () => hangUp.abort());
-    this.model.bill.peakConcurrent = Math.max(this.model.bill.peakConcurrent, ++this.#open);
+    this.#open += 1;
+    this.model.bill.peakConcurrent = Math.max(this.model.bill.peakConcurrent, this.#open);
     try {
       const script = await this.model.script(request, signal);
       if (!script) return send(response, format.error("invalid", "the simulator's script threw"));
@@ -81,7 +83,7 @@ export class SimulatedService {
       if (fault && refuses(fault)) return this.#refuse(response, format, fault);
       const { reply, usage } = this.model.write(question, prompt, script);
       const events = format.events(reply, usage, request, this.options.quirks ?? [], this.options.provider);
-      const sent = fault ? events.slice(0, ("afterEvents" in fault ? fault.afterEvents : undefined) ?? 3) : events;
+      const sent = fault ? events.slice(0, eventsBefore(fault)) : events;
       // The first event of every format only opens the reply.
       const refusedBeforeOutput = fault?.type === "stream-error" && sent.length <= 1;
       if (!refusedBeforeOutput) this.model.charge(request);
@@ -97,10 +99,8 @@ export class SimulatedService {
       if (!fault) prompt.publish();
       if (fault?.type === "stall") await once(signal, "abort");
       else if (fault?.type === "cut") response.destroy();
-      else
-        response.end(
-          fault?.type === "stream-error" ? frame(format.streamError(fault.error ?? "overloaded")) : undefined,
-        );
+      else if (fault?.type === "stream-error") response.end(frame(format.streamError(fault.error ?? "overloaded")));
+      else response.end();
     } finally {
       this.#open -= 1;
     }
@@ -118,6 +118,11 @@ export class SimulatedService {
       headers.authorization === `Bearer ${API_KEY}` || [headers["x-api-key"], headers["api-key"]].includes(API_KEY);
     return keyed || this.options.runtime !== undefined;
   }
+}
+
+function eventsBefore(fault: SimulatedFault): number {
+  const given = "afterEvents" in fault ? fault.afterEvents : undefined;
+  return given ?? DEFAULT_EVENTS_BEFORE_FAULT;
 }
 
 /** A body that is text goes as it is, and any other as JSON. */

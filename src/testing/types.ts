@@ -8,7 +8,7 @@ export type LocalRuntime = "ollama" | "vllm" | "lm-studio" | "llama.cpp";
 
 export type SimulatedProvider = "openrouter" | "gemini" | "azure-openai" | "bedrock" | "vertex";
 
-/** Ways in which servers depart from their format. The last four apply to every format, the rest to Chat Completions. */
+/** Ways in which servers depart from their format. The last five apply to every format, the rest to Chat Completions. */
 export type Quirk =
   | "calls-without-index"
   | "calls-without-id"
@@ -167,9 +167,6 @@ export interface CompleteReply {
   stopReason?: string;
 }
 
-/** A request that the real service would turn away with 400. */
-export class Refusal extends Error {}
-
 export type ParsedRequest = Pick<
   SimulatedRequest,
   "model" | "system" | "tools" | "messages" | "maxTokens" | "cacheKey"
@@ -182,7 +179,7 @@ export type ParsedRequest = Pick<
 export interface Format {
   name: WireFormat;
   path: RegExp;
-  /** Throws a `Refusal`. */
+  /** Throws for a request that the real service would answer with 400. */
   parse(body: unknown, context: ParseContext): ParsedRequest;
   cache(model: string): CachePolicy;
   /** The stream's server-sent events. */

@@ -6,7 +6,7 @@ import type { BatchApi, BatchResult, BatchStatus } from "../../contracts/batch.j
 import { TroupeError } from "../../contracts/errors.js";
 import type { Endpoint } from "../../contracts/provider.js";
 import { streamError, withoutSecrets } from "../faults.js";
-import { called, jsonLines, sdkOptions } from "./sdk.js";
+import { jsonLines, listedSince, sdkCall, sdkOptions } from "./sdk.js";
 
 const lineSchema = z.object({
   custom_id: z.string(),
@@ -20,7 +20,7 @@ export function anthropicBatches(base: Endpoint): BatchApi {
     limits: { requests: 100_000, bytes: 256_000_000 },
     keepsNames: false,
     submit: (_name, given, signal) =>
-      called(base, signal, async () => {
+      sdkCall(base, signal, async () => {
         const requests = given.map(({ id, body }) => ({
           custom_id: id,
           params: JSON.parse(Buffer.concat(body).toString()) as Anthropic.MessageCreateParamsNonStreaming,
@@ -28,9 +28,9 @@ export function anthropicBatches(base: Endpoint): BatchApi {
         return z.string().parse((await batches.create({ requests }, { signal })).id);
       }),
     status: (handle, signal) =>
-      called(base, signal, async () => statusOf(await batches.retrieve(handle, {}, { signal }))),
+      sdkCall(base, signal, async () => statusOf(await batches.retrieve(handle, {}, { signal }))),
     results: (handle, signal) =>
-      called(base, signal, async () => {
+      sdkCall(base, signal, async () => {
         // Not by the batch's `results_url`, which would take the credential past a gateway.
         const path = `/v1/messages/batches/${encodeURIComponent(handle)}/results`;
         const byId = new Map<string, BatchResult>();
@@ -41,17 +41,8 @@ export function anthropicBatches(base: Endpoint): BatchApi {
         return { byId };
       }),
     madeSince: (time, signal) =>
-      called(base, signal, async () => {
-        const found: BatchStatus[] = [];
-        // The newest come first.
-        for await (const batch of batches.list({ limit: 100 }, { signal })) {
-          const status = statusOf(batch);
-          if (status.createdAt < time) break;
-          found.push(status);
-        }
-        return found;
-      }),
-    cancel: (handle, signal) => called(base, signal, async () => void (await batches.cancel(handle, {}, { signal }))),
+      sdkCall(base, signal, () => listedSince(time, batches.list({ limit: 100 }, { signal }), statusOf)),
+    cancel: (handle, signal) => sdkCall(base, signal, async () => void (await batches.cancel(handle, {}, { signal }))),
   };
 }
 

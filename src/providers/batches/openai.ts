@@ -6,7 +6,7 @@ import type { BatchApi, BatchRequest, BatchResult, BatchStatus } from "../../con
 import { asTroupeError, TroupeError } from "../../contracts/errors.js";
 import type { Endpoint } from "../../contracts/provider.js";
 import { serviceError, streamError, withoutSecrets } from "../faults.js";
-import { called, jsonLines, sdkOptions } from "./sdk.js";
+import { jsonLines, listedSince, sdkCall, sdkOptions } from "./sdk.js";
 
 const ROUTE = "/v1/responses";
 const ENDED: readonly Batch["status"][] = ["completed", "failed", "expired", "cancelled"];
@@ -24,7 +24,7 @@ export function openAiBatches(base: Endpoint): BatchApi {
   async function upload(name: string, requests: readonly BatchRequest[], signal: AbortSignal): Promise<string> {
     const file = await toFile(Buffer.concat(requests.flatMap(lineOf)), `${name}.jsonl`);
     try {
-      return (await called(base, signal, () => client.files.create({ file, purpose: "batch" }, { signal }))).id;
+      return (await sdkCall(base, signal, () => client.files.create({ file, purpose: "batch" }, { signal }))).id;
     } catch (cause) {
       const { kind, message, fault } = asTroupeError(cause);
       throw new TroupeError(kind, message, { fault: { ...fault, free: true } });
@@ -37,15 +37,15 @@ export function openAiBatches(base: Endpoint): BatchApi {
     async submit(name, requests, signal) {
       const file = await upload(name, requests, signal);
       const fields = { input_file_id: file, endpoint: ROUTE, completion_window: "24h" } as const;
-      return called(base, signal, async () => {
+      return sdkCall(base, signal, async () => {
         const batch = await client.batches.create({ ...fields, metadata: { troupe_batch: name } }, { signal });
         return z.string().parse(batch.id);
       });
     },
     status: (handle, signal) =>
-      called(base, signal, async () => statusOf(await client.batches.retrieve(handle, { signal }))),
+      sdkCall(base, signal, async () => statusOf(await client.batches.retrieve(handle, { signal }))),
     results: (handle, signal) =>
-      called(base, signal, async () => {
+      sdkCall(base, signal, async () => {
         const batch = await client.batches.retrieve(handle, { signal });
         const byId = new Map<string, BatchResult>();
         for (const file of [batch.output_file_id, batch.error_file_id]) {
@@ -58,18 +58,9 @@ export function openAiBatches(base: Endpoint): BatchApi {
         return { byId, rest: resultOfRest(batch) };
       }),
     madeSince: (time, signal) =>
-      called(base, signal, async () => {
-        const found: BatchStatus[] = [];
-        // The newest come first.
-        for await (const batch of client.batches.list({ limit: 100 }, { signal })) {
-          const status = statusOf(batch);
-          if (status.createdAt < time) break;
-          found.push(status);
-        }
-        return found;
-      }),
+      sdkCall(base, signal, () => listedSince(time, client.batches.list({ limit: 100 }, { signal }), statusOf)),
     cancel: (handle, signal) =>
-      called(base, signal, async () => void (await client.batches.cancel(handle, { signal }))),
+      sdkCall(base, signal, async () => void (await client.batches.cancel(handle, { signal }))),
   };
 }
 

@@ -2,6 +2,7 @@
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import type { ReadableStream } from "node:stream/web";
+import type { BatchStatus } from "../../contracts/batch.js";
 import { messageOf, TroupeError } from "../../contracts/errors.js";
 import type { Endpoint } from "../../contracts/provider.js";
 import { serviceError, unreachable, withoutSecrets } from "../faults.js";
@@ -41,7 +42,7 @@ export function sdkOptions(base: Endpoint): SdkOptions {
 }
 
 /** Makes an SDK's call, and turns its failure into the error that a live request would have had. */
-export async function called<Value>(base: Endpoint, signal: AbortSignal, call: () => Promise<Value>): Promise<Value> {
+export async function sdkCall<Value>(base: Endpoint, signal: AbortSignal, call: () => Promise<Value>): Promise<Value> {
   try {
     return await call();
   } catch (cause) {
@@ -63,6 +64,21 @@ function connectionError(url: string, cause: unknown): TroupeError {
   return new TroupeError("service", `The service gave no answer that can be read (${why}).`, {
     fault: { retry: "again" },
   });
+}
+
+/** The batches that were made since `time`, from a vendor's list, which has the newest first. */
+export async function listedSince<Batch>(
+  time: number,
+  list: AsyncIterable<Batch>,
+  statusOf: (batch: Batch) => BatchStatus,
+): Promise<BatchStatus[]> {
+  const found: BatchStatus[] = [];
+  for await (const batch of list) {
+    const status = statusOf(batch);
+    if (status.createdAt < time) break;
+    found.push(status);
+  }
+  return found;
 }
 
 /** The values of a body that has one JSON value on each line. */

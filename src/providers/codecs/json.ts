@@ -98,7 +98,8 @@ function callsIn(value: unknown, exact: boolean = false): WrittenCall[] | undefi
     if (!isMapping(call) || (exact && Object.keys(call).some((key) => !CALL_KEYS.includes(key)))) return undefined;
     const name = NAME_KEYS.map((key) => call[key]).find((found) => typeof found === "string");
     const given = ARGUMENT_KEYS.map((key) => call[key]).find((found) => found !== undefined);
-    const args = typeof given === "string" ? mendedJson(bracketed(given, 0)) : (given ?? (exact ? undefined : {}));
+    const whenAbsent = exact ? undefined : {};
+    const args = typeof given === "string" ? mendedJson(bracketed(given, 0)) : (given ?? whenAbsent);
     return name && isMapping(args) ? { name, args } : undefined;
   });
   return calls.length > 0 && calls.every((call) => call !== undefined) ? calls : undefined;

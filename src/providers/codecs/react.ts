@@ -8,6 +8,7 @@ import { exampleCall, listTools, mendedJson } from "./syntax.js";
 
 /** A label at the start of a line, perhaps in bold or as a heading, perhaps on the first line of a fence. */
 const LABEL = /^(```\w{0,12}\r?\n)?[ \t*#]{0,8}(thought|action|final answer)\*{0,2}:\*{0,2}[ \t]?/i;
+const SECTIONS = { thought: "thought", action: "action", "final answer": "answer" } as const;
 /** More than the longest label. */
 const LOOK_AHEAD = 48;
 // These do not use `^`, which would also match after a U+2028 inside an argument.
@@ -80,7 +81,7 @@ class LabelReader implements Reader {
     const [label, fence, name] = LABEL.exec(this.#held) ?? [];
     if (!label || !name) return;
     this.#fenced ||= fence !== undefined;
-    this.#section = /^a/i.test(name) ? "action" : /^t/i.test(name) ? "thought" : "answer";
+    this.#section = SECTIONS[name.toLowerCase() as keyof typeof SECTIONS];
     if (this.#section !== "action") this.#take(label.length);
   }
 
@@ -97,13 +98,19 @@ function readActions(text: string, tools: readonly ToolSpec[]): WrittenCall[] {
   const actions = [...real.matchAll(ACTION)];
   return actions.map(({ index, 1: name }, place) => {
     const written = real.slice(index, actions[place + 1]?.index).trim();
-    const brace = written.indexOf("{");
-    const bare = brace < 0 && !/input\**:[*\s]*[^*\s`]/i.test(written);
-    const args = bare ? {} : brace < 0 ? undefined : mendedJson(bracketed(written, brace));
+    const args = inputOf(written);
     if (name && isMapping(args)) return { name, args };
     const example = exampleCall(written, tools);
     const problem = `That action cannot be read, so nothing ran. Write it again exactly like this, with your values:
 ${writeCall(example)}`;
     return { name: example.name, written, problem };
   });
+}
+
+/** An action's arguments: none if it gives no input, and `undefined` if its input is not JSON. */
+function inputOf(action: string): unknown {
+  const brace = action.indexOf("{");
+  if (brace >= 0) return mendedJson(bracketed(action, brace));
+  const givesInput = /input\**:[*\s]*[^*\s`]/i.test(action);
+  return givesInput ? undefined : {};
 }
