@@ -150,6 +150,49 @@ test("a service with no batches refuses before any call or session, and one with
   expect(flex.simulator.requests.map(({ tier }) => tier)).toEqual(["flex"]);
 });
 
+test.each([
+  [{ flag: true, phase: false }, false],
+  [{ flag: false, phase: true }, false],
+  [{ phase: true, service: false }, true],
+  [{ flag: true, service: false }, false],
+  [{ service: true }, true],
+])("with %j, whether a fan-out goes in batches is %s", async ({ flag, phase, service }, expected) => {
+  const other = await simulate(() => "ok");
+  const services = { other: { ...other.options, batch: service } };
+  const { run, swarm } = await vendor(numbered(1), () => "ok", { services });
+  await run({ ...swarm({ service: "other", batch: phase }), batch: flag });
+  expect(other.requests.map(({ tier }) => tier === "batch")).toEqual([expected]);
+});
+
+test("a batch that the vendor no longer has is given up, and a live run reuses what a batch answered", async () => {
+  const stop = new AbortController();
+  const batches = { wait: () => !stop.signal.aborted && new Promise(() => {}) };
+  const { simulator, supervisor, swarm, run, resume } = await vendor(numbered(1), { respond: () => "ok", batches });
+  supervisor.bus.events$.subscribe(({ type, state }) => type === "batch" && state === "waiting" && stop.abort());
+  await run(swarm(), { session: "night", signal: stop.signal });
+  simulator.batches.length = 0;
+  const [{ message }] = await cancelBatches(supervisor, "night", new AbortController().signal);
+  expect(message).toContain("no longer has it");
+
+  const finished = await resume();
+  expect([statesOf(finished), finished.lost.attempts]).toEqual([{ done: 1 }, 1]);
+  expect((await run({ ...swarm(), batch: false })).complete).toBe(true);
+  expect(simulator.requests.map(({ tier }) => tier)).toEqual(["batch"]);
+});
+
+test.each(["cancelled", "lost"])("a resume with --no-batch asks live for a batch that was %s", async (fate) => {
+  const stop = new AbortController();
+  const batches = { wait: () => new Promise(() => {}), onSubmit: () => (fate === "lost" ? fate : undefined) };
+  const { simulator, supervisor, swarm, run, resume } = await vendor(numbered(1), { respond: () => "ok", batches });
+  supervisor.bus.events$.subscribe(({ type, state }) => type === "batch" && state === "waiting" && stop.abort());
+  await run(swarm(), { session: "night", signal: stop.signal });
+  await cancelBatches(supervisor, "night", new AbortController().signal);
+
+  const report = await resume({ batch: false });
+  expect([statesOf(report), report.lost]).toEqual([{ done: 1 }, undefined]);
+  expect(simulator.requests.map(({ tier }) => tier)).toEqual([undefined]);
+});
+
 test("batches are split by model, count and size", () => {
   const items = ["a1", "a1", "b1", "a1", "a9", "a2"].map(([model, bytes]) => ({ model, bytes: Number(bytes) }));
   const batches = splitIntoBatches(items, { requests: 2, bytes: 9 });
@@ -176,4 +219,14 @@ test("a refused task is never sent again, and goes to the fallback once there is
   expect(second.requests.map(pathOf)).toEqual(["file000.js"]);
   expect(finished.notices.join()).toContain("the service other answered instead");
   expect(finished.usage.costUsd).toBeCloseTo(simulator.bill().costUsd + second.bill().costUsd, 9);
+});
+
+test("a task that the fallback refuses too has failed, and goes no further", async () => {
+  const respond = () => ({ fault: { type: "moderation" } });
+  const [second, third] = [await simulate(respond), await simulate(() => "ok")];
+  const services = { second: { ...second.options, fallback: "third" }, third: third.options };
+  const { swarm, run } = await vendor(numbered(1), respond, { fallback: "second", services });
+  const { files } = await run({ ...swarm(), batch: false });
+  expect(files[0]).toMatchObject({ state: "failed", reason: expect.stringContaining("second failed too") });
+  expect([second.requests.length, third.requests.length]).toEqual([1, 0]);
 });

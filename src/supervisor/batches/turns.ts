@@ -13,6 +13,7 @@ import type { JobBatches } from "./job-batches.js";
 import type { BatchQueue } from "./queue.js";
 
 const SILENT: ReplySink = { begin: ignore, text: ignore, thinking: ignore };
+const NEVER_RAN: BatchResult = { kind: "cancelled" };
 
 /** An attempt that has come back, and that the loop has yet to act on. */
 export interface Arrival {
@@ -53,17 +54,21 @@ export class BatchedTurns {
     const grant = { ...usual, lowered, capCanGrow };
     const attempt = { chargeId: ticket.chargeId, reserved: ticket.reserved, lowered, capCanGrow };
 
+    // A run that no longer batches only collects. What its old batch left unanswered is retried live.
+    const mayBatch = run.options.batch === true;
     let isBack = false;
     const sendInBatch = async (body: Uint8Array[]): Promise<unknown> => {
       isBack = false;
       const collected = earlier && (await queue.collect(earlier, signal));
       earlier = undefined;
-      const result = collected ?? (await queue.send({ key, model: setup.model.name, body, ticket, attempt, signal }));
+      const parcel = { key, model: setup.model.name, body, ticket, attempt, signal };
+      const result = collected ?? (mayBatch ? await queue.send(parcel) : NEVER_RAN);
       isBack = true;
       return answerIn(result);
     };
     const request = { ...grant, frame: conversation.head.frame, history: historyOf(run), sendInBatch };
-    const reply = setup.lane.service.driver.send(request, SILENT, signal).catch(withoutRetry);
+    const sent = setup.lane.service.driver.send(request, SILENT, signal);
+    const reply = mayBatch ? sent.catch(withoutRetry) : sent;
     await reply.catch(ignore);
     this.arrival = { ticket: this.#settling(ticket, key, isBack), grant, reply };
     this.#expect();
@@ -120,7 +125,7 @@ function answerIn(result: BatchResult): unknown {
   if (result.kind === "failed") throw result.error;
   const what = result.kind === "expired" ? "expired" : "was cancelled";
   throw new TroupeError("batch", `Its batch ${what} before it ran. A resume sends it again.`, {
-    fault: { free: true },
+    fault: { free: true, retry: "again" },
   });
 }
 
