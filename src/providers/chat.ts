@@ -10,6 +10,7 @@ import {
   type Frame,
   type Message,
   type ToolResult,
+  type ToolSpec,
   textOf,
 } from "../contracts/message.js";
 import type { Driver, DriverSpec, Fragment, Reply } from "../contracts/provider.js";
@@ -25,6 +26,8 @@ import { replyEndingIn } from "./stops.js";
 /** Gemini refuses a call without its signature, and takes this for one that another model or a codec made. */
 const NO_SIGNATURE = { google: { thought_signature: "skip_thought_signature_validator" } };
 
+const LARGEST_BOUND = 1000;
+
 export function chatDriver(spec: DriverSpec): Driver {
   const concessions = new Concessions<Change>();
   /** Through a gateway, Claude is cached only at marks, which go in a message's blocks. */
@@ -38,7 +41,7 @@ export function chatDriver(spec: DriverSpec): Driver {
 
   return {
     opening(frame) {
-      const tools = frame.tools.map((definition) => ({ type: "function", function: definition }));
+      const tools = frame.tools.map((definition) => ({ type: "function", function: withoutLargeBounds(definition) }));
       const settings = fieldsOf({ model: deployedName(spec, frame.model), ...(tools.length > 0 && { tools }) });
       const system = frame.system ? [{ role: "system", content: frame.system } as const] : [];
       return fragment(`{${settings},"messages":[`, system, frame);
@@ -58,6 +61,16 @@ export function chatDriver(spec: DriverSpec): Driver {
       );
     },
   };
+}
+
+/**
+ * llama.cpp turns the tools into a grammar that holds the model to valid calls, and fails at a bound of thousands on a
+ * length. Troupe checks each call's arguments itself, so such bounds are left out.
+ */
+function withoutLargeBounds(tool: ToolSpec): unknown {
+  const isLargeBound = (key: string, value: unknown): boolean =>
+    (key === "maxLength" || key === "maxItems") && typeof value === "number" && value > LARGEST_BOUND;
+  return JSON.parse(JSON.stringify(tool, (key, value: unknown) => (isLargeBound(key, value) ? undefined : value)));
 }
 
 /** Groq reports a badly written tool call as an error, with no usage. It becomes a reply that gets a correction. */

@@ -66,6 +66,16 @@ test("a cap is sent under its other name, and never left out", async () => {
   expect(simulator.requests[0].body.max_tokens).toBe(10_000);
 });
 
+test("a tool's bound of thousands is left out, since llama.cpp can make no grammar of it", async () => {
+  const { ask, simulator } = await chat("m", [], "ok");
+  const parameters = jsonSchemaOf(z.object({ path: z.string().max(4096), maxLength: z.string().max(300) }));
+  await ask("Hello", { tools: [{ name: "read", description: "", parameters }] });
+  expect(simulator.requests[0].body.tools[0].function.parameters.properties).toEqual({
+    path: { type: "string" },
+    maxLength: { type: "string", maxLength: 300 },
+  });
+});
+
 test("a temperature of 0 is sent if the user set it", async () => {
   const { ask, simulator } = await chat("m", [], "ok", { temperature: 0 });
   await ask();
