@@ -1,6 +1,7 @@
 // What a failure costs and whose it is, through the whole runtime.
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { settingsSchema, timeoutMs } from "../../src/config/settings.js";
 import { TroupeError } from "../../src/contracts/errors.js";
 import { budgetFor, DEFAULT_BUDGET_TOKENS } from "../../src/runtime/runs/budget.js";
 import { backOffMs, PATIENCE_MS } from "../../src/supervisor/back-off.js";
@@ -133,9 +134,16 @@ test("a passing error is retried for minutes unless max_retries is set, and a wr
   expect(retried(again, {})).toEqual({ attempts: 17, patient: true });
   expect(retried({ retry: "again" }, {})).toEqual({ attempts: 15, patient: true });
   expect(retried(again, { maxRetries: 4 })).toEqual({ attempts: 5, patient: false });
+  expect(retried({ retry: "throttle" }, { maxRetries: 4 }).attempts).toBe(9);
+  expect(retried({ retry: "throttle", retryAfterMs: 601_000 }, {}).attempts).toBe(1);
   expect(retried(connect, {})).toEqual({ attempts: 3, patient: false });
   expect(retried(connect, { hasAnswered: true }).patient).toBe(true);
   expect(retried({ retry: "throttle", retryAfterMs: 0 }, {}).patient).toBe(true);
+});
+
+test("a call on the flex tier may take 15 minutes, unless the user set a limit", () => {
+  const limitWith = (given) => timeoutMs(settingsSchema.parse({ serviceTier: "flex", ...given }), "callTimeoutSec");
+  expect([limitWith({}), limitWith({ callTimeoutSec: 5 })]).toEqual([900_000, 5000]);
 });
 
 test("a hosted model with no price gets a cap in tokens and the line to add, and a local one gets neither cap", () => {

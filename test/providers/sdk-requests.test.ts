@@ -9,6 +9,8 @@ import { settingsSchema } from "../../src/config/settings.js";
 import { childEnvironment } from "../../src/process/environment.js";
 import { awsFrames } from "../../src/providers/aws-frames.js";
 import { vertexHost } from "../../src/providers/clouds.js";
+import { settingsForPricing } from "../../src/providers/discovery.js";
+import { importPeer } from "../../src/providers/peers.js";
 import { findProvider } from "../../src/providers/service.js";
 import { bedrockFormat } from "../../src/testing/clouds.js";
 import { API_KEY, AWS_KEYS } from "../../src/testing/defaults.js";
@@ -172,6 +174,17 @@ test("what a cloud lacks is named before any call", async () => {
   await expect(dial({ provider: "gemini", ...given, headers: { "x-a": "1\r\nx-b: 2" } })).rejects.toThrow("one line");
   vi.stubEnv("AWS_REGION", "elsewhere/path#");
   await expect(dial({ provider: "bedrock", ...given })).rejects.toThrow("$AWS_REGION must hold only");
+});
+
+test("a vendor's package that is missing is named, with the command that installs it", async () => {
+  const load = () => Promise.reject(Object.assign(new Error("Not found."), { code: "ERR_MODULE_NOT_FOUND" }));
+  await expect(importPeer("signer", "Signing", load)).rejects.toThrow("npm install signer");
+});
+
+test.each(["anthropic-oauth", "openrouter", "gemini"])("an estimate on %s needs no key", async (provider) => {
+  const { url: baseUrl } = await serve(() => [401, {}]);
+  const { service } = await dial(await settingsForPricing(settingsSchema.parse({ provider, baseUrl }), () => {}));
+  expect((await service.describe(service.defaultModel)).price.input).toBeGreaterThan(0);
 });
 
 test.each(["global", "eu", "us-east5"])("Vertex's host for %s is the SDK's", (region) => {
