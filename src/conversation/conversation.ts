@@ -24,6 +24,8 @@ export interface RunProgress {
   wasCutOff?: boolean;
   /** What a tool gave to `finish`. */
   answer?: string;
+  /** The run has stopped at a call that nobody has approved or declined yet. */
+  waitsForApproval?: boolean;
   /** The hand-off that is to follow the turn's calls. */
   handoff?: Handoff;
   /** How many hand-offs were made, and how many of `turns` came before the last one. */
@@ -55,6 +57,9 @@ export interface ConversationStore {
 }
 
 const NO_RESULTS: ReadonlyMap<number, ToolResult> = new Map();
+const CANCELLED = "This call was cancelled before it gave a result.";
+/** A model that took the call for cancelled would make it again, and both might then be approved. */
+const STILL_WAITING = "This call has not run yet: it waits for an approval, and goes on after that. Do not repeat it.";
 
 export function said(text: string): Message {
   return { role: "assistant", parts: [{ type: "text", text }], stopReason: "end" };
@@ -111,7 +116,7 @@ export class Conversation {
 
   /** The whole conversation, with what a failed or cancelled run added, and every call answered. */
   whole(): Step {
-    return this.head.closeCalls("This call was cancelled before it gave a result.", this.results);
+    return this.head.closeCalls(this.#state.open?.waitsForApproval ? STILL_WAITING : CANCELLED, this.results);
   }
 
   /** The run that began under this key and has not finished. */

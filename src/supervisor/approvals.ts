@@ -23,6 +23,9 @@ interface ApprovalRecord extends Approval {
 }
 
 export class Approvals {
+  /** The decisions of this process. Two answers that come together would each find none in the store. */
+  readonly #decisions = new Map<string, boolean>();
+
   constructor(
     private readonly store: Store,
     private readonly files: StoredFiles,
@@ -59,8 +62,10 @@ export class Approvals {
         "config",
         `${id} belongs to the agent "${record.agentId}". Spawn or fork one with that id.`,
       );
-    if (record.approved === !approved)
-      throw new TroupeError("config", `${id} has already been ${approved ? "declined" : "approved"}.`);
+    const earlier = this.#decisions.get(id) ?? record.approved;
+    if (earlier !== undefined && earlier !== approved)
+      throw new TroupeError("config", `${id} has already been ${earlier ? "approved" : "declined"}.`);
+    this.#decisions.set(id, approved);
     this.store.put(APPROVAL_KIND, id, { ...record, approved });
     await this.store.durable();
     await this.files.attach(record.prompt);

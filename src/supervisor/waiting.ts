@@ -17,6 +17,7 @@ export async function decisionOrWait(run: ActiveRun, reply: Step, call: ValidCal
   const id = Approvals.idOf(agent.id, journal.rowOf(reply), call.index);
   const decision = await journal.approvals.decisionOn(id);
   run.signal.throwIfAborted();
+  progress.waitsForApproval = decision === undefined;
   if (decision !== undefined) return decision;
 
   progress.key ??= newId("message");

@@ -60,9 +60,13 @@ test.each([
   const [approval, ...others] = await later.approvals();
   expect([approval, others]).toMatchObject([{ agentId: "desk", toolName: "refund", args: { usd: 5 } }, []]);
   // Another message may come first.
-  if (approved) expect((await desk.send("Any news?")).text).toBe("Billing here.");
-  const answers = await Promise.all([desk.answer(approval.id, approved), desk.answer(approval.id, approved)]);
-  expect(answers).toMatchObject(Array(2).fill({ text, answeredBy: "billing" }));
+  if (approved) {
+    expect((await desk.send("Any news?")).text).toBe("Billing here.");
+    expect(JSON.stringify(simulator.requests.at(-1).messages)).toContain("it waits for an approval");
+  }
+  const answers = Promise.all([desk.answer(approval.id, approved), desk.answer(approval.id, approved)]);
+  await expect(desk.answer(approval.id, !approved)).rejects.toThrow(/already been/);
+  expect(await answers).toMatchObject(Array(2).fill({ text, answeredBy: "billing" }));
   await expect(desk.answer(approval.id, !approved)).rejects.toThrow(/already been/);
   expect(refunded).toHaveBeenCalledTimes(runs);
   expect(await later.approvals()).toEqual([]);
