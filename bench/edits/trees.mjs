@@ -51,6 +51,7 @@ async function measure(tasks, edits) {
     if (code !== 0 || (edits && JSON.parse(stdout).edits.files.length !== tasks)) throw new Error(stderr);
   });
   await simulator.close();
+  console.error(`${tasks} tasks that ${edits ? "edit" : "read"}: ${Math.round(ms / 1000)} s of CPU time.`);
   return { ms: ms - measuringMs, mib: kib / 1024 };
 }
 

@@ -1,5 +1,5 @@
 // The only code that changes a user's files or branches.
-import { constants, existsSync, linkSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { constants, linkSync, lstatSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { access, chmod, cp, lstat, mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { ignore } from "../contracts/async.js";
@@ -71,6 +71,7 @@ export async function applyToWorkingTree(top: string, edits: RunEdits): Promise<
       backup: join(folder.path, `old-${index}`),
     }));
     for (const move of moves) await prepare(move);
+    // The user may have saved a file while the copies were being patched.
     await alreadyApplied(top, due);
     await replaceFile(join(folder.path, LAST_WILL), moves.map(shellLineOf).join("\n"));
     moveAll(moves);
@@ -107,12 +108,12 @@ async function prepare({ target, source, backup }: FileMove): Promise<void> {
   if (sameKind) await chmod(source, old.mode & 0o7777);
 }
 
-/** All in one go, so that nothing else in this process runs in between. On an error the old files come back. */
+/** It is synchronous, so that no signal handler runs half way. On an error the old files come back. */
 function moveAll(moves: readonly FileMove[]): void {
   const undos: (() => void)[] = [];
   try {
     for (const { target, source, backup } of moves) {
-      const hadFile = existsSync(backup);
+      const hadFile = lstatSync(backup, { throwIfNoEntry: false }) !== undefined;
       const madeFolder = mkdirSync(dirname(target), { recursive: true });
       if (madeFolder) undos.push(() => rmSync(madeFolder, { recursive: true }));
       if (source) renameSync(source, target);

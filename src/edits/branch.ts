@@ -36,20 +36,20 @@ export async function applyToBranch(top: string, edits: RunEdits, name: string, 
     const place = { cwd: copies.dir, env };
     let tip = await answerOf(top, "rev-parse", "--verify", "--quiet", "HEAD");
     await gitBytes(place, ["read-tree", tip ?? "--empty"]);
-    let state = await gitText(place, ["write-tree"]);
+    let tipTree = await gitText(place, ["write-tree"]);
     const commit = async (paths: readonly string[], message: string): Promise<boolean> => {
       await stagePaths(place, paths);
       const next = await gitText(place, ["write-tree"]);
-      if (next === state) return false;
+      if (next === tipTree) return false;
       tip = await gitText(place, ["commit-tree", ...(tip ? ["-p", tip] : []), next], message);
-      state = next;
+      tipTree = next;
       return true;
     };
 
     const paths = edits.files.map(({ path }) => path);
     const holdsUncommittedWork = await commit(paths, `${UNCOMMITTED}\n`);
     let commits = 0;
-    for (const task of edits.tasks.filter(({ state: ended }) => ended === "changed")) {
+    for (const task of edits.tasks.filter(({ state }) => state === "changed")) {
       await copies.apply(task.patch);
       if (await commit(task.files, messageFor(task, run))) commits += 1;
     }

@@ -7,8 +7,9 @@ import type { Worktree } from "./worktree.js";
 
 /** A check that prints more than this is stopped. */
 export const MAX_CHECK_OUTPUT_MIB = 32;
-/** Of what a check prints, this much of the start and the end is kept. A passing one needs less. */
+/** How much of a check's output is kept, from its start and its end. */
 const KEPT_BYTES = 8000;
+/** How many characters are kept if the check passes, all from the end. */
 const KEPT_OF_A_PASS = 600;
 const QUOTED_WIDTH = 400;
 

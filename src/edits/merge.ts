@@ -10,7 +10,7 @@ export interface Contribution {
   redo(state: string): Promise<CheckedPatch | string>;
 }
 
-/** A merged contribution has what it adds to those before it. */
+/** `step` is what a merged patch adds to those before it. `leftOut` is the reason why one was not merged. */
 export type MergeVerdict = { step: Patch; check?: CheckResult } | { leftOut: string; check?: CheckResult };
 
 export interface MergeResult {
@@ -70,7 +70,7 @@ export class Merger {
 
   /** Leaves patches out until the rest pass. Gives the last result of the check. */
   async #makePass({ command, failsFirst }: WholeCheck): Promise<CheckResult> {
-    /** So many of the first steps are known to pass together. */
+    // How many steps, from the first, are known to pass together.
     let sound = 0;
     for (;;) {
       const result = await this.check(this.#state, command);

@@ -2,7 +2,7 @@ import { abortable, type Deferred, deferred } from "../contracts/async.js";
 
 /** Lends out at most `size` things at a time, in the order asked. Each is made only when all others are in use. */
 export class Pool<Thing> {
-  /** A place whose thing has not been made yet holds nothing. */
+  /** `undefined` stands for a thing that has not been made yet. */
   readonly #free: (Thing | undefined)[];
   readonly #waiting: Deferred<Thing | undefined>[] = [];
 
@@ -31,6 +31,7 @@ export class Pool<Thing> {
     try {
       return await abortable(turn.promise, signal);
     } catch (error) {
+      // The caller has left but keeps its place in the queue, so what comes to it is passed on.
       void turn.promise.then((thing) => this.#giveBack(thing));
       throw error;
     }

@@ -19,7 +19,7 @@ export interface ScratchFolder {
   remove(): Promise<void>;
 }
 
-/** Makes one in `parent`. It first removes those of the same stem that a dead process left, as after a power cut. */
+/** Makes a folder in `parent` whose name starts with `stem`. It first removes any that a dead process left, as after a power cut. */
 export async function makeScratchFolder(parent: string, stem: string): Promise<ScratchFolder> {
   // A process id means something only on its own machine.
   const prefix = `${stem}-${digest(hostname()).slice(0, 6)}-`;

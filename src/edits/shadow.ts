@@ -3,6 +3,7 @@ import { mkdir, symlink, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { TroupeError } from "../contracts/errors.js";
 import { git } from "../process/git.js";
+import { assertRoomIn } from "./disk.js";
 import {
   type GitPlace,
   gitBytes,
@@ -19,10 +20,11 @@ import type { WorkingFiles } from "./working-files.js";
 
 /**
  * Files go in and come out byte for byte, whatever the project's `.gitattributes` say. The diff driver has no settings,
- * except when `diffBetween` has it treat every file as binary.
+ * except when `#asText` has it treat every file as binary.
  */
 const ATTRIBUTES = "* -text -filter -ident !eol !working-tree-encoding diff=troupe\n";
-const NEVER: AbortSignal = new AbortController().signal;
+const DIFF = ["diff-tree", "-r", "--patch", "--binary", "--full-index", "--no-renames"] as const;
+const NEVER_ABORTS: AbortSignal = new AbortController().signal;
 /** What `git apply` says of a patch that does not fit, as opposed to a fault of its own. */
 const MISFIT = /with conflicts|does not apply|(does not exist|already exists) in index|as both a file and/;
 
@@ -34,6 +36,8 @@ export class ShadowRepository {
   readonly gitDir: string;
   /** It has one index, which one thing at a time may use. */
   readonly #index: Pool<GitPlace>;
+  /** The state that the index holds, if that is known. A series of merges then need not load each one again. */
+  #indexed: string | undefined;
 
   constructor(private readonly folder: string) {
     this.gitDir = join(folder, "shadow.git");
@@ -53,7 +57,8 @@ export class ShadowRepository {
 
   /** The state that the user's working files are in now. */
   takeSnapshot(top: string, { copied, linked }: WorkingFiles): Promise<string> {
-    return this.#index.use(NEVER, async (place) => {
+    return this.#index.use(NEVER_ABORTS, async (place) => {
+      this.#indexed = undefined;
       await gitBytes(place, ["read-tree", "--empty"]);
       await stagePaths(this.place(top), copied);
       // The links are part of the state, so that git makes them in every tree and leaves them out of every patch.
@@ -72,7 +77,7 @@ export class ShadowRepository {
   async addWorktree(root: string, name: string, state: string): Promise<GitPlace> {
     const bare = { cwd: this.folder, env: { ...NO_USER_CONFIG, ...TROUPE_IDENTITY, GIT_DIR: this.gitDir } };
     // Git reads the other worktrees' files while it adds one, and would trip over one that is half made.
-    await this.#index.use(NEVER, async () => {
+    await this.#index.use(NEVER_ABORTS, async () => {
       const commit = await gitText(bare, ["commit-tree", "-m", "The files as the run found them", state]);
       await gitBytes(bare, ["worktree", "add", "--quiet", "--detach", "--no-checkout", root, commit]);
     });
@@ -88,44 +93,35 @@ export class ShadowRepository {
   /** The state after a three-way merge of the diff. Nothing if they conflict. */
   merge(state: string, diff: string): Promise<string | undefined> {
     if (diff === "") return Promise.resolve(state);
-    return this.#index.use(NEVER, async (place) => {
-      await gitBytes(place, ["read-tree", state]);
+    return this.#index.use(NEVER_ABORTS, async (place) => {
+      const isLoaded = this.#indexed === state;
+      this.#indexed = undefined;
+      if (!isLoaded) await gitBytes(place, ["read-tree", state]);
       const args = ["apply", "--cached", "--3way", "--whitespace=nowarn"] as const;
       const { code, stderr } = await git(place.cwd, args, { env: { ...place.env, LC_ALL: "C" }, input: diff });
-      if (code === 0) return gitText(place, ["write-tree"]);
-      if (MISFIT.test(stderr)) return undefined;
-      throw new TroupeError("storage", `git apply failed: ${stderr.trim()}`);
+      if (code !== 0 && MISFIT.test(stderr)) return undefined;
+      if (code !== 0) {
+        await assertRoomIn(this.folder);
+        throw new TroupeError("storage", `git apply failed: ${stderr.trim()}`);
+      }
+      this.#indexed = await gitText(place, ["write-tree"]);
+      return this.#indexed;
     });
   }
 
   async patchBetween(before: string, after: string): Promise<Patch> {
     if (before === after) return NO_PATCH;
-    const [diff, files] = await Promise.all([this.diffBetween(before, after), this.filesBetween(before, after)]);
-    return { diff, files };
+    // One git prints both the list of files and the diff, with an empty entry between them.
+    const output = await gitBytes(this.place(this.folder), [...DIFF, "--raw", "-z", before, after]);
+    const endOfList = output.indexOf("\0\0");
+    const files = changedFilesIn(String(output.subarray(0, endOfList)).split("\0"));
+    const diff = output.subarray(endOfList + 2);
+    return { diff: isUtf8(diff) ? String(diff) : await this.#asText(diff, before, after), files };
   }
 
   async filesBetween(before: string, after: string): Promise<ChangedFile[]> {
-    const fields = await gitList(this.place(this.folder), ["diff-tree", "-r", "-z", "--no-renames", before, after]);
-    const idOf = (id: string = "0"): string | null => (/^0+$/.test(id) ? null : id);
-    const files: ChangedFile[] = [];
-    for (let index = 0; index < fields.length; index += 2) {
-      const [, , oldId, newId] = String(fields[index]).split(" ");
-      files.push({ path: String(fields[index + 1]), before: idOf(oldId), after: idOf(newId) });
-    }
-    return files;
-  }
-
-  /** A file that is not UTF-8 is written as git writes a binary one, so that the diff is text and loses no byte. */
-  async diffBetween(before: string, after: string): Promise<string> {
-    const place = this.place(this.folder);
-    const args = ["diff-tree", "-r", "--patch", "--binary", "--full-index", "--no-renames", before, after] as const;
-    const plain = await gitBytes(place, args);
-    if (isUtf8(plain)) return String(plain);
-    const allBinary = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "diff.troupe.binary", GIT_CONFIG_VALUE_0: "true" };
-    const encoded = sectionsOf(await gitBytes({ ...place, env: { ...place.env, ...allBinary } }, args));
-    return sectionsOf(plain)
-      .map((section, index) => String(isUtf8(section) ? section : encoded[index]))
-      .join("");
+    const args = ["diff-tree", "-r", "-z", "--no-renames", before, after] as const;
+    return changedFilesIn(await gitList(this.place(this.folder), args));
   }
 
   /** The id of each of these files in a state, or `null` where it has none. */
@@ -137,9 +133,30 @@ export class ShadowRepository {
     const ids = new Map(entries.map((entry) => [entry.slice(entry.indexOf("\t") + 1), entry.split(/[ \t]/)[2]]));
     return paths.map((path) => ids.get(path) ?? null);
   }
+
+  /** Writes each file that is not UTF-8 as git writes a binary one, so that the diff is text and loses no byte. */
+  async #asText(diff: Buffer, before: string, after: string): Promise<string> {
+    const { cwd, env } = this.place(this.folder);
+    const allBinary = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "diff.troupe.binary", GIT_CONFIG_VALUE_0: "true" };
+    const encoded = sectionsOf(await gitBytes({ cwd, env: { ...env, ...allBinary } }, [...DIFF, before, after]));
+    return sectionsOf(diff)
+      .map((section, index) => String(isUtf8(section) ? section : encoded[index]))
+      .join("");
+  }
 }
 
-/** One for each file. */
+/** Reads git's raw format, in which each file has two fields: `:MODE MODE ID ID STATUS`, and its path. */
+function changedFilesIn(fields: readonly string[]): ChangedFile[] {
+  const idOf = (id: string = "0"): string | null => (/^0+$/.test(id) ? null : id);
+  const files: ChangedFile[] = [];
+  for (let index = 0; index < fields.length; index += 2) {
+    const [, , oldId, newId] = String(fields[index]).split(" ");
+    files.push({ path: String(fields[index + 1]), before: idOf(oldId), after: idOf(newId) });
+  }
+  return files;
+}
+
+/** Splits a diff into the part for each file. */
 function sectionsOf(diff: Buffer): Buffer[] {
   const sections = diff.toString("latin1").split(/(?<=\n)(?=diff --git )/);
   return sections.map((section) => Buffer.from(section, "latin1"));

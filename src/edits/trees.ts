@@ -4,6 +4,7 @@ import { join, relative, resolve } from "node:path";
 import { ignore, once } from "../contracts/async.js";
 import { asTroupeError } from "../contracts/errors.js";
 import { type SandboxOptions, sandboxWithScratch, trySandbox } from "../guard/sandbox.js";
+import { runProcess } from "../process/start.js";
 import { runCheck } from "./check.js";
 import { assertRoomIn } from "./disk.js";
 import { gitText, repositoryTop } from "./git-command.js";
@@ -35,7 +36,10 @@ interface Opened extends TreesOptions {
   linked: readonly string[];
 }
 
-/** A snapshot of a repository, uncommitted work included, and a pool of worktrees in which to change it. */
+/**
+ * A snapshot of a repository, uncommitted work included, and a pool of worktrees in which to change it. A "state",
+ * here and in all code that edits, is one version of all the files, named by the id of its git tree.
+ */
 export class Trees {
   /** The top of the user's repository. */
   readonly top: string;
@@ -45,8 +49,9 @@ export class Trees {
   /** The user's folders that every tree has a link to, as absolute paths. */
   linked: readonly string[];
   readonly #trees: Pool<Worktree>;
-  readonly #checks = turnsFor(Math.min(MAX_CHECKS_AT_ONCE, availableParallelism()));
-  readonly #wholeChecks = turnsFor(MAX_CHECKS_AT_ONCE);
+  readonly #runningChecks = turnsFor(Math.min(MAX_CHECKS_AT_ONCE, availableParallelism()));
+  /** Checks that borrow a tree wait here first, so that a long list of them does not fill the pool with idle trees. */
+  readonly #borrowingChecks = turnsFor(MAX_CHECKS_AT_ONCE);
   /** Rejects, with the cause, unless checks can be confined here. */
   readonly trySandbox = once((): Promise<void> => this.#trialOfSandbox());
   #made = 0;
@@ -90,7 +95,13 @@ export class Trees {
   use<T>(state: string, signal: AbortSignal, work: (tree: Worktree) => Promise<T>): Promise<T> {
     return this.#trees.use(signal, async (tree) => {
       await tree.moveTo(state);
-      return work(tree);
+      try {
+        return await work(tree);
+      } catch (error) {
+        // A cancelled tool call may have written a file that was never captured. The next task must not find it.
+        tree.markDirty();
+        throw error;
+      }
     });
   }
 
@@ -98,22 +109,26 @@ export class Trees {
   async checkIn(tree: Worktree, command: CheckCommand, signal: AbortSignal): Promise<CheckResult> {
     await this.trySandbox();
     const scratch = scratchOf(tree.root);
-    tree.soil();
-    const result = await this.#checks.use(signal, () => runCheck(tree, command, signal));
-    // Or the agent would be paid to mend a change that is sound.
+    tree.markDirty();
+    const result = await this.#runningChecks.use(signal, () => runCheck(tree, command, signal));
+    // A check that failed because the disk is full must not go back to the agent as a fault in its change.
     if (!result.passed) await assertRoomIn(tree.root);
     await removeFolder(scratch);
     await mkdir(scratch);
     return result;
   }
 
+  /** Runs a check on a state, in a tree that it borrows. */
   check(state: string, command: CheckCommand, signal: AbortSignal): Promise<CheckResult> {
-    // Waiting first keeps a long list of checks from making trees that would only stand in line.
-    return this.#wholeChecks.use(signal, () => this.use(state, signal, (tree) => this.checkIn(tree, command, signal)));
+    const checkIn = (tree: Worktree): Promise<CheckResult> => this.checkIn(tree, command, signal);
+    return this.#borrowingChecks.use(signal, () => this.use(state, signal, checkIn));
   }
 
-  close(): Promise<void> {
-    return this.opened.folder.remove();
+  async close(): Promise<void> {
+    const { folder } = this.opened;
+    // Node removes a large checkout many times more slowly than `rm` does.
+    await runProcess({ command: "rm", args: ["-rf", folder.path] }).catch(ignore);
+    await folder.remove();
   }
 
   async #makeTree(): Promise<Worktree> {

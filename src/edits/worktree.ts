@@ -8,8 +8,8 @@ export class Worktree {
   readonly root: string;
   /** What its index holds. */
   #state: string | undefined;
-  /** Its files may differ from its index in ways that nobody noted. */
-  #soiled = true;
+  /** Its files may differ from its index. It is set while git works too, in case git fails half way. */
+  #dirty = true;
 
   /** `workdir` stands for the run's folder, which may lie below the top of the repository. */
   constructor(
@@ -22,29 +22,30 @@ export class Worktree {
 
   /** Makes the files exactly those of `state`. */
   async moveTo(state: string): Promise<void> {
-    const soiled = this.#soiled;
-    if (!soiled && state === this.#state) return;
-    this.#soiled = true;
+    const wasDirty = this.#dirty;
+    if (!wasDirty && state === this.#state) return;
+    this.#dirty = true;
     // Without --reset, git looks only at the files that differ between the two states.
-    await gitBytes(this.place, ["read-tree", soiled ? "--reset" : "-m", "-u", state]);
-    if (soiled && this.#state) await gitBytes(this.place, ["clean", "-ffdxq"]);
+    await gitBytes(this.place, ["read-tree", wasDirty ? "--reset" : "-m", "-u", state]);
+    if (wasDirty && this.#state) await gitBytes(this.place, ["clean", "-ffdxq"]);
     this.#state = state;
-    this.#soiled = false;
+    this.#dirty = false;
   }
 
-  /** To be called before a command runs in it. */
-  soil(): void {
-    this.#soiled = true;
+  /** Has the next move look at every file. To be called when something may write there unseen, such as a command. */
+  markDirty(): void {
+    this.#dirty = true;
   }
 
   /** Gives the state of its files. Where only one can have changed, its real path saves looking at the others. */
   async capture(file?: string): Promise<string> {
-    const soiled = this.#soiled || file === undefined;
-    this.#soiled = true;
+    // `git add` passes over ignored files, so the tree stays dirty after a command.
+    const staysDirty = this.#dirty || file === undefined;
+    this.#dirty = true;
     if (file === undefined) await gitBytes(this.place, ["add", "--all"]);
     else if (isInside(this.root, file)) await stagePaths(this.place, [relative(this.root, file)]);
     this.#state = await gitText(this.place, ["write-tree"]);
-    this.#soiled = soiled;
+    this.#dirty = staysDirty;
     return this.#state;
   }
 }

@@ -1,12 +1,13 @@
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { renderReport } from "../../src/analysis/report/render.js";
 import { applyRun } from "../../src/runtime/edits/apply-run.js";
 import { resumeRun, startRun } from "../../src/runtime/runs/runs.js";
 import { HAS_SANDBOX } from "../guard/support.js";
-import { untilAborted } from "../support/harness.js";
+import { folder, untilAborted } from "../support/harness.js";
 import { sharing } from "../swarm/sharing.js";
 import { planOf, supervisorFor } from "../swarm/support.js";
 import { edit, editing, editor, git, statesByLabel, write } from "./support.js";
@@ -136,4 +137,16 @@ test.runIf(HAS_SANDBOX).for([
 ])("the check %j is reported before any call", async ([keys, cause]) => {
   const { incomplete, requests } = await (await editing(FILES, toLet)).run(planOf({ ...EACH, ...keys }));
   expect([incomplete.message, requests]).toEqual([expect.stringContaining(cause), []]);
+});
+
+test.runIf(process.platform === "linux")("with no sandbox a check is not run, and no model is called", async () => {
+  const { run, dir } = await editing(FILES, toLet);
+  const programs = folder();
+  for (const name of ["bash", "git", "sh", "true"])
+    symlinkSync(execFileSync("which", [name], { encoding: "utf8" }).trim(), join(programs, name));
+  vi.stubEnv("PATH", programs);
+
+  const { incomplete, requests } = await run(planOf({ ...EACH, check: `echo > ${dir}/ran` }));
+  expect(incomplete.message).toMatch(/The sandbox cannot run: .*bwrap.* not /);
+  expect([requests, git(dir, "status", "--porcelain")]).toEqual([[], ""]);
 });

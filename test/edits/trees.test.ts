@@ -8,13 +8,21 @@ import { Trees } from "../../src/edits/trees.js";
 import { folder } from "../support/harness.js";
 import { commitAll } from "./support.js";
 
-/** The patch that `change` makes in a tree of a new repository with these files. */
-async function patched(files, change) {
+const { signal } = new AbortController();
+
+/** A new repository with these files, and a pool of one tree. */
+async function treesOf(files) {
   const dir = folder(files);
   commitAll(dir);
   const trees = await Trees.open({ dir, size: 1, leftOut: [], sandbox: { credentials: [], workspace: {} } });
   onTestFinished(() => trees.close());
-  const state = await trees.use(trees.snapshot, new AbortController().signal, (tree) => {
+  return { dir, trees };
+}
+
+/** The patch that `change` makes in a tree of a new repository with these files. */
+async function patched(files, change) {
+  const { dir, trees } = await treesOf(files);
+  const state = await trees.use(trees.snapshot, signal, (tree) => {
     change((path) => join(tree.root, path));
     return tree.capture();
   });
@@ -46,6 +54,16 @@ test("an apply that was cut short half way is finished by the next", async () =>
   writeFileSync(join(dir, "a"), "2\n");
   expect(await applyToWorkingTree(dir, edits)).toEqual(["b"]);
   expect([readFileSync(join(dir, "b"), "utf8"), readdirSync(dir).sort()]).toEqual(["2\n", [".git", "a", "b"]]);
+});
+
+test("what a cancelled task left in a tree does not reach the next task", async () => {
+  const { trees } = await treesOf({ a: "1\n" });
+  const cancelled = trees.use(trees.snapshot, signal, async ({ root }) => {
+    for (const path of ["a", "new"]) writeFileSync(join(root, path), "2\n");
+    throw new Error("Cancelled.");
+  });
+  await expect(cancelled).rejects.toThrow("Cancelled.");
+  expect(await trees.use(trees.snapshot, signal, (tree) => tree.capture())).toBe(trees.snapshot);
 });
 
 test("the trees of a dead process are removed, and those of a living one are not", async () => {

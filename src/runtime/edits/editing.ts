@@ -115,6 +115,7 @@ export class Editing {
     this.edits = { patch: patch.diff, files: patch.files, check, tasks: edits };
   }
 
+  /** Asks the judge, if there is one, and remembers an objection for the report. */
   async #objectionTo(swarm: Swarm, task: Task, redone: boolean): Promise<string | undefined> {
     const { trees, options } = this;
     if (!options.judge) return undefined;
@@ -132,6 +133,7 @@ export class Editing {
     this.#announce(`The patch for ${oneLine(task.item.label)} conflicts with an earlier one, and is made again.`);
     const first = task.ending as Ending;
     const paths = patchOf(task).files.map(({ path }) => path);
+    // A later run may reuse the new patch if the files that conflicted are as they are now.
     const basis = JSON.stringify([paths, await this.trees.shadow.idsIn(state, paths)]);
     const again = await swarm.runOf(task.phase.id).redo(task, { state, basis, note: conflictNote(patchOf(task)) });
     signal.throwIfAborted();
@@ -141,18 +143,15 @@ export class Editing {
       swarm.board.revise(task, { ...first, state: again.state, usage, error: { ...again.error, message } });
       return message;
     }
-    const ended = again.state === "done" ? again.state : first.state;
-    swarm.board.revise(task, {
-      ...first,
-      ...again,
-      state: ended,
-      usage,
-      startedAt: first.startedAt ?? again.startedAt,
-    });
-    return (hasPatch(task) && (await this.#objectionTo(swarm, task, true))) || patchOf(task);
+    // The task counts as reused only if both of its answers were.
+    const ended = again.state === "done" ? "done" : first.state;
+    const startedAt = first.startedAt ?? again.startedAt;
+    swarm.board.revise(task, { ...first, ...again, state: ended, usage, startedAt });
+    const objection = hasPatch(task) ? await this.#objectionTo(swarm, task, true) : undefined;
+    return objection ?? patchOf(task);
   }
 
-  /** For the steps that take long and are no task, so that the run does not look stuck. The report leaves them out. */
+  /** Tells the user of a long step between tasks, so that the run does not look stuck. The report leaves it out. */
   #announce(message: string): void {
     this.options.job.scope.bus.emit({ type: "notice", message });
   }

@@ -16,7 +16,7 @@ const VERIFY_PHASE = "verify";
 const verdictSchema = z.object({ fixed: z.boolean(), reason: z.string() });
 
 export class FixJudge implements PatchJudge {
-  /** By state. */
+  /** What the static pass found in each state of the files. */
   readonly #leads = new Map<string, QuotedLead[]>();
 
   constructor(

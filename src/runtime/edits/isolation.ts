@@ -7,8 +7,9 @@ import type { BranchOptions, Scope } from "../../supervisor/scope.js";
 import type { Job } from "../job.js";
 import { OwnTree, scopeWithTree } from "./own-tree.js";
 
-/** What a session keeps: by agent, all that it has changed, and by agent and key, the patch of that result. */
+/** A session keeps all that each agent has changed so far, from which a resume builds its tree again. */
 const DRAFT_KIND = "isolated-draft";
+/** It also keeps the patch that went with each keyed result. */
 const PATCH_KIND = "isolated-patch";
 
 /** The files that a fork begins with. Its patch is measured from `base`, which is as the user had them. */
@@ -32,7 +33,7 @@ export class Isolation {
     return this.#forks.has(scope);
   }
 
-  /** Gives the options for forks, by id, of an agent with this scope. They all begin with the same files. */
+  /** Gives a function that makes the options for one fork of an agent. All its forks begin with the same files. */
   forksOf(scope: Scope): (id: string | undefined) => BranchOptions {
     const parent = this.#forks.get(scope);
     const home = parent?.home ?? scope;
@@ -127,11 +128,9 @@ class IsolatedFork {
     const { trees, base, state } = await this.source();
     const { id } = this;
     const store = this.home.session?.store;
-    const tree = new OwnTree(
-      trees,
-      base,
-      ({ diff }) => void (id !== undefined && store?.put(DRAFT_KIND, id, { diff })),
-    );
+    const tree = new OwnTree(trees, base, ({ diff }) => {
+      if (id !== undefined) store?.put(DRAFT_KIND, id, { diff });
+    });
     const draft = id === undefined ? undefined : await store?.get<{ diff: string }>(DRAFT_KIND, id);
     if (!draft) tree.state = state;
     else if (!(await tree.restore(draft.diff))) {

@@ -17,6 +17,7 @@ export class OwnTree {
   /** The files as the agent has left them. */
   state: string;
   #held: Worktree | undefined;
+  #latest: { state: string; patch: Patch } | undefined;
 
   /** It starts as `base`. `onChange` is called after each tool call that has changed a file. */
   constructor(
@@ -27,15 +28,19 @@ export class OwnTree {
     this.state = base;
   }
 
-  /** Takes up the changes made before a resume. False if they no longer fit. */
+  /** Puts back the changes that a session kept from before a resume. False if they no longer fit. */
   async restore(diff: string): Promise<boolean> {
     const state = await this.trees.shadow.merge(this.base, diff);
     this.state = state ?? this.base;
     return state !== undefined;
   }
 
-  patch(): Promise<Patch> {
-    return this.trees.shadow.patchBetween(this.base, this.state);
+  async patch(): Promise<Patch> {
+    const { state } = this;
+    if (this.#latest?.state === state) return this.#latest.patch;
+    const patch = await this.trees.shadow.patchBetween(this.base, state);
+    this.#latest = { state, patch };
+    return patch;
   }
 
   /** The agent may work until `work` ends. */
@@ -55,20 +60,21 @@ export class OwnTree {
     return result;
   }
 
-  /** Marks the files that are not as the user's folder has them, so that none is replaced before it has been read. */
+  /** The files that earlier patches have changed, marked so that `write_file` makes the agent read each one first. */
   async unseenFiles(workdir: string): Promise<Map<string, string>> {
     const { shadow, snapshot, top } = this.trees;
     const files = this.base === snapshot ? [] : await shadow.filesBetween(snapshot, this.base);
     return new Map(files.map(({ path }) => [relative(workdir, resolve(top, path)).replaceAll(sep, "/"), OUTDATED]));
   }
 
-  /** Takes in what a tool call has done to the files. */
+  /** Records what a tool call has done to the files as the agent's new state. */
   async keep({ tool, args }: ValidCall, failure: unknown): Promise<void> {
     const tree = this.worktree();
     if (failure) await assertRoomIn(tree.root);
     const writesOneFile = WRITE_TOOLS.some((name) => name === tool.name);
     const file = writesOneFile ? resolve(tree.workdir, (args as { path: string }).path) : undefined;
-    const state = await tree.capture(file && (await realPath(file).catch(() => file)));
+    const realFile = file && (await realPath(file).catch(() => file));
+    const state = await tree.capture(realFile);
     if (state === this.state) return;
     this.state = state;
     this.onChange(await this.patch());

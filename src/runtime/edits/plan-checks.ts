@@ -56,7 +56,7 @@ export function hasChecks({ check, phases }: Plan): boolean {
   return check !== undefined || phases.some((phase) => phase.check);
 }
 
-/** Those that must pass at the start. One whose item comes from an answer is tried when its task begins. */
+/** A phase's checks that are known before the run. If its items come from a model's answer, each is tried later. */
 function foreseenChecks(phase: Phase, corpus: Corpus): CheckCommand[] {
   const { check, each } = phase;
   if (!check || check.failsFirst) return [];

@@ -17,7 +17,7 @@ const DRAFT_KIND = "draft";
 
 /** What a session keeps of a task at work, from which a resume builds its tree again. */
 interface Draft {
-  /** How many conversations the task has given up. */
+  /** How often the task has started afresh, after its check failed for good or its changes no longer fitted. */
   round: number;
   diff: string;
   /** The messages that told the agent of a failed check. */
@@ -27,6 +27,7 @@ interface Draft {
 export class TaskTrees {
   /** By task, the patch that it last tried before its check failed for good. */
   readonly rejected = new Map<string, CheckedPatch>();
+  /** For each patch, the state that it gives on each base. Many forks start from the same one. */
   readonly #states = new WeakMap<CheckedPatch, Map<string, Promise<string | undefined>>>();
 
   constructor(
@@ -42,7 +43,8 @@ export class TaskTrees {
       execute: async (task) => {
         if (!task.tree) return executor.execute(task);
         const answer = await this.#execute(task, task.tree, executor.execute);
-        // A later run can only compare with the user's folder, so each look is noted as it would be there.
+        // A later run reuses this answer if what the agent read is unchanged. It can check that only in the user's
+        // folder, so each read is recorded with the result that it has there.
         const looks = answer.observations.filter(({ name }) => !WRITE_TOOLS.some((writes) => writes === name));
         const atHome = async (look: Observation): Promise<Observation> => ({
           ...look,
@@ -53,7 +55,7 @@ export class TaskTrees {
     };
   }
 
-  /** A stored patch holds if its files are as they were. If others have changed since, it is checked again. */
+  /** Gives a stored patch back if it can be reused: its own files are unchanged, and its check still passes. */
   readonly confirm = async (patch: CheckedPatch, order: TreeOrder): Promise<CheckedPatch | undefined> => {
     const { shadow } = this.trees;
     const base = await this.#baseOf(order);
@@ -61,9 +63,8 @@ export class TaskTrees {
     if (base === patch.checkedOn) return patch;
     const paths = patch.files.map(({ path }) => path);
     const ids = await shadow.idsIn(base, paths);
-    const state = patch.files.every(({ before }, index) => before === ids[index])
-      ? await shadow.merge(base, patch.diff)
-      : undefined;
+    if (patch.files.some(({ before }, index) => before !== ids[index])) return undefined;
+    const state = await shadow.merge(base, patch.diff);
     if (state === undefined) return undefined;
     const check = order.check && (await this.checks.run(state, order.check));
     return check?.passed === false ? undefined : { ...patch, check, checkedOn: base };
@@ -77,7 +78,8 @@ export class TaskTrees {
       if (base === undefined) break;
       const known = this.#states.get(patch) ?? new Map<string, Promise<string | undefined>>();
       const next: Promise<string | undefined> = known.get(base) ?? this.trees.shadow.merge(base, patch.diff);
-      this.#states.set(patch, known.set(base, next));
+      known.set(base, next);
+      this.#states.set(patch, known);
       base = await next;
     }
     return base;
@@ -113,6 +115,7 @@ export class TaskTrees {
       let answer = await send(task.prompt, id);
       if (!order.edits) return answer;
       for (let repairs = 0; ; repairs++) {
+        // After a resume, a repair that was asked for already is sent again in the same words, and so is not paid twice.
         if (draft.repairs[repairs] === undefined) {
           const check = await this.#check(tree, order, task.signal);
           const patch = { ...(await tree.patch()), check, checkedOn: base };
