@@ -42,6 +42,7 @@ export class CsvReader {
       ...AS_SPREADSHEETS_SAVE,
       delimiter: this.delimiter,
       from_line: named ? 2 : 1,
+      // Each record carries its line number as an extra first cell.
       on_record: (cells: string[], info: Info) => [String(lines.startOf(cells, info)), ...cells],
     });
     parser.write(start);
@@ -85,7 +86,9 @@ function delimiterOf(start: string): string {
   const columnsWith = (delimiter: string): number => {
     const lenient = { ...AS_SPREADSHEETS_SAVE, trim: false, relax_quotes: true, skip_records_with_error: true };
     const [header = []] = parseText(start, { ...lenient, delimiter, to: 1 });
-    return header.filter((name) => name.trim() !== "").length + header.length / MAX_COLUMNS;
+    const named = header.filter((name) => name.trim() !== "");
+    // Columns with no name only break a tie, as in a header `text;;`.
+    return named.length + header.length / MAX_COLUMNS;
   };
   const counts = DELIMITERS.map(columnsWith);
   return DELIMITERS[counts.indexOf(Math.max(...counts))] as string;

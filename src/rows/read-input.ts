@@ -11,6 +11,7 @@ import { type InputRow, type InputSource, type InputSummary, MAX_COLUMNS, MAX_RO
 export class InputReader {
   readonly notices: string[] = [];
   #rows = 0;
+  /** The keys seen so far. Gone for good once a row is no object, or there are too many. */
   #columns: Set<string> | undefined = new Set();
   #csv: CsvReader | undefined;
 
@@ -80,5 +81,6 @@ async function* textOf(file: string): AsyncGenerator<string> {
     decoder ??= decoderFor(bytes, { fatal: true });
     yield decoder.decode(bytes, { stream: true });
   }
+  // Throws if the file ends in the middle of a character.
   decoder?.decode();
 }

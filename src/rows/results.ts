@@ -37,9 +37,8 @@ export async function* readRowResults(sessionsDir: string, run: RunOverRows): As
     const stored = await Promise.all(phases.map(({ id }) => store.get<RowEnding>(KIND, `${id}/${row}`)));
     const endings = stored.map((ending) => ending ?? notRun);
     const outputs = phases.flatMap(({ id }, index) => (endings[index]?.error ? [] : [[id, endings[index]?.output]]));
-    const [{ state, error } = notRun] = endings.toSorted(
-      (a, b) => WORST_FIRST.indexOf(a.state) - WORST_FIRST.indexOf(b.state),
-    );
+    const worstFirst = endings.toSorted((a, b) => WORST_FIRST.indexOf(a.state) - WORST_FIRST.indexOf(b.state));
+    const { state, error } = worstFirst[0] ?? notRun;
     return { input: name, row, ...given, state, outputs: Object.fromEntries(outputs), ...(error && { error }) };
   };
 

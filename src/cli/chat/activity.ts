@@ -23,12 +23,12 @@ function member(label: string): Member {
   return { label, children: [], calls: new Map(), callsMade: 0, usage: NO_USAGE };
 }
 
-/** What is under way: the calls of the agent that speaks, and the tree of the others. */
+/** What is under way: the calls of the speaker, which is the agent that answers the user, and the tree of the others. */
 export class Activity {
   readonly #speaker = member("");
   readonly #others = new Map<string, Member>();
 
-  /** The speaker's calls that have begun and not ended. A child, or a question, stands for the call that made it. */
+  /** The speaker's calls that have begun and not ended. Children and questions are shown in their own way. */
   get calls(): RunningCall[] {
     return [...this.#speaker.calls.values()].filter(({ toolName }) => !["spawn_agent", "ask_user"].includes(toolName));
   }
@@ -42,7 +42,8 @@ export class Activity {
     const { speaks } = event;
     if (event.type === "run-start" && !speaks) {
       const child = member(oneLine(event.label ?? event.agentId));
-      (this.#others.get(event.parentId ?? "") ?? this.#speaker).children.push(child);
+      const parent = this.#others.get(event.parentId ?? "") ?? this.#speaker;
+      parent.children.push(child);
       this.#others.set(event.agentId, child);
     }
     const agent = speaks ? this.#speaker : this.#others.get(event.agentId);
@@ -73,14 +74,8 @@ function update(agent: Member, event: ChatEvent): void {
       break;
     case "tool-exec-progress": {
       const call = agent.calls.get(event.callId);
-      if (call)
-        call.progress = oneLine(
-          event.progress
-            .trimEnd()
-            .split(/[\r\n]/)
-            .at(-1) ?? "",
-          200,
-        );
+      const lines = event.progress.trimEnd().split(/[\r\n]/);
+      if (call) call.progress = oneLine(lines.at(-1) ?? "", 200);
       break;
     }
     case "tool-exec-end":
@@ -110,6 +105,10 @@ function statusOf({ label, calls, callsMade, usage, ending }: Member, spinner: s
   if (ending?.error) return `${bad("✗")} ${bold(label)} ${bad(ending.error)}`;
   if (ending) return `${good("✓")} ${bold(label)} ${dim(`${made}· ${formatUsage(usage)}`)}`;
   const current = [...calls.values()].at(-1);
-  const doing = current?.toolName === "spawn_agent" ? dim("waiting") : current ? callTitle(current) : dim("working");
-  return `${spinner} ${bold(label)} ${dim("·")} ${doing}`;
+  return `${spinner} ${bold(label)} ${dim("·")} ${describeWork(current)}`;
+}
+
+function describeWork(call: Call | undefined): string {
+  if (!call) return dim("working");
+  return call.toolName === "spawn_agent" ? dim("waiting") : callTitle(call);
 }

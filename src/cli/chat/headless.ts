@@ -43,7 +43,7 @@ export async function answerOnce(
     throw new TroupeError("service", "The output holds a false start before the answer. --json gives only the answer.");
 }
 
-/** A person can tell a false start from the answer, and nobody is waiting for a file, so it gets whole turns. */
+/** A terminal gets text at once, since a person can tell a retry from the answer. A file gets only whole turns. */
 function holdMs(): number {
   if (process.stdout.isTTY) return 0;
   return fstatSync(process.stdout.fd).isFile() ? Number.POSITIVE_INFINITY : PIPE_HOLD_MS;

@@ -61,6 +61,7 @@ export class InlineTui extends TUI {
     const shown = live.map((line) => line.replace(CURSOR_MARKER, "").trimEnd());
     const lines = [...finished, ...shown];
 
+    // The first lines need no painting if they are on the screen already.
     let kept = 0;
     while (width === this.#width && kept < this.#cursor.row && lines[kept] === this.#shown[kept]) kept++;
     // A terminal that has become narrower has wrapped the old lines.
@@ -70,7 +71,9 @@ export class InlineTui extends TUI {
     const text = lines.slice(kept).map((line) => ERASE_LINE + line + LINE_END);
     const forth = `${up(live.length - row)}\x1b[${column + 1}G`;
     this.terminal.write(atOnce(`${back}\r${text.join("")}${ERASE_BELOW}${forth}`));
-    [this.#shown, this.#width, this.#cursor] = [shown, width, { row, column: Math.min(column, width - 1) }];
+    this.#shown = shown;
+    this.#width = width;
+    this.#cursor = { row, column: Math.min(column, width - 1) };
   }
 }
 

@@ -65,7 +65,7 @@ export class Screen {
       applyCompletion: (...completion) => provider.applyCompletion(...completion),
       shouldTriggerFileCompletion: (...cursor) => provider.shouldTriggerFileCompletion(...cursor),
       async getSuggestions(lines, row, column, options) {
-        // After `@` the provider needs the program fd, so it is shown the path alone.
+        // pi-tui completes `@path` only where the program `fd` is installed, so it is asked for the bare path.
         const line = lines[row] ?? "";
         const mark = MENTION_AT_END.exec(line.slice(0, column))?.index;
         const found = await (mark === undefined

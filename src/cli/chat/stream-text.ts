@@ -29,8 +29,10 @@ export function settledLength(markdown: string): number {
   let settled = 0;
   let fence: string | undefined;
   for (const { 1: marks, 2: rest = "", index } of markdown.matchAll(/^ *(`{3,}|~{3,})(.*)|(?<=\n\n)[\p{L}#]/gmu)) {
-    if (!marks) settled = fence ? settled : index;
-    else if (!fence) fence = marks;
+    // A match is either a code fence or the first character of a paragraph or heading.
+    if (!marks) {
+      if (!fence) settled = index;
+    } else if (!fence) fence = marks;
     else if (marks.startsWith(fence) && rest.trim() === "") fence = undefined;
   }
   return settled;

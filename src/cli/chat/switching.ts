@@ -34,6 +34,7 @@ export async function resumeChat(
   const choices = saved
     .filter(({ session }) => !given || session === given)
     .map(({ session, changedAt, lastPrompt }) => {
+      // Swedish dates are written as 2026-12-31.
       const day = new Date(changedAt).toLocaleDateString("sv-SE");
       return { value: session, label: session, description: `${day} · ${oneLine(lastPrompt, 200)}` };
     });

@@ -48,7 +48,8 @@ export class Transcript {
   take(width: number, room: number): ScreenUpdate {
     const finished: string[][] = [];
     const changing = this.#blocks.findLast(({ draft }) => draft);
-    for (let [first] = this.#blocks; first && first !== changing; [first] = this.#blocks) {
+    for (const first of [...this.#blocks]) {
+      if (first === changing) break;
       if (first.draft && this.#linesOf(this.#blocks, width).length <= room) break;
       const lines = this.#linesOf(this.#blocks.splice(0, 1), width);
       if (lines.length > 0) this.#printed = first;

@@ -22,7 +22,7 @@ export interface TroupeOptions extends Omit<SettingsInput, "provider" | "codec">
   budget?: Budget;
   /** Journals to disk under this name, so that work can be resumed. Without it nothing is written. */
   session?: string;
-  /** Answers approvals and questions. Without it they are denied at once. */
+  /** Answers approvals and questions. Without it they are denied, but in a session `needsApproval` calls wait. */
   onAsk?: AskHandler;
   /** `true` finds the skills that chat would. Paths name skills, or folders of them, and trust them. */
   skills?: boolean | string | readonly string[];
@@ -36,11 +36,16 @@ export const jobShape = {
   skills: z
     .union([z.boolean(), z.string().min(1), z.array(z.string().min(1))])
     .default(false)
-    .transform((given): SkillSources | undefined => (given === true ? "project" : given ? [given].flat() : undefined)),
+    .transform(skillSourcesOf),
   onAsk: z.custom<AskHandler>((value) => typeof value === "function", "Expected a function").optional(),
 };
 
 const optionsSchema = settingsSchema.extend(jobShape);
+
+function skillSourcesOf(given: boolean | string | string[]): SkillSources | undefined {
+  if (typeof given === "boolean") return given ? "project" : undefined;
+  return [given].flat();
+}
 
 /** The options laid over the settings file that they name. As in a file, an empty setting is unset. */
 async function withConfig({ config, ...options }: TroupeOptions): Promise<TroupeOptions> {

@@ -22,7 +22,7 @@ export interface ForkOptions {
   model?: string;
   /** Counts against its ancestors' budgets too. */
   budget?: Budget;
-  /** The tools that this branch may run. It is still shown them all, so that its prefix stays warm. */
+  /** The tools that this branch may run. The model still sees them all, or it would miss the cache. */
   tools?: readonly string[];
   /** Refuse every tool call that is not read-only. */
   readOnly?: boolean;
@@ -33,7 +33,7 @@ export interface ForkOptions {
 export interface SendOptions<Output = undefined> {
   schema?: z.ZodType<Output>;
   signal?: AbortSignal;
-  /** In a session, gives this key's stored result or continues its run. */
+  /** Names the message in a session. Sent again, it gives the stored result, or continues if it was interrupted. */
   key?: string;
   /** With skills on: has this skill's agent answer. */
   skill?: string;
@@ -158,7 +158,8 @@ export class AgentHandle implements Agent {
 
   fork(options?: ForkOptions): Agent {
     const { tools: only, isolate, ...rest } = options ? validated(forkSchema, options, "options for fork") : NO_OPTIONS;
-    const fork = this.#actor.fork({ ...rest, only, ...this.#treesForForks(isolate)?.(rest.id) });
+    const ownTree = this.#treesForForks(isolate)?.(rest.id);
+    const fork = this.#actor.fork({ ...rest, only, ...ownTree });
     return new AgentHandle(fork, this.#skills, this.#isolation);
   }
 
@@ -186,13 +187,13 @@ export class AgentHandle implements Agent {
     return this.#actor.stop();
   }
 
-  /** A fork of an isolated agent is isolated too, or it would reach the files that its parent is kept from. */
+  /** A fork of an isolated agent is isolated too. Otherwise it could write to the user's own files. */
   #treesForForks(isolate: boolean | undefined): ReturnType<Isolation["forksOf"]> | undefined {
     const { scope } = this.#actor;
     return isolate || this.#isolation.covers(scope) ? this.#isolation.forksOf(scope) : undefined;
   }
 
-  /** A program's prompts often quote data, so their words choose an agent only when it asks for that. */
+  /** Routing by keyword is off unless the program asks for it, since its prompts often quote data. */
   #routing<Output>(options: SendOptions<Output> | undefined): RouteOptions<Output> {
     if (options) validated(sendSchema, options, "options for send");
     if ((options?.skill || options?.route) && this.#isolation.covers(this.#actor.scope))

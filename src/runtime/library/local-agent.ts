@@ -1,4 +1,4 @@
-// One agent in strict mode. What makes it strict is the `strict` setting, which the one assembly enforces.
+// One agent in strict mode. It is an ordinary agent: `startSupervisor` and `openJob` enforce the `strict` setting.
 import { join } from "node:path";
 import { z } from "zod";
 import { existingFolder } from "../../config/folder.js";

@@ -81,7 +81,7 @@ export class AgentSpans implements RunTrace {
     }
   }
 
-  /** Begins with the first event, which is an error if the message never came to be worked on. */
+  /** The agent's own span. It starts at first use, since a message that is cancelled while it waits has no `run-start`. */
   get #own(): Operation {
     if (this.#invocation) return this.#invocation;
     const { parent, name, working } = this.place;
@@ -115,7 +115,7 @@ export class AgentSpans implements RunTrace {
       "troupe.turn": turn,
       "troupe.waited_ms": Math.round(waitedMs),
     };
-    // One that is still open was turned down in a way that is not tried again as it is, such as for its length.
+    // The last call is still open if the service refused it and no retry was announced, as when it was too long.
     this.#endChat({ kind: "service" });
     this.#chat = new Operation(this.#own.context, `chat ${setup.model.name}`, attributes, SpanKind.CLIENT);
   }

@@ -60,7 +60,7 @@ export class JobTracer implements Tracer {
     phase?.end(failed + pending > 0 ? { kind: "incomplete" } : undefined);
   }
 
-  /** A task's agent has the task's id, and one that takes the task over as a fallback has more after it. */
+  /** A task's agent has the task's id. If a fallback model takes the task over, its id is `TASK-` and a suffix. */
   #phaseOf({ id, depth }: AgentRef): string | undefined {
     if (depth > 0) return undefined;
     return this.#tasks.get(id) ?? [...this.#tasks].find(([task]) => id.startsWith(`${task}-`))?.[1];
@@ -70,7 +70,8 @@ export class JobTracer implements Tracer {
   #contextOf({ parent, depth }: AgentRef): Context {
     const active = context.active();
     const owner = (parent && depth > parent.depth ? this.#working.get(parent) : undefined) ?? this.#workflow;
-    return !owner || Operation.of(active)?.isBeneath(owner) ? active : owner.context;
+    if (!owner) return active;
+    return Operation.of(active)?.isBeneath(owner) ? active : owner.context;
   }
 }
 
