@@ -95,8 +95,10 @@ writeInventory(manifest, [...inBundle, ...packagesIn(forBrowsers.metafile), pric
 
 // piscina loads a file by `require` where it can, and Node 20 aborts the whole process if a thread is ended in the
 // middle of requiring an ES module. So each pool is given a CommonJS file, which imports the real one.
-for (const folder of ["actors", "source", "guard"]) {
+// A thread belongs to a pool if its entry file exports something to call.
+for (const folder of threads.map((file) => basename(dirname(file)))) {
   const { exports } = metafile.outputs[`dist/${folder}-worker.js`];
+  if (exports.length === 0) continue;
   const handlers = exports.map((name) => `exports.${name} = loaded.then((worker) => worker.${name});\n`);
   const opening = `exports.__esModule = true;\nconst loaded = import("./${folder}-worker.js");\n`;
   writeFileSync(`dist/${folder}-worker.cjs`, opening + handlers.join(""));

@@ -12,6 +12,8 @@ export interface BudgetFlags {
   budgetMinutes?: number;
 }
 
+export type ServerBudgetFlags = Omit<BudgetFlags, "budgetMinutes">;
+
 export interface CheckFlags {
   check?: string;
   checkFailsFirst?: boolean;
@@ -64,6 +66,11 @@ export function addBudgetFlags(command: Command, usd: string): Command {
     .option("--budget <usd>", usd, amount)
     .option("--budget-tokens <n>", "a hard cap on tokens", amount)
     .option("--budget-minutes <n>", "a hard cap on time", amount);
+}
+
+/** For a server, whose caps hold for all its runs together. It takes no cap on time. */
+export function addServerBudgetFlags(command: Command, usd: string): Command {
+  return command.option("--budget <usd>", usd, amount).option("--budget-tokens <n>", "the same, in tokens", amount);
 }
 
 export function addClusterFlag(command: Command): Command {
@@ -132,4 +139,8 @@ export function addVariableFlag(command: Command): Command {
 
 export function budgetOf({ budget, budgetTokens, budgetMinutes }: BudgetFlags): Budget {
   return { usd: budget, tokens: budgetTokens, minutes: budgetMinutes };
+}
+
+export function serverBudgetOf({ budget, budgetTokens }: ServerBudgetFlags): Pick<Budget, "usd" | "tokens"> {
+  return { usd: budget, tokens: budgetTokens };
 }

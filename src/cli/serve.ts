@@ -5,15 +5,14 @@ import { isLoopback } from "../server/access.js";
 import { type Server, startServer } from "../server/server.js";
 import { NO_MODEL } from "../server/setup.js";
 import { interruption, note } from "./exit.js";
+import { type ServerBudgetFlags, serverBudgetOf } from "./run-flags.js";
 import { settingsFor } from "./settings.js";
 
-export interface ServeOptions {
+export interface ServeOptions extends ServerBudgetFlags {
   port: number;
   host: string;
   root?: string[];
   allowHost?: string[];
-  budget?: number;
-  budgetTokens?: number;
   maxRuns: number;
   allowChecks?: boolean;
 }
@@ -35,7 +34,7 @@ async function reload(command: Command, server: Server): Promise<void> {
 export async function serve(command: Command, options: ServeOptions): Promise<void> {
   const { port, host, maxRuns, allowChecks, root: roots = ["."], allowHost: allowedHosts } = options;
   const token = process.env.TROUPE_SERVER_TOKEN?.trim() || undefined;
-  const budget = { usd: options.budget, tokens: options.budgetTokens };
+  const budget = serverBudgetOf(options);
   const signal = interruption();
   const { settings } = await settingsFor(command);
   const server = await startServer(

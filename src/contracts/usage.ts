@@ -17,6 +17,9 @@ export interface Budget {
   minutes?: number;
 }
 
+/** The flag that sets each cap, for messages that tell the user what to raise. */
+export const BUDGET_FLAGS = { usd: "--budget", tokens: "--budget-tokens", minutes: "--budget-minutes" } as const;
+
 export const NO_USAGE: Usage = Object.freeze({
   inputTokens: 0,
   outputTokens: 0,

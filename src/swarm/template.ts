@@ -1,4 +1,4 @@
-import { oneLine } from "../contracts/text.js";
+import { escapeRegex, oneLine } from "../contracts/text.js";
 
 /** Literal text, or the path of a value to insert. */
 export type TemplatePart = string | readonly string[];
@@ -34,7 +34,7 @@ function keysOf(path: string): string[] {
 
 /** Matches the tag of a path that `parseTemplate` gave. */
 export function tagPattern(path: readonly string[]): RegExp {
-  const keys = path.map((key) => key.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  const keys = path.map(escapeRegex);
   return new RegExp(String.raw`\{\{\s*${keys.join('[.[\\]"]+')}(?:"\])?\s*\}\}`);
 }
 

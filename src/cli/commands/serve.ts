@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { collect, example, parseNumber } from "../flags.js";
+import { addServerBudgetFlags } from "../run-flags.js";
 import type { ServeOptions } from "../serve.js";
 
 export function addServe(program: Command): void {
@@ -9,9 +10,8 @@ export function addServe(program: Command): void {
     .option("--port <n>", "the port; 0 takes a free one", parseNumber, 7878)
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--root <dir>", "a folder that runs may examine; repeatable (default: the working directory)", collect)
-    .option("--allow-host <name>", "another name that clients reach the server by; repeatable", collect)
-    .option("--budget <usd>", "a cap on all runs together, until the server stops", parseNumber)
-    .option("--budget-tokens <n>", "the same, in tokens", parseNumber)
+    .option("--allow-host <name>", "another name that clients reach the server by; repeatable", collect);
+  addServerBudgetFlags(command, "a cap on all runs together, until the server stops")
     .option("--max-runs <n>", "runs and estimates at once; more get 429", parseNumber, 32)
     .option("--allow-checks", "let the plans of clients run their check commands, in the sandbox")
     .action(async (options: ServeOptions) => (await import("../serve.js")).serve(command, options));

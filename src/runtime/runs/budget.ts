@@ -1,6 +1,6 @@
 import { formatTokens, formatUsd } from "../../contracts/format.js";
 import type { ModelInfo } from "../../contracts/provider.js";
-import type { Budget } from "../../contracts/usage.js";
+import { BUDGET_FLAGS, type Budget } from "../../contracts/usage.js";
 import { Account, type Amount, MEASURES } from "../../supervisor/account.js";
 import { assertEnforceable } from "../../supervisor/funding.js";
 import { roundUp } from "../../swarm/forecast.js";
@@ -9,8 +9,6 @@ import type { Pricing, TaskError } from "../../swarm/types.js";
 const DEFAULT_BUDGET_USD = 5;
 /** In its place where a hosted model has no price. It is about what $5 buys of a mid-priced one. */
 export const DEFAULT_BUDGET_TOKENS = 2_000_000;
-
-const FLAGS = { usd: "--budget", tokens: "--budget-tokens", minutes: "--budget-minutes" };
 
 /** The least by which a suggested resume raises a cap, so that at least a few more requests fit. */
 const LEAST_RAISE = { usd: 2, tokens: 500_000 };
@@ -93,7 +91,7 @@ export function largerCaps(account: Account, { kind }: TaskError, rest: Pricing 
 
 /** Caps as the words of a command. */
 export function budgetFlags(caps: Budget): string[] {
-  return Object.entries(FLAGS).flatMap(([measure, flag]) => {
+  return Object.entries(BUDGET_FLAGS).flatMap(([measure, flag]) => {
     const cap = caps[measure as keyof Budget];
     return cap === undefined ? [] : [flag, String(cap)];
   });
