@@ -23,6 +23,10 @@ export interface ActorWorld {
   runsUsersCode(): boolean;
 }
 
+/** Positions among the arguments of a `delta` call. */
+const DELTA_TYPE = 1;
+const DELTA_TEXT = 2;
+
 const drivers = new Map<string, Promise<Driver>>();
 
 export function driverFor(spec: DriverSpec): Promise<Driver> {
@@ -72,7 +76,7 @@ class EngineActor implements LoopHost {
 
   commit(reply: Reply, turn: number): void {
     this.link.tell("commit", this.id, reply, turn);
-    // A user's code could end this thread at any moment, so there a paid reply does not wait for the end of the tick.
+    // A user's code could end this thread at any moment, which would lose a paid reply. So it is sent right away.
     if (this.world.runsUsersCode()) process.nextTick(this.link.flush);
   }
 
@@ -108,12 +112,17 @@ class EngineActor implements LoopHost {
   }
 }
 
-/** A reply's first delta leaves at once. Later ones may wait for company, and adjacent ones cross as one. */
+/**
+ * Streams a reply to the supervisor in few messages. The first delta is sent at once. Later ones wait a few
+ * milliseconds, and text that arrives meanwhile is added to the waiting message.
+ */
 function mergingSink(link: Link<SupervisorSide>, id: number): ReplySink {
   let last: Parameters<SupervisorSide["delta"]> | undefined;
   const add = (type: DeltaType, text: string): void => {
-    if (last?.[1] === type && link.isLast(last)) last[2] += text;
-    else if (text) last = last ? link.tellLater("delta", id, type, text) : link.tell("delta", id, type, text);
+    if (!text) return;
+    if (!last) last = link.tell("delta", id, type, text);
+    else if (last[DELTA_TYPE] === type && link.isLast(last)) last[DELTA_TEXT] += text;
+    else last = link.tellLater("delta", id, type, text);
   };
   return {
     begin: () => void link.tell("begin", id),

@@ -28,7 +28,7 @@ export class Bus {
     });
   }
 
-  /** Takes over `body`, and gives it back as the event. */
+  /** Changes `body` into the event, to save a copy, and returns it. */
   emit(body: EventBody, source: EventSource = NO_SOURCE): TroupeEvent {
     const event = body as TroupeEvent;
     event.agentId = source.agentId;

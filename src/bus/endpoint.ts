@@ -7,7 +7,7 @@ const MAX_HELD_ANSWERS = 64;
  * A port for Comlink calls whose answers nobody waits for. Waking a thread costs more than the rest of a call, so each
  * answer is held until a call goes the same way.
  */
-export function thriftyEndpoint(port: MessagePort): Endpoint {
+export function batchingEndpoint(port: MessagePort): Endpoint {
   const listeners: Listener[] = [];
   let held: unknown[] = [];
   port.on("message", (messages: unknown[]) => {
@@ -17,7 +17,11 @@ export function thriftyEndpoint(port: MessagePort): Endpoint {
   port.once("close", () => listeners.splice(0));
   return {
     postMessage(message: { type: string }) {
-      if (message.type === "RAW" && held.length < MAX_HELD_ANSWERS) return void held.push(message);
+      const isAnswer = message.type === "RAW";
+      if (isAnswer && held.length < MAX_HELD_ANSWERS) {
+        held.push(message);
+        return;
+      }
       port.postMessage([...held, message]);
       held = [];
     },

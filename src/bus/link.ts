@@ -3,7 +3,7 @@ import { expose, type Remote, releaseProxy, wrap } from "comlink";
 import { type Deferred, deferred, ignore } from "../contracts/async.js";
 import { type Clock, systemClock, type Timer } from "../contracts/clock.js";
 import { asTroupeError, type ErrorData, reviveError, type TroupeError } from "../contracts/errors.js";
-import { thriftyEndpoint } from "./endpoint.js";
+import { batchingEndpoint } from "./endpoint.js";
 
 type Methods<T> = { [Name in keyof T]: (...args: never[]) => unknown };
 
@@ -14,7 +14,7 @@ type LinkMessage =
 
 /** The id of a call whose answer nobody waits for. */
 const UNANSWERED = 0;
-/** How long `tellLater` waits for company. Waking the other thread costs far more than one more message does. */
+/** How long `tellLater` waits for more messages. Waking the other thread costs far more than one more message does. */
 const LINGER_MS = 5;
 
 function crash(error: unknown): void {
@@ -47,7 +47,7 @@ export class Link<Far extends Methods<Far>> {
     private readonly onFault: (error: unknown, args: readonly unknown[]) => void = crash,
     private readonly clock: Clock = systemClock,
   ) {
-    const endpoint = thriftyEndpoint(port);
+    const endpoint = batchingEndpoint(port);
     this.#deliver = wrap<Deliver>(endpoint);
     expose((batch: LinkMessage[]) => {
       for (const message of batch) this.#receive(message);
@@ -61,12 +61,13 @@ export class Link<Far extends Methods<Far>> {
   call<Name extends keyof Far>(method: Name, ...args: Parameters<Far[Name]>): Promise<Awaited<ReturnType<Far[Name]>>> {
     if (this.#failure) return Promise.reject(this.#failure);
     const answer = deferred<unknown>();
-    this.#pending.set(++this.#ids, answer);
-    this.#push(["call", this.#ids, method, args]);
+    const id = ++this.#ids;
+    this.#pending.set(id, answer);
+    this.#push(["call", id, method, args]);
     return answer.promise as Promise<Awaited<ReturnType<Far[Name]>>>;
   }
 
-  /** A call whose answer nobody waits for. Gives the arguments, which may be changed while `isLast` holds for them. */
+  /** A call whose answer nobody waits for. Returns its arguments, which the caller may change while `isLast` is true. */
   tell<Name extends keyof Far>(method: Name, ...args: Parameters<Far[Name]>): Parameters<Far[Name]> {
     this.#push(["call", UNANSWERED, method, args]);
     return args;
@@ -80,7 +81,7 @@ export class Link<Far extends Methods<Far>> {
     return args;
   }
 
-  /** Whether these arguments are the last thing said, and have not left yet. */
+  /** Whether these are the arguments of the newest message, and it has not been sent yet. */
   isLast(args: readonly unknown[]): boolean {
     return this.#batch.at(-1)?.[3] === args;
   }
@@ -106,7 +107,8 @@ export class Link<Far extends Methods<Far>> {
 
   /** A batch is refused whole if one value in it cannot be cloned, so that message fails alone. */
   #resend(batch: LinkMessage[]): void {
-    for (const message of this.#open ? batch : []) {
+    if (!this.#open) return;
+    for (const message of batch) {
       this.#deliver([message]).catch((cause: unknown) => {
         const failed: LinkMessage = ["error", message[1], asTroupeError(cause, "config").toJSON()];
         if (message[0] !== "call") this.#push(failed);

@@ -15,6 +15,11 @@ process.on("SIGXFSZ", () => {});
 try {
   await runProgram(process.argv.slice(2));
 } catch (error) {
-  if (!(error instanceof CommanderError)) reportError(error);
-  process.exitCode = error instanceof CommanderError ? error.exitCode && EXIT.usage : exitCodeOf(error);
+  if (error instanceof CommanderError) {
+    // Commander has printed its message already. It also throws after --help and --version, with the code 0.
+    process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
+  } else {
+    reportError(error);
+    process.exitCode = exitCodeOf(error);
+  }
 }

@@ -15,6 +15,8 @@ const LONGEST_SILENCE_MS = 30_000;
 /** Shorter than the ten minutes after which some CI services end a silent job. */
 const LONGEST_SILENCE_IN_BATCH_MS = 300_000;
 const BAR_CELLS = 20;
+const WRAP_OFF = "\x1b[?7l";
+const WRAP_ON = "\x1b[?7h";
 
 export interface ProgressDisplay {
   /** Takes the live lines off the screen. */
@@ -48,7 +50,11 @@ function phaseLine(phase: PhaseState, nameWidth: number, screen: Screen, now: nu
 /** Says each thing that is worth a line of its own, in a terminal or a pipe, once. */
 function newsReader(): (event: TroupeEvent) => string | undefined {
   const told = new Set<string>();
-  const once = (key: string, line: string): string | undefined => (told.size < told.add(key).size ? line : undefined);
+  const once = (key: string, line: string): string | undefined => {
+    if (told.has(key)) return undefined;
+    told.add(key);
+    return line;
+  };
   return (event) => {
     switch (event.type) {
       case "swarm-start":
@@ -80,7 +86,9 @@ function plainProgress(events$: Observable<TroupeEvent>, stream: NodeJS.WriteStr
   const progress = new RunProgress();
   const newsOf = newsReader();
   let lastLineAt = Date.now();
-  const say = (line: string | undefined): unknown => line && stream.write(`${withoutCiCommands(oneLine(line))}\n`);
+  const say = (line: string | undefined): void => {
+    if (line) stream.write(`${withoutCiCommands(oneLine(line))}\n`);
+  };
   const subscription = events$.subscribe((event) => {
     progress.apply(event);
     say(newsOf(event));
@@ -123,10 +131,11 @@ function liveProgress(events$: Observable<TroupeEvent>, stream: NodeJS.WriteStre
     if (live && progress.startedAt === undefined) block.push(`${spinner(screen, now)} reading the source`);
     else if (block.length > 0) block.push(paint(screen, "muted", `  ${spendOf(progress, now)}`));
     // The cursor cannot go back over lines that wrapped or scrolled away, so neither may happen.
-    const lines = block.slice(1 - Math.max(stream.rows || 24, 2));
+    const room = Math.max((stream.rows || 24) - 1, 1);
+    const lines = block.slice(-room);
     const erase = drawn > 0 ? `\x1b[${drawn}F\x1b[J` : "";
     const kept = news.splice(0).map((line) => `${paint(screen, "muted", oneLine(line))}\n`);
-    stream.write(erase + kept.join("") + lines.map((line) => `\x1b[?7l${line}\x1b[?7h\n`).join(""));
+    stream.write(erase + kept.join("") + lines.map((line) => `${WRAP_OFF}${line}${WRAP_ON}\n`).join(""));
     drawn = lines.length;
   };
   const subscription = events$.subscribe((event) => {

@@ -7,7 +7,10 @@ import { fromText, SETTING_KEYS, type SettingKey, shapeOf, snakeCase } from "./k
 import { settingsSchema } from "./settings.js";
 import { parseYaml, validateYaml, type YamlFile } from "./yaml.js";
 
-/** In a file for the olium agent, ours that stand beside `agent.olium`, and its own that mean nothing here. */
+/**
+ * A settings file written for the olium agent is read too. `beside` are the keys that it has under `agent`, not under
+ * `agent.olium`. `foreign` are its keys that Troupe lacks, which give a warning and not an error.
+ */
 const OLIUM = {
   beside: ["sessions_dir", "browser", "audit"],
   foreign: ["custom_provider", "google_cloud_project", "google_cloud_location", "bridge_binary"],

@@ -21,7 +21,10 @@ export function formsOf(shape: Shape): Shape[] {
   return (shape.anyOf ?? shape.oneOf)?.flatMap(formsOf) ?? [shape];
 }
 
-/** A value as a file or a variable gives it, in the schema's terms. `expand` sees each string; what is empty is unset. */
+/**
+ * Converts a value from a file or a variable to what the schema expects: camelCase keys, and numbers and booleans for
+ * their text. Each string goes through `expand` first, and an empty one counts as not set.
+ */
 export function fromText(value: unknown, shape: Shape, expand: (text: string) => string): unknown {
   const forms = formsOf(shape);
   if (typeof value === "string") return typed(expand(value), forms);

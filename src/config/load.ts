@@ -25,7 +25,7 @@ const LIMITS: readonly SettingKey[] = [
   "toolTimeoutSec",
 ];
 
-/** Unset, retries are limited by time. A count above this could outlast that. */
+/** Without `max_retries`, retries are limited by time. An untrusted file may set up to this many, which take no longer. */
 const USUAL_RETRIES = 4;
 
 export interface LoadedSettings {
@@ -117,6 +117,7 @@ function checked(key: SettingKey, value: unknown, origin: string): unknown {
   throw new TroupeError("config", `${origin}: ${parsed.error.issues.map(({ message }) => message).join("; ")}.`);
 }
 
+/** Whether an untrusted file may set this, given the settings that apply without the file. */
 function harmless({ key, usesVariable, read }: FileSetting, below: Settings): boolean {
   if (usesVariable) return false;
   if (!LIMITS.includes(key)) return HARMLESS.includes(key);
@@ -128,6 +129,7 @@ function extent(key: SettingKey, settings: Settings): number {
   if (key === "callTimeoutSec" || key === "toolTimeoutSec") return timeoutMs(settings, key);
   if (key === "maxTurns") return settings.maxTurns ?? DEFAULT_MAX_TURNS;
   if (key === "maxRetries") return settings.maxRetries ?? USUAL_RETRIES;
-  const value = key === "maxConcurrent" ? mostSlots(settings[key]) || undefined : settings[key];
+  if (key === "maxConcurrent") return mostSlots(settings[key]) || Number.POSITIVE_INFINITY;
+  const value = settings[key];
   return typeof value === "number" ? value : Number.POSITIVE_INFINITY;
 }

@@ -80,8 +80,8 @@ function nameIn(dir: string, path: string): string {
   return relative(dir, resolve(dir, path)).split(sep).join("/");
 }
 
-function under(name: string, files: Record<string, string>, wanted: boolean): [string, string][] {
-  return Object.entries(files).filter(([path]) => (path === name || path.startsWith(`${name}/`)) === wanted);
+function isUnder(name: string, path: string): boolean {
+  return path === name || path.startsWith(`${name}/`);
 }
 
 async function hashesUnder(dir: string, name: string): Promise<Record<string, string>> {
@@ -93,7 +93,7 @@ async function hashesUnder(dir: string, name: string): Promise<Record<string, st
 /** Replaces what is recorded under `name`, or without one, everything. */
 function record(dir: string, name: string | undefined, added: Record<string, string>): Promise<void> {
   const written = recording.then(async () => {
-    const kept = name === undefined ? [] : under(name, await recorded(dir), false);
+    const kept = name === undefined ? [] : Object.entries(await recorded(dir)).filter(([path]) => !isUnder(name, path));
     const files = { ...Object.fromEntries(kept), ...added };
     await mkdir(dirname(trustRecordFile(dir)), { recursive: true, mode: 0o700 });
     await replaceFile(trustRecordFile(dir), JSON.stringify({ version: 1, dir, files }, null, 2));
@@ -126,7 +126,7 @@ export interface Changes {
 export async function changesSinceTrust(folder: string, path: string): Promise<Changes | undefined> {
   const dir = await realpath(folder);
   const name = nameIn(folder, path);
-  const then = Object.fromEntries(under(name, await recorded(dir), true));
+  const then = Object.fromEntries(Object.entries(await recorded(dir)).filter(([file]) => isUnder(name, file)));
   if (Object.keys(then).length === 0) return undefined;
   const now = await hashesUnder(dir, name);
   const files = Object.keys({ ...then, ...now }).filter((file) => now[file] !== then[file]);

@@ -11,7 +11,10 @@ export function bracketed(text: string, from: number): string | undefined {
       else if (char === quote) quote = "";
     } else if (char === '"' || char === "'") quote = char;
     else if (char === "{" || char === "[") depth++;
-    else if ((char === "}" || char === "]") && --depth === 0) return text.slice(from, at + 1);
+    else if (char === "}" || char === "]") {
+      depth--;
+      if (depth === 0) return text.slice(from, at + 1);
+    }
   }
   return undefined;
 }

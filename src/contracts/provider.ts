@@ -201,6 +201,7 @@ export interface Service {
 /** Builds the reply's message. A service that reports a plain stop beside tool calls is not believed. */
 export function replyOf(parts: readonly ReplyPart[], stop: StopReason, tokens?: Tokens): Reply {
   const hasCalls = parts.some((part) => part.type === "tool-call");
-  const stopReason = stop === "length" || stop === "refusal" ? stop : hasCalls ? "tool-calls" : "end";
+  const normalStop = hasCalls ? "tool-calls" : "end";
+  const stopReason = stop === "length" || stop === "refusal" ? stop : normalStop;
   return { message: { role: "assistant", parts, stopReason }, tokens };
 }

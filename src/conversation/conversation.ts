@@ -11,7 +11,7 @@ export interface Handoff {
 }
 
 /** How far a run has come: all that is needed, beside the steps, to carry it on. */
-export interface RunProgress {
+export interface AgentRunProgress {
   key?: string;
   /** A hash of the prompt, to notice a key that is used for another. */
   promptHash?: string;
@@ -41,16 +41,16 @@ export interface ConversationState {
   /** Where this agent branched off, while that is still part of its conversation. */
   forkPoint?: Step;
   /** A run that began and has not finished. */
-  open?: RunProgress;
+  open?: AgentRunProgress;
   /** The results so far, by index, if `head` is a reply with calls. */
   results?: Map<number, ToolResult>;
-  /** The journal holds unfinished runs that later messages have overtaken. */
+  /** Some keyed run was interrupted and other messages followed it. The journal keeps it aside, for its key to continue. */
   hasAsides?: boolean;
-  /** Present where this is such a run's own branch, and not the agent's conversation: the run's key. */
+  /** The key of a run that was kept aside, if this is that run's branch and not the agent's main conversation. */
   aside?: string;
 }
 
-/** Makes conversations last. */
+/** Where a session stores its conversations. */
 export interface ConversationStore {
   saveConversation(agentId: string, state: Readonly<ConversationState>): void;
   saveCall(reply: Step, index: number, result: ToolResult): void;
@@ -120,12 +120,12 @@ export class Conversation {
   }
 
   /** The run that began under this key and has not finished. */
-  unfinishedRun(key: string): RunProgress | undefined {
+  unfinishedRun(key: string): AgentRunProgress | undefined {
     return this.#state.open?.key === key ? this.#state.open : undefined;
   }
 
   /** Opens a new run after whatever the last one left. It is stored with its first step. */
-  beginRun(progress: RunProgress): void {
+  beginRun(progress: AgentRunProgress): void {
     this.#setAside();
     this.#moveHead(this.whole());
     this.#runStart = this.head;
@@ -219,7 +219,7 @@ export class Conversation {
     this.#save();
   }
 
-  /** Before another message follows it, keeps an unfinished run that has bought something, so that its key can go on. */
+  /** Stores an interrupted keyed run before another message follows it, so that a retry does not pay for its turns again. */
   #setAside(): void {
     const { open } = this.#state;
     if (!this.store || open?.key === undefined || open.turns + totalTokens(open.usage) === 0) return;

@@ -19,7 +19,7 @@ export function noteTokens(step: Step, tokens: number | undefined): void {
   if (tokens !== undefined && !reported.has(step)) reported.set(step, tokens);
 }
 
-/** For a step of which only a longer request was reported. */
+/** For a step that has no count of its own: the count of a longer request that includes it is an upper bound. */
 export function noteTokensAtMost(step: Step, tokens: number): void {
   if (!upperBounds.has(step)) upperBounds.set(step, tokens);
 }
@@ -33,8 +33,8 @@ export function expectedTokens(head: Step): number {
 }
 
 /**
- * What a request for this conversation cannot exceed: a token is at least one byte. That allows a file three times its
- * estimate, which `fileFactor` multiplies for a model that counts more.
+ * The most input tokens that a request for this conversation can have, since a token is at least one byte. An image or
+ * a PDF counts as three times its estimate, and `fileFactor` times that for a model that charges more for files.
  */
 export function tokenBound(head: Step, fileFactor: number = 1): number {
   const mostOf = ({ bytes, fileTokens }: Step): number => bytes + fileTokens * BYTES_PER_TOKEN * (fileFactor - 1);

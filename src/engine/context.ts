@@ -25,14 +25,15 @@ const BUDGETED_REPLY_CAPS: Record<ReasoningEffort, number> = {
 const SMALLEST_RESULT_BYTES = 256;
 const UNDERSTOOD: Message = { role: "assistant", parts: [{ type: "text", text: "Understood." }], stopReason: "end" };
 
-/** The cap on one reply, or nothing where the default meets a model whose limits are unknown. */
+/** The cap on one reply. There is none if `maxTokens` is the default, no budget applies and the model's limits are unknown. */
 export function replyCap(
   model: ModelInfo,
   maxTokens: number,
   budgeted: boolean,
   effort: ReasoningEffort = "medium",
 ): number | undefined {
-  const asked = maxTokens !== DEFAULT_MAX_TOKENS ? maxTokens : budgeted ? BUDGETED_REPLY_CAPS[effort] : undefined;
+  const byDefault = budgeted ? BUDGETED_REPLY_CAPS[effort] : undefined;
+  const asked = maxTokens === DEFAULT_MAX_TOKENS ? byDefault : maxTokens;
   const quarter = model.contextWindow && Math.floor(model.contextWindow / 4);
   const caps = [asked, model.maxOutputTokens, quarter].filter((cap) => cap !== undefined);
   return caps.length > 0 ? Math.min(...caps) : undefined;

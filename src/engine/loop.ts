@@ -9,7 +9,7 @@ export const MAX_REPAIRS = 2;
 /** Compactions without a turn in between. */
 const MAX_COMPACTIONS = 2;
 
-/** The gate's leave to make one attempt. */
+/** The gate's permission to make one attempt. */
 export type Grant = Pick<ModelRequest, "maxTokens" | "places" | "endpoint" | "answerSchema"> & {
   suspicion?: Suspicion;
   /** `maxTokens` was lowered to fit a budget. */
@@ -116,7 +116,7 @@ export async function runLoop(
     stopReason = undefined;
     if (!hasTurnsLeft()) return failed("max-turns", "The run used all its turns. Raise max_turns to go on.");
 
-    // Our own count only warns, and once: where nothing can be summarised, the service has the last word.
+    // Our token count is an estimate, so it starts at most one compaction. After that the request is sent anyway.
     const checkWindow = start.compacts && compactions === 0;
     const turn = await askModel(host, checkWindow, start.callTimeoutMs, clock, signal);
     switch (turn.kind) {

@@ -3,10 +3,15 @@ import { join } from "node:path";
 import { sha256 } from "../contracts/hash.js";
 import type { ToolCall } from "../contracts/message.js";
 
+/** In UTF-8, each byte of a character after its first begins with the bits 10. */
+function continuesCharacter(byte: number): boolean {
+  return (byte & 0xc0) === 0x80;
+}
+
 /** Moves an offset back to the start of the character that it falls in. */
 function boundary(bytes: Buffer, offset: number): number {
   let start = Math.max(0, offset);
-  while (start > 0 && ((bytes[start] ?? 0) & 0xc0) === 0x80) start--;
+  while (start > 0 && continuesCharacter(bytes[start] ?? 0)) start--;
   return start;
 }
 

@@ -26,7 +26,7 @@ const CHAIN = `WITH RECURSIVE chain AS (
   SELECT * FROM steps WHERE id = ? UNION ALL SELECT steps.* FROM steps JOIN chain ON steps.id = chain.parent LIMIT ?
 ) SELECT * FROM chain ORDER BY id`;
 
-class Open {
+class OpenDatabase {
   readonly #statements = new Map<string, Database.Statement>();
 
   constructor(
@@ -42,7 +42,7 @@ class Open {
   }
 }
 
-const databases = new Map<number, Open>();
+const databases = new Map<number, OpenDatabase>();
 
 /** SQLite's own lock on a file beside the journal. The system frees it when its holder dies, however it dies. */
 function hold(lockFile: string): Database.Database {
@@ -81,6 +81,14 @@ function withItsLog(file: string): Buffer {
   }
 }
 
+function createTables(db: Database.Database): void {
+  const create = db.transaction(() => {
+    // Another process may have made them since the version was read.
+    if (db.pragma("user_version", { simple: true }) === 0) db.exec(SCHEMA);
+  });
+  create.immediate();
+}
+
 function prepare(file: string, db: Database.Database): void {
   const version = db.pragma("user_version", { simple: true }) as number;
   if (version > FORMAT_VERSION) throw newerFormat(file, version, FORMAT_VERSION);
@@ -88,7 +96,7 @@ function prepare(file: string, db: Database.Database): void {
   // A write-ahead log at NORMAL survives a killed process, and lets others read while a run goes on.
   db.pragma("journal_mode = WAL");
   db.pragma("synchronous = NORMAL");
-  if (version === 0) db.transaction(() => db.pragma("user_version", { simple: true }) || db.exec(SCHEMA)).immediate();
+  if (version === 0) createTables(db);
   // All that format 1 holds means the same in format 2, so only the number changes.
   if (version === 1) db.pragma("user_version = 2");
 }
@@ -103,7 +111,7 @@ function explain(file: string, error: unknown): TroupeError {
   return new TroupeError("storage", `Cannot use ${file}: ${messageOf(error)}. ${cure}`);
 }
 
-function using<T>(handle: number, work: (open: Open) => T): T {
+function using<T>(handle: number, work: (open: OpenDatabase) => T): T {
   const open = databases.get(handle);
   if (!open) throw new TroupeError("storage", "The store is closed.");
   try {
@@ -126,7 +134,7 @@ export const sqlite: StoreThread = {
       }
       prepare(file, db);
       const lastStep = db.prepare("SELECT coalesce(max(id), 0) FROM steps").pluck().get() as number;
-      databases.set(handle, new Open(file, db, lock));
+      databases.set(handle, new OpenDatabase(file, db, lock));
       return lastStep;
     } catch (error) {
       db?.close();

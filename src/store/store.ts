@@ -10,7 +10,7 @@ export interface StoredValue<T> {
   value: T;
 }
 
-/** How long a write that nobody waits for may wait for company. */
+/** How long a write that nobody waits for is held, so that later writes can share its transaction. */
 const LINGER_MS = 5;
 const PAGE_SIZE = 1000;
 
@@ -55,7 +55,8 @@ export class Store {
 
   /** Gives the new step's id. */
   addStep(parent: number | undefined, body: unknown, tokens: number | undefined): number {
-    this.#write(["step", ++this.lastStep, parent ?? null, JSON.stringify(body), tokens ?? null]);
+    this.lastStep += 1;
+    this.#write(["step", this.lastStep, parent ?? null, JSON.stringify(body), tokens ?? null]);
     return this.lastStep;
   }
 
@@ -93,7 +94,7 @@ export class Store {
     for (let afterSeq: number | undefined = 0; afterSeq !== undefined; ) {
       const page: StoredValue<T>[] = await this.list<T>(kind, { afterSeq, limit: PAGE_SIZE });
       yield* page;
-      afterSeq = page[PAGE_SIZE - 1]?.seq;
+      afterSeq = page.length === PAGE_SIZE ? page.at(-1)?.seq : undefined;
     }
   }
 

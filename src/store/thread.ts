@@ -38,12 +38,14 @@ export async function callStore<Name extends keyof StoreThread>(
 ): Promise<ReturnType<StoreThread[Name]>> {
   shared ??= start();
   const { link, port } = shared;
-  if (waiting++ === 0) port.ref();
+  if (waiting === 0) port.ref();
+  waiting += 1;
   try {
     const answer = link.call(method, ...args);
     link.flush();
     return await answer;
   } finally {
-    if (--waiting === 0) port.unref();
+    waiting -= 1;
+    if (waiting === 0) port.unref();
   }
 }

@@ -88,7 +88,10 @@ export class Account {
   readonly reserved: Amount = { usd: 0, tokens: 0 };
   /** Attempts in flight. */
   open = 0;
-  /** False for a share of a budget, which a lone request need only be likely to fit. The budget itself is never passed. */
+  /**
+   * A hard budget is never exceeded. A soft one is a share of a hard one: when nothing else is in flight, it admits a
+   * request whose likely cost fits, even if its worst cost does not.
+   */
   readonly hard: boolean = true;
   #advised = false;
   /** The charges that were left in batches while this process ran. */
@@ -141,7 +144,8 @@ export class Account {
   adviceOnWaiting(reservation: Amount, slots: number): string | undefined {
     const { source, budget, open } = this;
     const measure = this.shortOf(reservation);
-    const [own = 0, cap = 0] = [budget[measure], source.budget[measure]];
+    const own = budget[measure] ?? 0;
+    const cap = source.budget[measure] ?? 0;
     if (source.#advised || source.spent[measure] > cap / 2 || open > slots / 2) return undefined;
     source.#advised = true;
     const shown = (value: number): string => formatMeasure(measure, value);
@@ -151,7 +155,7 @@ export class Account {
     return `${cause} To run ${wanted} at once, raise it to ${shown(Math.ceil(enough))} or lower max_tokens. Only what is used is spent.`;
   }
 
-  /** It names no spend, which may still rise before a report gives the final one. */
+  /** The error for a request that does not fit. It does not say what was spent, since open requests may still add to that. */
   exhausted(amount: Amount): TroupeError {
     const measure = this.shortOf(amount);
     const cap = formatMeasure(measure, this.budget[measure] ?? 0);
@@ -195,7 +199,9 @@ export class Account {
   /** Turns an attempt that was left in a batch, by this process or an earlier one, back into a reservation. */
   reopen(chargeId: string, reservation: Amount): void {
     for (const account of this.chain) {
-      const isCounted = account.#left?.delete(chargeId) || account.ledger?.countsAsLost(account.id, chargeId);
+      const wasLeftHere = account.#left?.has(chargeId);
+      account.#left?.delete(chargeId);
+      const isCounted = wasLeftHere || account.ledger?.countsAsLost(account.id, chargeId);
       if (isCounted) account.spent = withoutLost(account.spent, reservation);
     }
     this.reserve(reservation);

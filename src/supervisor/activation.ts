@@ -8,7 +8,10 @@ import { BatchedTurns } from "./batches/turns.js";
 import type { ActivationResult } from "./engine-thread.js";
 import { ToolCalls } from "./tool-calls.js";
 
-/** Who killed a shared thread is unknown. After two deaths a run gets its own, and if that dies too it is the culprit. */
+/**
+ * When a shared thread dies, any of its runs may be the cause. A run that has lost two gets a thread of its own, and
+ * fails if it loses two more.
+ */
 const SUPERVISION = { sharedDeaths: 2, loneDeaths: 2, backOffMs: 50 };
 
 /**

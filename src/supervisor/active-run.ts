@@ -1,6 +1,6 @@
 import type { AgentEventBody, EventSource } from "../bus/events.js";
 import type { MessageBody } from "../contracts/message.js";
-import type { Conversation, RunProgress } from "../conversation/conversation.js";
+import type { AgentRunProgress, Conversation } from "../conversation/conversation.js";
 import type { AnswerChecker } from "../engine/answer-checker.js";
 import type { AgentRef, AgentRunOptions, AgentSetup, RunTrace } from "./scope.js";
 
@@ -10,7 +10,7 @@ export interface RunControl extends EventSource {
   readonly signal: AbortSignal;
   readonly trace: RunTrace | undefined;
   /** Set once the work has begun to spend, so that a failure can say what was used. */
-  progress: RunProgress | undefined;
+  progress: AgentRunProgress | undefined;
   emit(event: AgentEventBody): void;
   /** Ends the run with this error. */
   abort(reason: Error): void;
@@ -20,7 +20,7 @@ export interface RunControl extends EventSource {
 export interface ActiveRun extends RunControl {
   readonly setup: AgentSetup;
   readonly conversation: Conversation;
-  readonly progress: RunProgress;
+  readonly progress: AgentRunProgress;
   readonly options: AgentRunOptions;
   /** `request` as it was sent, before a schema was added. */
   readonly prompt?: MessageBody;

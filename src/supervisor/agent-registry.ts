@@ -27,8 +27,8 @@ export class AgentRegistry<Member extends RegisteredAgent> {
   constructor(readonly scope: Scope) {}
 
   /**
-   * One id is one mailbox: while an agent of that name is held and not stopped, it is the one that is given. Asked for
-   * on other terms, it is stopped and made anew.
+   * Returns the live agent with this id, so that one id has one mailbox, or else creates one. If the options differ from
+   * the live agent's, that one is stopped and replaced, unless it is busy.
    */
   enlist(options: AgentOptions, create: () => Member): Member {
     const { id } = options;
@@ -56,7 +56,9 @@ export class AgentRegistry<Member extends RegisteredAgent> {
   async stop(chosen: (agent: Member) => boolean): Promise<void> {
     const reason = new TroupeError("cancelled", "The agent was stopped.");
     for (const [agent, lifetime] of this.watched) {
-      if (chosen(agent) && this.watched.delete(agent)) lifetime.abort(reason);
+      if (!chosen(agent)) continue;
+      this.watched.delete(agent);
+      lifetime.abort(reason);
     }
     await Promise.all(
       [...this.active]

@@ -61,7 +61,7 @@ export class Agent implements AgentRef {
   readonly #registry: AgentRegistry<Agent>;
   readonly #scope: Scope;
   readonly #rights: Rights;
-  /** What the forks between `original` and this agent have given up. It binds whoever takes the conversation over. */
+  /** The limits that the forks between `original` and this agent added. They still apply after a hand-off. */
   readonly #forkRights: Rights;
   readonly #maxTurns: number;
   readonly #maxTokens: number;
@@ -93,7 +93,7 @@ export class Agent implements AgentRef {
     this.account = options.budget
       ? registry.openAccount(this.id, this.id === options.id, options.budget, account)
       : account;
-    // A fork takes what is its parent's own, and a fresh child what its parent is acting with.
+    // If the parent has handed off, a fork inherits the parent's own rights and limits, and a child the new speaker's.
     const forked = lineage.forked ? parent : undefined;
     const { settings } = scope.shared;
     this.original = forked?.original ?? this;
@@ -178,7 +178,7 @@ export class Agent implements AgentRef {
     return controller.signal;
   }
 
-  /** Whether it was made on those of these terms that are given. */
+  /** Whether it was made with these options. One that is left out matches any value. */
   keepsTo(options: AgentOptions): boolean {
     if (options.account && options.account !== this.#options.account) return false;
     if (options.scope && options.scope !== this.#scope) return false;
@@ -324,7 +324,11 @@ export class Agent implements AgentRef {
   async #drain(first: AgentRun): Promise<void> {
     this.#mailbox = [first];
     this.#registry.active.add(this);
-    for (; this.#mailbox[0]; this.#mailbox.shift()) await this.#mailbox[0].start();
+    // A run stays first in the mailbox until it has ended, so that a stop can reach it.
+    while (this.#mailbox[0]) {
+      await this.#mailbox[0].start();
+      this.#mailbox.shift();
+    }
     this.#mailbox = undefined;
     this.#registry.active.delete(this);
   }

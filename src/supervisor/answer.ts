@@ -7,7 +7,7 @@ import { asTroupeError, type ErrorKind } from "../contracts/errors.js";
 import { digest } from "../contracts/hash.js";
 import { type Message, textOf } from "../contracts/message.js";
 import { NO_USAGE } from "../contracts/usage.js";
-import { type RunProgress, said, writtenMessages } from "../conversation/conversation.js";
+import { type AgentRunProgress, said, writtenMessages } from "../conversation/conversation.js";
 import { AnswerChecker } from "../engine/answer-checker.js";
 import { schemaHashOf, withSchema } from "../engine/structured.js";
 import { activateUntilAnswered } from "./activation.js";
@@ -104,13 +104,13 @@ async function announce({ agent, signal, emit }: RunControl, prompt: string): Pr
   return awake;
 }
 
-function newProgress(key?: string, promptHash?: string, schemaHash?: string): RunProgress {
+function newProgress(key?: string, promptHash?: string, schemaHash?: string): AgentRunProgress {
   return { key, promptHash, schemaHash, turns: 0, repairs: 0, usage: NO_USAGE };
 }
 
 function activeRun(
   control: RunControl,
-  parts: Omit<ActiveRun, keyof RunControl> & { progress: RunProgress },
+  parts: Omit<ActiveRun, keyof RunControl> & { progress: AgentRunProgress },
 ): ActiveRun {
   const { agent, agentId, runId, signal, trace, emit, abort } = control;
   control.progress = parts.progress;
@@ -141,7 +141,7 @@ function rollBack({ conversation, progress }: ActiveRun, kind: ErrorKind): void 
   const badReply = BAD_REPLIES.has(kind);
   if (badReply) conversation.dropReply();
   // Nothing was bought, and a prompt that the service will not take must not block the next one.
-  // One that waits for money to try a larger cap is kept, or it would pay for the smaller one again.
+  // But a run that was cut off, and could not afford a larger cap, is kept: a retry would pay for the short reply again.
   if (progress.turns === 0 && !(kind === "budget" && progress.wasCutOff)) conversation.dropRun();
   if (badReply || kind === "max-turns")
     Object.assign(progress, { turns: 0, repairs: 0, answer: undefined, handoffs: 0, turnsOfOthers: 0 });

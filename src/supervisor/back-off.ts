@@ -38,8 +38,9 @@ export function backOffMs(
   const { maxRetries, hasAnswered } = rules;
   const patient = maxRetries === undefined;
   if (fault.retry === "connect" && !(patient && hasAnswered) && count > CONNECT_RETRIES) return undefined;
-  if (patient ? clock.now() - firstAt >= PATIENCE_MS : count > (fault.retry === "throttle" ? 2 : 1) * maxRetries)
-    return undefined;
+  if (patient && clock.now() - firstAt >= PATIENCE_MS) return undefined;
+  const retryFactor = fault.retry === "throttle" ? 2 : 1;
+  if (!patient && count > retryFactor * maxRetries) return undefined;
   const costly = patient && !fault.free && count > QUICK_BILLED_RETRIES;
   const backOff = costly ? LONGEST_BACK_OFF_MS : Math.min(FIRST_BACK_OFF_MS * 2 ** (count - 1), LONGEST_BACK_OFF_MS);
   if (fault.retryAfterMs === undefined) return backOff * (0.5 + clock.random() / 2);

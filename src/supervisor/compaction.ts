@@ -99,7 +99,7 @@ async function ask(run: ActiveRun, helper: AgentRef, prompt: string): Promise<st
   }
 }
 
-/** A fork writes the summary, reading the conversation from the service's cache. If even that is too long, pieces do. */
+/** A fork writes the summary, so that it reads the conversation from cache. One that is too long is summarised in pieces. */
 async function summarise(run: ActiveRun, older: Step): Promise<string> {
   const budget = budgetOf(run);
   const whole = expectedTokens(older) <= budget && (await ask(run, run.agent.child(SUMMARISER, older), SUMMARY_PROMPT));
@@ -111,8 +111,10 @@ async function summarise(run: ActiveRun, older: Step): Promise<string> {
   while (rest) {
     const helper = run.agent.child({ ...SUMMARISER, ...sameModelAs(run.setup) });
     const next = await ask(run, helper, pieceSummaryPrompt(summary, rest.slice(0, size)));
-    if (next !== undefined) [summary, rest] = [next, rest.slice(size)];
-    else if (size > SMALLEST_PIECE) size = Math.floor(size / 2);
+    if (next !== undefined) {
+      summary = next;
+      rest = rest.slice(size);
+    } else if (size > SMALLEST_PIECE) size = Math.floor(size / 2);
     else throw new TroupeError("context", "The model's window is too small to summarise this conversation.");
   }
   return summary;

@@ -16,7 +16,7 @@ import {
   type Reserved,
 } from "./funding.js";
 import { newId } from "./ids.js";
-import { Line } from "./line.js";
+import { Queue } from "./queue.js";
 import { type Limits, type RequestSize, type Slot, Throttle } from "./throttle.js";
 import { WarmPrefixes } from "./warm-prefixes.js";
 
@@ -30,7 +30,7 @@ export interface Admission extends Demand, RequestSize {
   underWay: boolean;
   /** Stands for a prefix that others share and that the service can cache. */
   prefix?: object;
-  /** The most input there can be. Asked at admission, since a leader's usage tightens it. */
+  /** The most input there can be. It is a function, since a reply to another request on this prefix can lower it meanwhile. */
   inputBound(): number;
   /** Has the service count the input, where it can. Asked only if the request does not fit its budget. */
   countInput?(): Promise<number>;
@@ -69,8 +69,8 @@ interface Waiter {
  */
 export class Gate {
   #throttle: Throttle;
-  readonly #underWay = new Line<Waiter>();
-  readonly #fresh = new Line<Waiter>();
+  readonly #underWay = new Queue<Waiter>();
+  readonly #fresh = new Queue<Waiter>();
   readonly #prefixes = new WarmPrefixes<Waiter>();
   /** Requests that wait for an account's attempts to end. */
   readonly #unfunded = new Map<Account, Waiter[]>();
@@ -159,7 +159,7 @@ export class Gate {
     });
   }
 
-  #lineOf(admission: Admission): Line<Waiter> {
+  #lineOf(admission: Admission): Queue<Waiter> {
     return admission.underWay ? this.#underWay : this.#fresh;
   }
 

@@ -2,10 +2,10 @@ import { TroupeError } from "../contracts/errors.js";
 import { bodiesOf, callsOf, type Frame, type Message, type ToolResult } from "../contracts/message.js";
 import type { Usage } from "../contracts/usage.js";
 import {
+  type AgentRunProgress,
   Conversation,
   type ConversationState,
   type ConversationStore,
-  type RunProgress,
 } from "../conversation/conversation.js";
 import { Step } from "../conversation/step.js";
 import { noteTokens, reportedTokens } from "../conversation/token-counts.js";
@@ -22,7 +22,7 @@ interface AgentRecord {
   head: number;
   settled: number;
   forkPoint?: number;
-  open?: RunProgress;
+  open?: AgentRunProgress;
   hasAsides?: boolean;
 }
 

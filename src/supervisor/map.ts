@@ -34,7 +34,8 @@ export type Outcome<Item, Output> = { item: Item } & (
 
 /** How many branches are worth having open: enough to keep every slot busy while the others run tools. */
 export function fanOutWidth(maxConcurrent: SlotSetting): number {
-  return 2 * mostSlots(maxConcurrent) || OPEN_WHEN_UNLIMITED;
+  const slots = mostSlots(maxConcurrent);
+  return slots === 0 ? OPEN_WHEN_UNLIMITED : 2 * slots;
 }
 
 /**

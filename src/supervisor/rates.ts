@@ -1,7 +1,7 @@
 // Limits on requests and tokens over time: those that the user sets, and those that a service reports.
 import type { Settings } from "../config/settings.js";
 import type { RateLimit } from "../contracts/usage.js";
-import { Line } from "./line.js";
+import { Queue } from "./queue.js";
 
 const MINUTE_MS = 60_000;
 
@@ -16,7 +16,7 @@ export interface CountedRequest {
 
 /** Keeps the last minute's requests under `requests_per_minute` and `tokens_per_minute`. */
 export class MinuteWindow {
-  readonly #sent = new Line<CountedRequest>();
+  readonly #sent = new Queue<CountedRequest>();
   #requests = 0;
   #tokens = 0;
 

@@ -14,7 +14,7 @@ const REMEMBERED_CHILDREN = 64;
 const MAX_NOTES = 64;
 
 const forkPoints = new WeakMap<Step, Step>();
-/** A run that nobody delegated has a count of its own, and the children that work for it share that. */
+/** How many agents a top-level run has started. Its children, at every depth, add to the same count. */
 const families = new WeakMap<ActiveRun | AgentRef, { started: number }>();
 
 function familyOf(run: ActiveRun): { started: number } {
@@ -65,7 +65,9 @@ async function spawnChild(
     if (!source) throw new TroupeError("config", `A child can only have its parent's tools, and "${name}" is not one.`);
     return source;
   });
-  if (++familyOf(run).started > MAX_DESCENDANTS)
+  const family = familyOf(run);
+  family.started += 1;
+  if (family.started > MAX_DESCENDANTS)
     throw new TroupeError(
       "config",
       `At most ${MAX_DESCENDANTS} agents may be started for one prompt. Do the rest yourself.`,

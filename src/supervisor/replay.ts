@@ -1,14 +1,14 @@
 import { TroupeError } from "../contracts/errors.js";
-import type { Conversation, RunProgress } from "../conversation/conversation.js";
+import type { AgentRunProgress, Conversation } from "../conversation/conversation.js";
 import type { StoredRun } from "./journal.js";
 import type { AgentRef } from "./scope.js";
 
 export type EarlierRun =
   | { kind: "finished"; stored: StoredRun }
-  /** `conversation` is a branch of its own if later messages have overtaken the run. */
-  | { kind: "unfinished"; conversation: Conversation; progress: RunProgress };
+  /** `conversation` is a branch of its own if the agent has been sent other messages since. */
+  | { kind: "unfinished"; conversation: Conversation; progress: AgentRunProgress };
 
-type MessageHashes = Pick<RunProgress, "promptHash" | "schemaHash">;
+type MessageHashes = Pick<AgentRunProgress, "promptHash" | "schemaHash">;
 
 /** What became of a message that the agent was sent before under this key. Throws if its prompt or schema was another. */
 export async function findEarlierRun(
@@ -20,8 +20,10 @@ export async function findEarlierRun(
   const { journal } = agent.scope;
   const assertSameMessage = (earlier: MessageHashes): void => {
     const otherSchema = earlier.schemaHash && schemaHash && earlier.schemaHash !== schemaHash;
-    const use = earlier.promptHash === promptHash ? otherSchema && "with another schema" : "for another prompt";
-    if (use) throw new TroupeError("session-mismatch", `The key "${key}" was used ${use}. Use a new key or session.`);
+    const otherPrompt = earlier.promptHash !== promptHash;
+    if (!otherPrompt && !otherSchema) return;
+    const use = otherPrompt ? "for another prompt" : "with another schema";
+    throw new TroupeError("session-mismatch", `The key "${key}" was used ${use}. Use a new key or session.`);
   };
 
   const stored = await journal?.loadRun(agent.id, key);

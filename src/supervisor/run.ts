@@ -3,7 +3,7 @@ import type { AgentEventBody, RunResult } from "../bus/events.js";
 import { type Deferred, deferred, ignore } from "../contracts/async.js";
 import type { Timer } from "../contracts/clock.js";
 import { asTroupeError, TroupeError } from "../contracts/errors.js";
-import type { RunProgress } from "../conversation/conversation.js";
+import type { AgentRunProgress } from "../conversation/conversation.js";
 import type { RunControl } from "./active-run.js";
 import { newId } from "./ids.js";
 import type { AgentRef, RunTrace, SendOptions } from "./scope.js";
@@ -14,7 +14,7 @@ export class AgentRun implements RunControl {
   readonly runId: string = newId("run");
   readonly result: Deferred<RunResult> = deferred();
   readonly trace: RunTrace | undefined;
-  progress: RunProgress | undefined;
+  progress: AgentRunProgress | undefined;
   readonly #controller = new AbortController();
   readonly #deadline: Timer;
   #phase: "queued" | "running" | "ended" = "queued";

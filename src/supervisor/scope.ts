@@ -132,7 +132,7 @@ export interface SendOptions<Output = unknown> {
   key?: string;
   /** Gets this run's events, the last of which is `run-done` or `error`. */
   onEvent?(event: TroupeEvent): void;
-  /** The key stands for this very schema. Otherwise a stored answer will do if it fits, as Troupe's own schemas change. */
+  /** Refuse a key that was used with another schema. Without this, a stored answer is taken if it fits today's schema. */
   exactSchema?: boolean;
 }
 

@@ -16,7 +16,7 @@ const LEAST_ROUND = 8;
 /** The rounds before a lowered limit is tested. Each test that fails multiplies them. */
 const PATIENCE = { first: 1, factor: 4, most: 64 };
 
-export interface Refusal {
+export interface RefusedRequest {
   /** The request's place in the order of sending. */
   number: number;
   /** The requests that were still open. */
@@ -24,6 +24,11 @@ export interface Refusal {
   overloaded: boolean;
   /** It was sent while the limit was on trial. */
   onTrial: boolean;
+}
+
+function refusalsNeeded(overloaded: boolean, onTrial: boolean): number {
+  if (overloaded) return REFUSALS_IN_A_ROW.overloaded;
+  return onTrial ? 1 : REFUSALS_IN_A_ROW.limited;
 }
 
 /**
@@ -74,10 +79,9 @@ export class SlotLimit {
   }
 
   /** Says whether the refusal showed a limit. */
-  refused({ number, others, overloaded, onTrial }: Refusal): boolean {
+  refused({ number, others, overloaded, onTrial }: RefusedRequest): boolean {
     this.#remember(number);
-    const needed = overloaded ? REFUSALS_IN_A_ROW.overloaded : onTrial ? 1 : REFUSALS_IN_A_ROW.limited;
-    if (this.#runAround(number) < needed) return false;
+    if (this.#streakAround(number) < refusalsNeeded(overloaded, onTrial)) return false;
     // With nothing open the service is away, which says nothing of how much it takes when it is back.
     if (others === 0) this.#patience = PATIENCE.first;
     else if (this.#step > 1 || this.#searching)
@@ -95,9 +99,10 @@ export class SlotLimit {
     if (this.#refused.size > REMEMBERED_REFUSALS) this.#refused.delete(oldest);
   }
 
-  /** Refusals may come back in any order, so the run is measured on both sides. */
-  #runAround(number: number): number {
-    let [first, last] = [number, number];
+  /** Refusals may come back in any order, so the streak is measured on both sides. */
+  #streakAround(number: number): number {
+    let first = number;
+    let last = number;
     while (this.#refused.has(first - 1)) first -= 1;
     while (this.#refused.has(last + 1)) last += 1;
     return last - first + 1;

@@ -54,9 +54,9 @@ export class ThreadPool {
       else if (!shared || other.load < shared.load) shared = other;
     }
     const busy = shared && shared.load >= (this.settings.workers ? 1 : AGENTS_PER_THREAD);
-    const chosen =
-      shared && !(busy && this.#shared.size < this.#maxShared) ? shared : { thread: this.#start(), load: 0 };
-    return this.#take(chosen);
+    const needsAnother = busy && this.#shared.size < this.#maxShared;
+    if (shared && !needsAnother) return this.#take(shared);
+    return this.#take({ thread: this.#start(), load: 0 });
   }
 
   /** A whole thread. An agent that others wait for is `urgent` and never queues, since they may hold all the threads. */

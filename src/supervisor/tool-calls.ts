@@ -72,7 +72,7 @@ export class ToolCalls {
         // What a person has approved runs once, even if it only reads.
         if (call.readOnly && !needsApproval(call.tool, call.args)) return;
         mutating.add(call.index);
-        // A tree of the agent's own loses what an interrupted call did to it, so there an edit can simply run again.
+        // An agent's private worktree is rebuilt on a resume without the interrupted edit, so that edit can run again.
         if (agent.scope.keepChanges && WRITE_TOOLS.some((name) => name === call.tool.name)) return;
         // Stored first, so that whatever interrupts the call leaves this as its result.
         record(call.index, { callId: call.call.id, name: call.call.name, content: OUTCOME_UNKNOWN, isError: true });

@@ -8,7 +8,7 @@ import { newId } from "./ids.js";
 
 /**
  * The stored decision on a call. Where there is none yet, the call is listed as waiting and the run ends, to go on
- * under its key. Gives nothing where it cannot wait: with no session, and in a child, whose parent's call would end.
+ * under its key. Returns nothing if the call cannot wait: there is no session, or this is a child of another's tool call.
  */
 export async function decisionOrWait(run: ActiveRun, reply: Step, call: ValidCall): Promise<boolean | undefined> {
   const { agent, progress, prompt } = run;

@@ -5,7 +5,7 @@ import type { Phase } from "./plan.js";
 /** The share of the budget that stays reserved to the very end, so that the last results can still be followed up. */
 const KEPT_TO_THE_END = 0.09;
 
-/** The phases whose reserves this one must leave alone: those that it does not come after. */
+/** The phases whose `reserve` this one may not spend: all that have one, except itself and those that it depends on. */
 export function reservesAhead(phase: Phase, phases: readonly Phase[]): Phase[] {
   return phases.filter((other) => other.written.reserve && other !== phase && !phase.upstream.has(other.id));
 }
@@ -58,8 +58,8 @@ export class Allowance extends Account {
   }
 
   /**
-   * For a fan-out that cannot begin, and so would leave the reserve nothing to be kept for. If that is due to the size
-   * of one request and not to spending, the reserve is opened: the run stops with about that size unspent in any case.
+   * Opens the reserve to a fan-out that cannot afford its first task, since later phases would otherwise get no work.
+   * It does so only while less than half of the allowance is spent: the cause is then one large request, not spending.
    */
   lend(): void {
     if (MEASURES.every((measure) => this.spent[measure] < (this.budget[measure] ?? Infinity) / 2)) this.raise([]);

@@ -11,7 +11,7 @@ import { show } from "./template.js";
 import type { ItemOutcome, TaskError } from "./types.js";
 
 const LABEL_WIDTH = 80;
-/** A phase that forgets its tasks still keeps this many that failed, and as many that are pending, to say why. */
+/** A phase over rows drops its ended tasks from memory. It keeps this many failed and this many pending, for the report. */
 const KEPT_WITHOUT_ANSWER = 100;
 
 /** How a task ended. Only `done` and `reused` have an output. */
@@ -60,7 +60,7 @@ export function outputOf({ phase: { output }, item }: Task): Output | undefined 
   return output?.forItem?.(item) ?? output;
 }
 
-/** What the last resort of the phase's output left out of an answer, if anything. */
+/** The entries that were removed from an answer because they still failed their checks after the last repair. */
 export function droppedFrom({ output }: Phase, answer: unknown): unknown {
   return output?.lastResort && valueAt(answer, ["dropped"]);
 }

@@ -4,7 +4,7 @@ import type { Message } from "../contracts/message.js";
 import { oneLine } from "../contracts/text.js";
 import { bytesOf } from "../conversation/step.js";
 import type { CheckedPatch } from "../edits/types.js";
-import type { Conversation, Observation } from "./inputs.js";
+import type { MessageHistory, Observation } from "./inputs.js";
 
 const MAX_NAMED_FILES = 200;
 
@@ -13,7 +13,7 @@ export interface Briefing {
   /** The same whenever the same conversation is replayed. */
   id: string;
   /** As it was, then a message that names the files which have changed since. */
-  conversation: Conversation;
+  conversation: MessageHistory;
   /** The tool calls that it made. */
   observations: readonly Observation[];
   /** What it, and the briefings that it forked, changed. A fork that edits starts with those changes. */

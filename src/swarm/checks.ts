@@ -51,7 +51,8 @@ export function checkCommand({ parts, timeoutMs }: CheckTemplate, item?: unknown
       continue;
     }
     const value = "value" in part ? part.value : argumentFrom(item, part.inItem);
-    const number = args.push(value);
+    args.push(value);
+    const number = args.length;
     const quote = openQuoteOf(script);
     // This form is one word both inside double quotes and outside them.
     const word = `\${${number}+"\${${number}}"}`;

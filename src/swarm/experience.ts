@@ -76,8 +76,8 @@ export class Experience {
   expectsAnotherTurn(phase: Phase, turn: number): boolean {
     if (phase.briefs) return true;
     const { reached } = this.tallyOf(phase);
-    const guess =
-      phase.tools.length === 0 ? 0 : turn === 1 && isHandedFiles(phase) ? FIRST_ODDS.handed : FIRST_ODDS.searching;
+    const oddsWithTools = turn === 1 && isHandedFiles(phase) ? FIRST_ODDS.handed : FIRST_ODDS.searching;
+    const guess = phase.tools.length === 0 ? 0 : oddsWithTools;
     const wentOn = (reached[turn] ?? 0) + guess * FIRST_ODDS.weight;
     return wentOn / ((reached[turn - 1] ?? 0) + FIRST_ODDS.weight) >= ODDS_WORTH_WRITING;
   }

@@ -75,13 +75,18 @@ const ENTRY_WITH_CONTEXT = 6;
 /** The turns that a task adds by editing: one for the edit, and one to look at it again or to mend it. */
 const EDITING_TURNS = 2;
 
+function kindOfTask(phase: Phase): keyof Guesses["turns"] {
+  if (phase.briefs && !phase.fork) return "briefing";
+  return isHandedFiles(phase) ? "handed" : "other";
+}
+
 /** The built-in guesses for a phase. `source` is the phase over whose list it fans out. */
 export function builtInGuesses(
   { turns, entries, ...rest }: Guesses,
   phase: Phase,
   source: Phase | undefined,
 ): PhaseGuesses {
-  const kind = phase.briefs && !phase.fork ? "briefing" : isHandedFiles(phase) ? "handed" : "other";
+  const kind = kindOfTask(phase);
   const entryTokens = rest.entryTokens * (isHandedContext(phase) ? ENTRY_WITH_CONTEXT : 1);
   const isOverPatches = phase.each?.root === "phase" && phase.each.part === "patches";
   const listed = source?.each ? entries.each : entries.single;
@@ -109,7 +114,8 @@ export function guessesAtEnd(
   guesses: PhaseGuesses,
   { reached: [tasks = 0] }: Tally,
 ): PhaseGuesses {
-  const doubt = tasks === 0 ? DOUBT.builtIn : tasks < DOUBT.manyFromTasks ? DOUBT.few : DOUBT.many;
+  const learnedDoubt = tasks < DOUBT.manyFromTasks ? DOUBT.few : DOUBT.many;
+  const doubt = tasks === 0 ? DOUBT.builtIn : learnedDoubt;
   const factor = end === "high" ? doubt : 1 / doubt;
   return {
     ...guesses,

@@ -17,7 +17,7 @@ export interface Item {
   files?: readonly string[];
   /** Whether it answers for this line. Needed only where it may be a piece of a file. */
   holds?(place: { file: string; line: number }): boolean;
-  /** A digest of source that it stands on but does not hold. */
+  /** A digest of source that its answer depends on and its value leaves out. If that changes, the answer is not reused. */
   basis?: string;
   /** Other tasks of its phase have the same `opening`, so that is worth caching. */
   sharesOpening?: boolean;
@@ -79,7 +79,7 @@ export interface Output {
 
 /** The names that a plan may use. */
 export interface Vocabulary {
-  /** A `background` value may drift without spoiling a stored briefing. A list has the shape of its `item`. */
+  /** A stored briefing is still reused when a `background` value has changed. `item` is the shape of a list's entries. */
   repo: Readonly<Record<string, { background?: boolean; perItem?: boolean; item?: JsonSchema }>>;
   /** The shape of each input's rows. */
   inputs?: Readonly<Record<string, JsonSchema>>;
@@ -90,7 +90,7 @@ export interface Vocabulary {
   vars: Readonly<Record<string, string>>;
 }
 
-/** All that a conversation freezes, as far as a plan chooses it. */
+/** What a plan chooses of a task's agent. */
 export interface AgentChoice {
   /** Absent: the default service. */
   service?: string;
@@ -100,7 +100,7 @@ export interface AgentChoice {
   batch?: boolean;
 }
 
-export interface Conversation {
+export interface MessageHistory {
   messages: readonly Message[];
   /** At least its size, where the service has reported one. */
   tokens?: number;
@@ -133,7 +133,7 @@ export interface TaskRequest {
   label: string;
   setup: AgentChoice;
   /** Tasks that are given the same object share its warm prefix. */
-  from?: Conversation;
+  from?: MessageHistory;
   /** `from` is another service's or model's, so only what was written in it can be used. */
   cold?: boolean;
   /** What comes before the prompt, where other tasks begin with the same. */
@@ -159,7 +159,7 @@ export interface Answer {
   output: unknown;
   usage: Usage;
   observations: readonly Observation[];
-  conversation?: Conversation;
+  conversation?: MessageHistory;
   /** From a task that edits. */
   patch?: CheckedPatch;
 }

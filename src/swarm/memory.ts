@@ -21,7 +21,7 @@ const TASK_KIND = "task";
 const DISCARDED_KIND = "discarded";
 
 /** A task with its prompt written and its keys worked out. */
-export interface Prepared {
+export interface PreparedTask {
   task: Task;
   setup: AgentChoice;
   /** The start of its message, where that is sent apart because other tasks share it. */
@@ -73,14 +73,14 @@ export interface MemoryOptions {
   reuse?: ReuseStore;
   /** Writes to the reuse store, but takes nothing from it. */
   fresh?: boolean;
-  /** Whether an answer that lost these entries is worth nothing to this run, so that its task is asked again. */
+  /** Whether a stored answer from which these entries were dropped is of no use to this run, so that its task runs again. */
   mustAskAgain?(dropped: unknown): boolean;
   /** A stored patch as it stands on today's files. Nothing if it no longer fits them, or fails its check. An estimate does without. */
   confirmPatch?(patch: CheckedPatch, tree: TreeOrder): Promise<CheckedPatch | undefined>;
 }
 
 /** Knows what has been paid for already, in this session or in any run that shares the reuse store. */
-export class Memory {
+export class AnswerMemory {
   readonly #briefings = new Map<string, Briefing>();
   #discarded: Promise<Set<string>> | undefined;
 
@@ -104,7 +104,7 @@ export class Memory {
   }
 
   /** For a task whose phase has all that it waits for. Throws if its files are no longer as they were surveyed. */
-  async prepare(task: Task, redo?: Redo): Promise<Prepared> {
+  async prepare(task: Task, redo?: Redo): Promise<PreparedTask> {
     const { phase, item } = task;
     const { model, identity } = await this.profileOf(phase);
     const from = this.briefing(phase.fork) ?? this.briefing(phase.forkOtherwise);
@@ -114,7 +114,7 @@ export class Memory {
     this.options.snapshot.assertUnchanged(files);
     const prompt = this.prompts.render(phase, model, value) + (redo?.note ?? "");
     const fromRepo = phase.each?.root === "repo";
-    // An entry's basis stands for the entry, and a briefing outlives changes to its background.
+    // Left out of the key: an item whose `basis` is in the key instead, and a briefing's `background` values.
     const unkeyed = (reference: Reference): boolean =>
       reference.root === "item"
         ? !fromRepo && item.basis !== undefined
@@ -139,12 +139,15 @@ export class Memory {
   }
 
   /** The task's ending, if it need not run. */
-  async recall(prepared: Prepared): Promise<Ending | undefined> {
+  async recall(prepared: PreparedTask): Promise<Ending | undefined> {
     const { session, reuse, fresh } = this.options;
     const kept = await session?.get<Kept>(TASK_KIND, prepared.slot);
-    const holding = kept && (await this.#stillHolds(prepared, kept)) && (await this.#confirmed(prepared, kept.ending));
-    if (kept && holding) return this.#adopt(prepared, { ...kept, ending: holding });
-    if (kept) await this.#discard(prepared.task, kept.id);
+    if (kept) {
+      const stillHolds = await this.#stillHolds(prepared, kept);
+      const ending = stillHolds ? await this.#confirmed(prepared, kept.ending) : undefined;
+      if (ending) return this.#adopt(prepared, { ...kept, ending });
+      await this.#discard(prepared.task, kept.id);
+    }
     const found = reuse && !fresh ? await this.#reusable(prepared, reuse) : undefined;
     if (!found) return undefined;
     const { text, output, usage, patch, origin: reusedFrom } = found.answer;
@@ -154,7 +157,7 @@ export class Memory {
   }
 
   /** Stores a success. If a file changed under the task, it has failed instead, and nothing is stored. */
-  async keep(prepared: Prepared, answer: Answer, startedAt: number): Promise<Ending> {
+  async keep(prepared: PreparedTask, answer: Answer, startedAt: number): Promise<Ending> {
     const { id, reuse, corpus, snapshot } = this.options;
     const { task, key, files, from, checkedAtMs } = prepared;
     const { output, ...rest } = answer;
@@ -185,14 +188,14 @@ export class Memory {
   }
 
   /** A stored ending, unless it has a patch that no longer holds. */
-  async #confirmed({ tree }: Prepared, ending: Ending): Promise<Ending | undefined> {
+  async #confirmed({ tree }: PreparedTask, ending: Ending): Promise<Ending | undefined> {
     const { confirmPatch } = this.options;
     if (!tree || !ending.patch || !confirmPatch) return ending;
     const patch = await confirmPatch(ending.patch, tree);
     return patch && { ...ending, patch };
   }
 
-  async #stillHolds({ task, setup }: Prepared, { ending, briefing }: Kept): Promise<boolean> {
+  async #stillHolds({ task, setup }: PreparedTask, { ending, briefing }: Kept): Promise<boolean> {
     if (this.options.mustAskAgain?.(droppedFrom(task.phase, ending.output))) return false;
     return !briefing || this.#mayReplay(setup, briefing);
   }
@@ -211,7 +214,7 @@ export class Memory {
   }
 
   async #reusable(
-    { task, key, setup }: Prepared,
+    { task, key, setup }: PreparedTask,
     reuse: ReuseStore,
   ): Promise<{ answer: Answer & StoredAnswer; briefing?: KeptBriefing } | undefined> {
     const { briefs } = task.phase;
@@ -221,11 +224,11 @@ export class Memory {
     if (!stored || this.options.mustAskAgain?.(stored.dropped)) return undefined;
     const { conversation, observations, seen } = stored;
     const briefing = found && conversation && { conversation, observations, manifest: found.manifest, seen };
-    if (!(await (briefing ? this.#mayReplay(setup, briefing) : this.#giveTheSame(setup, observations))))
-      return undefined;
+    const isCurrent = briefing ? await this.#mayReplay(setup, briefing) : await this.#giveTheSame(setup, observations);
+    if (!isCurrent) return undefined;
     const schema = output?.lastResort ?? output?.schema;
     const reading = schema ? await readAnswer(stored.text, schema) : { ok: true, output: stored.text };
-    // An entry that the files bore out then, and no longer do, is a reason to ask again.
+    // Ask again if today's files would drop other entries from the answer than were dropped when it was stored.
     if (!reading.ok || !isDeepStrictEqual(droppedFrom(task.phase, reading.output), stored.dropped)) return undefined;
     return { answer: { ...stored, output: reading.output }, briefing };
   }
@@ -257,13 +260,13 @@ export class Memory {
     return Promise.all(calls.map((call) => this.options.executor.observe(setup, call)));
   }
 
-  #record(prepared: Prepared, ending: Ending, briefing?: KeptBriefing): Ending {
+  #record(prepared: PreparedTask, ending: Ending, briefing?: KeptBriefing): Ending {
     const kept: Kept = { id: prepared.task.id, ending, briefing };
     this.options.session?.put(TASK_KIND, prepared.slot, kept);
     return this.#adopt(prepared, kept);
   }
 
-  #adopt({ task, setup, prompt, from }: Prepared, { id, ending, briefing }: Kept): Ending {
+  #adopt({ task, setup, prompt, from }: PreparedTask, { id, ending, briefing }: Kept): Ending {
     task.id = id;
     if (!briefing) return ending;
     const changed = changedFiles(briefing.manifest, this.options.corpus.digests);

@@ -2,13 +2,13 @@ import { type Deferred, deferred, inOrder } from "../contracts/async.js";
 import { asTroupeError, type ErrorKind, type TroupeError } from "../contracts/errors.js";
 import { NO_USAGE } from "../contracts/usage.js";
 import { Account } from "../supervisor/account.js";
-import { Line } from "../supervisor/line.js";
 import { fanOut } from "../supervisor/map.js";
+import { Queue } from "../supervisor/queue.js";
 import type { Allowance } from "./allowance.js";
 import { type Board, type Ending, outputOf, succeeded, type Task } from "./board.js";
 import type { Experience } from "./experience.js";
 import type { Answer, Executor } from "./inputs.js";
-import type { Memory, Prepared, Redo } from "./memory.js";
+import type { AnswerMemory, PreparedTask, Redo } from "./memory.js";
 import type { Phase } from "./plan.js";
 import type { TaskError } from "./types.js";
 
@@ -24,9 +24,9 @@ export const MAX_FAILURES_IN_A_ROW = 25;
 export const ROWS_LOOKED_UP_AT_ONCE = 64;
 
 /** The run, as one of its phases sees it. */
-export interface Stage {
+export interface SwarmState {
   board: Board;
-  memory: Memory;
+  memory: AnswerMemory;
   experience: Experience;
   executor: Executor;
   account: Account;
@@ -47,10 +47,10 @@ export class PhaseRun {
   readonly account: Account;
   readonly finished: Deferred<void> = deferred();
   ended = false;
-  /** Why its results, or what they rest on, are not all there yet. */
+  /** Why some of its tasks, or of those that it depends on, are left for a resume. */
   shortfall: TaskError | undefined;
   /** Tasks that wait, by rank. */
-  readonly #waiting: Line<Task>[] = [];
+  readonly #waiting: Queue<Task>[] = [];
   #open = 0;
   #begun = false;
   #changed: Deferred<void> = deferred();
@@ -59,33 +59,35 @@ export class PhaseRun {
 
   constructor(
     readonly phase: Phase,
-    private readonly stage: Stage,
+    private readonly swarm: SwarmState,
     private readonly allowance: Allowance | undefined,
   ) {
-    this.account = new Account(`phase:${phase.id}`, {}, allowance ?? stage.account);
-    for (const task of stage.board.tasksOf(phase.id)) this.add(task);
+    this.account = new Account(`phase:${phase.id}`, {}, allowance ?? swarm.account);
+    for (const task of swarm.board.tasksOf(phase.id)) this.add(task);
   }
 
   add(task: Task): void {
     const [rank = 0] = task.order;
-    this.#waiting[rank] ??= new Line();
+    this.#waiting[rank] ??= new Queue();
     this.#waiting[rank].push(task);
     this.#open += 1;
     this.#notify();
   }
 
   async run(): Promise<void> {
-    const { phase, stage } = this;
-    const source = phase.each?.root === "phase" ? stage.runOf(phase.each.phase) : undefined;
+    const { phase, swarm } = this;
+    const source = phase.each?.root === "phase" ? swarm.runOf(phase.each.phase) : undefined;
     try {
       void source?.finished.promise.then(() => this.#notify());
-      await Promise.all(phase.waitsFor.map((id) => stage.runOf(id).finished.promise));
+      await Promise.all(phase.waitsFor.map((id) => swarm.runOf(id).finished.promise));
       this.#begun = true;
-      const width = stage.executor.width(stage.memory.setupOf(phase));
+      const width = swarm.executor.width(swarm.memory.setupOf(phase));
       const results = fanOut(this.#unanswered(source), width, (prepared) => this.#perform(prepared));
-      while (!(await results.next()).done);
+      for await (const _ of results) {
+        // Each task records its own ending, so there is nothing to collect.
+      }
       this.shortfall ??= source?.lack(true);
-      stage.phaseEnded(phase);
+      swarm.phaseEnded(phase);
     } finally {
       this.ended = true;
       this.finished.resolve();
@@ -108,7 +110,7 @@ export class PhaseRun {
   /** Why a phase that rests on this one, now ended, cannot run. */
   lack(needsSuccess: boolean): TaskError | undefined {
     if (this.shortfall || !needsSuccess || this.phase.each) return this.shortfall;
-    const [task] = this.stage.board.tasksOf(this.phase.id);
+    const [task] = this.swarm.board.tasksOf(this.phase.id);
     if (!task?.ending?.error || succeeded(task)) return undefined;
     return { kind: task.ending.error.kind, message: `It needs the phase ${this.phase.id}, which failed.` };
   }
@@ -117,19 +119,19 @@ export class PhaseRun {
     const { fork, prompt } = this.phase;
     const named = prompt.filter((part) => typeof part !== "string" && part.root === "phase");
     const lacks = named.map(({ phase, part }) =>
-      this.stage.runOf(phase).lack(part !== "results" && part !== "patches"),
+      this.swarm.runOf(phase).lack(part !== "results" && part !== "patches"),
     );
-    return [fork === undefined ? undefined : this.stage.runOf(fork).lack(true), ...lacks].find(Boolean);
+    return [fork === undefined ? undefined : this.swarm.runOf(fork).lack(true), ...lacks].find(Boolean);
   }
 
   /** The tasks that need the model. One is let through only when there is room for it, so they begin in order. */
-  async *#unanswered(source: PhaseRun | undefined): AsyncGenerator<Prepared> {
-    const { phase, stage } = this;
+  async *#unanswered(source: PhaseRun | undefined): AsyncGenerator<PreparedTask> {
+    const { phase, swarm } = this;
     const blocker = this.#blocker();
     let announced = false;
-    const lookUp = async (task: Task): Promise<[Task, Prepared | Ending]> => {
+    const lookUp = async (task: Task): Promise<[Task, PreparedTask | Ending]> => {
       if (blocker) return [task, { state: "pending", usage: NO_USAGE, error: blocker }];
-      if (!announced) stage.phaseStarted(phase);
+      if (!announced) swarm.phaseStarted(phase);
       announced = true;
       return [task, await this.#lookUp(task)];
     };
@@ -143,8 +145,8 @@ export class PhaseRun {
 
   /** Its tasks in order, until no more can come. */
   async *#arrivals(source: PhaseRun | undefined): AsyncGenerator<Task> {
-    const { phase, stage } = this;
-    for await (const task of stage.board.streamedTasks(phase, () => stage.halt?.kind === "cancelled")) {
+    const { phase, swarm } = this;
+    for await (const task of swarm.board.streamedTasks(phase, () => swarm.halt?.kind === "cancelled")) {
       this.#open += 1;
       yield task;
     }
@@ -156,15 +158,15 @@ export class PhaseRun {
     }
   }
 
-  /** What is paid for is used even after a halt. */
-  #unlessHalted(found: Prepared | Ending): Prepared | Ending {
-    const halt = this.stage.halt ?? this.stage.serviceHalts.get(this.phase.service) ?? this.#halt;
+  /** After a halt, a task that needs the model is left pending. One with a stored answer still gets it. */
+  #unlessHalted(found: PreparedTask | Ending): PreparedTask | Ending {
+    const halt = this.swarm.halt ?? this.swarm.serviceHalts.get(this.phase.service) ?? this.#halt;
     return halt && !("state" in found) ? { state: "pending", usage: NO_USAGE, error: halt } : found;
   }
 
   /** Gives its ending if it is answered already, or cannot be prepared. */
-  async #lookUp(task: Task, redo?: Redo): Promise<Prepared | Ending> {
-    const { memory, signal } = this.stage;
+  async #lookUp(task: Task, redo?: Redo): Promise<PreparedTask | Ending> {
+    const { memory, signal } = this.swarm;
     try {
       signal.throwIfAborted();
       const prepared = await memory.prepare(task, redo);
@@ -177,28 +179,28 @@ export class PhaseRun {
     }
   }
 
-  async #perform(prepared: Prepared): Promise<void> {
-    this.stage.taskStarted(prepared.task);
+  async #perform(prepared: PreparedTask): Promise<void> {
+    this.swarm.taskStarted(prepared.task);
     this.#end(prepared.task, await this.#attempt(prepared));
   }
 
-  #attempt(prepared: Prepared): Promise<Ending> {
+  #attempt(prepared: PreparedTask): Promise<Ending> {
     const startedAt = Date.now();
     return this.#answer(prepared).then(
       (answer) => {
         this.#failuresInARow = 0;
-        return this.stage.memory.keep(prepared, answer, startedAt);
+        return this.swarm.memory.keep(prepared, answer, startedAt);
       },
       (error: unknown) => ({ ...this.#failure(asTroupeError(error)), startedAt, endedAt: Date.now() }),
     );
   }
 
-  async #answer({ task, setup, opening, prompt, from, tree }: Prepared): Promise<Answer> {
-    const { phase, allowance, account, stage } = this;
+  async #answer({ task, setup, opening, prompt, from, tree }: PreparedTask): Promise<Answer> {
+    const { phase, allowance, account, swarm } = this;
     for (;;) {
       const round = allowance?.round;
       try {
-        return await stage.executor.execute({
+        return await swarm.executor.execute({
           id: task.id,
           label: phase.each ? `${phase.id}: ${task.item.label}` : phase.id,
           setup,
@@ -210,42 +212,43 @@ export class PhaseRun {
           only: phase.tools,
           maxTokens: phase.written.max_tokens,
           maxTurns: phase.written.max_turns,
-          expectsAnotherTurn: (turn) => stage.experience.expectsAnotherTurn(phase, turn),
+          expectsAnotherTurn: (turn) => swarm.experience.expectsAnotherTurn(phase, turn),
           account,
-          signal: stage.signal,
+          signal: swarm.signal,
           briefs: phase.briefs,
           tree,
         });
       } catch (cause) {
         const error = asTroupeError(cause);
         if (error.kind !== "budget" || !allowance || account.deadline <= Date.now()) throw error;
-        const ahead = allowance.reservedFor.map(({ id }) => stage.runOf(id));
+        const ahead = allowance.reservedFor.map(({ id }) => swarm.runOf(id));
         await Promise.all(ahead.map((run) => run.caughtUp()));
         allowance.raise(ahead.filter((run) => !run.ended).map((run) => run.phase));
-        if (allowance.round === round && phase.each && stage.board.progressOf(phase.id).done === 0) allowance.lend();
+        if (allowance.round === round && phase.each && swarm.board.progressOf(phase.id).done === 0) allowance.lend();
         if (allowance.round === round) throw error;
       }
     }
   }
 
   #failure({ kind, message, usage }: TroupeError): Ending {
-    const { serviceHalts } = this.stage;
+    const { serviceHalts } = this.swarm;
     const { service } = this.phase;
     const error = { kind, message: service === undefined ? message : `On the service ${service}: ${message}` };
     const stopsService = STOPS_THE_SERVICE.includes(kind);
     const stopsRun = STOPS_THE_RUN.includes(error.kind);
     const faulted = error.kind === "service" || error.kind === "timeout";
-    if (stopsRun) this.stage.halt ??= error;
+    if (faulted) this.#failuresInARow += 1;
+    const failsTooOften = faulted && this.#failuresInARow >= MAX_FAILURES_IN_A_ROW;
+    if (stopsRun) this.swarm.halt ??= error;
     else if (stopsService) serviceHalts.set(service, serviceHalts.get(service) ?? error);
-    else if (error.kind === "budget" || (faulted && ++this.#failuresInARow >= MAX_FAILURES_IN_A_ROW))
-      this.#halt ??= error;
+    else if (error.kind === "budget" || failsTooOften) this.#halt ??= error;
     const neverRan = stopsRun || stopsService || kind === "budget" || kind === "batch";
     return { state: neverRan ? "pending" : "failed", usage, error };
   }
 
   #end(task: Task, ending: Ending): void {
     if (ending.state === "pending") this.shortfall ??= ending.error;
-    this.stage.taskEnded(task, ending);
+    this.swarm.taskEnded(task, ending);
     this.#open -= 1;
     this.#notify();
   }

@@ -7,7 +7,7 @@ import { Board, type Task } from "./board.js";
 import { totalUsd } from "./forecast.js";
 import { EXPECTED } from "./guesses.js";
 import type { Item, Profile } from "./inputs.js";
-import { Memory, type MemoryOptions } from "./memory.js";
+import { AnswerMemory, type MemoryOptions } from "./memory.js";
 import { ROWS_LOOKED_UP_AT_ONCE } from "./phase-run.js";
 import type { Phase, Plan } from "./plan.js";
 import { Prompts } from "./prompts.js";
@@ -52,7 +52,7 @@ export async function gatherFacts(options: FactsOptions): Promise<Map<string, Ph
   const { plan, corpus } = options;
   const board = new Board(plan, corpus);
   const prompts = new Prompts(board, corpus, options.notice);
-  const memory = new Memory(options, prompts);
+  const memory = new AnswerMemory(options, prompts);
   const facts = new Map<string, PhaseFacts>();
   const isSettled = (id: string): boolean => facts.get(id)?.settled === true;
   const blank = (reference: Reference): string | undefined =>

@@ -6,8 +6,8 @@ import { Board, type Ending, outcomeOf, succeeded, type Task } from "./board.js"
 import type { Experience } from "./experience.js";
 import { totalUsd } from "./forecast.js";
 import type { Executor } from "./inputs.js";
-import { Memory, type MemoryOptions } from "./memory.js";
-import { PhaseRun, type Stage } from "./phase-run.js";
+import { AnswerMemory, type MemoryOptions } from "./memory.js";
+import { PhaseRun, type SwarmState } from "./phase-run.js";
 import type { Phase, Plan } from "./plan.js";
 import { Prompts } from "./prompts.js";
 import type { PhaseReport, TaskError, TaskReport } from "./types.js";
@@ -45,15 +45,15 @@ export function spendOf({ spent: { usage, usd, tokens, lost } }: Account): Spend
 }
 
 /** One run of a plan. All phases start together, and each waits for what it names. */
-export class Swarm implements Stage {
+export class Swarm implements SwarmState {
   readonly board: Board;
-  readonly memory: Memory;
+  readonly memory: AnswerMemory;
   readonly experience: Experience;
   readonly executor: Executor;
   readonly account: Account;
   readonly signal: AbortSignal;
   halt: TaskError | undefined;
-  readonly serviceHalts: Stage["serviceHalts"] = new Map();
+  readonly serviceHalts: SwarmState["serviceHalts"] = new Map();
   readonly #runs = new Map<string, PhaseRun>();
   /** What the reused tasks that have been forgotten once cost. */
   #forgottenSavingsUsd: number | null = 0;
@@ -61,7 +61,7 @@ export class Swarm implements Stage {
   constructor(private readonly options: SwarmOptions) {
     const { plan, corpus, account } = options;
     this.board = new Board(plan, corpus);
-    this.memory = new Memory(options, new Prompts(this.board, corpus, options.notice));
+    this.memory = new AnswerMemory(options, new Prompts(this.board, corpus, options.notice));
     this.experience = options.experience;
     this.executor = options.executor;
     this.account = account;
@@ -165,7 +165,7 @@ function chiefCause(tasks: readonly Task[], failures: number): TaskError | undef
   const spent = unanswered.find(({ ending }) => ending?.error?.kind === "budget");
   if (spent) return spent.ending?.error;
   const failed = unanswered.filter(({ ending }) => ending?.state === "failed");
-  const [first = unanswered[0]] = failed;
+  const first = failed[0] ?? unanswered[0];
   if (!first?.ending?.error) return undefined;
   const which = first.phase.each ? `${first.phase.id} (${first.item.label})` : first.phase.id;
   const lead = failures > 1 ? `${failures} tasks failed, first ${which}` : `The task ${which} failed`;

@@ -39,10 +39,14 @@ async function listConfig(filter: string = "", _options: object, command: Comman
   if (listed.length === 0) return note(`No setting has "${filter}" in its name.`);
   const keyWidth = Math.max(...listed.map(({ key }) => key.length));
   for (const { key, value, origin } of listed) {
-    const plain = typeof value === "string" && !value.includes("\n");
-    const shown = value === null ? "(unset)" : plain ? value : JSON.stringify(value);
+    const shown = shownValue(value);
     process.stdout.write(`${printable(`${key.padEnd(keyWidth)}  ${shown.padEnd(24)}  ${origin}`)}\n`);
   }
+}
+
+function shownValue(value: unknown): string {
+  if (value === null) return "(unset)";
+  return typeof value === "string" && !value.includes("\n") ? value : JSON.stringify(value);
 }
 
 async function trustFolder(dir: string, { revoke }: { revoke?: boolean }): Promise<void> {

@@ -40,7 +40,9 @@ function print(line: string): Promise<unknown> {
 }
 
 async function verifyTrail(dir: string, { json }: Filters): Promise<void> {
-  const result = await (await (await import("../../guard/stored-trail.js")).chainOf(dir)).verify();
+  const { chainOf } = await import("../../guard/stored-trail.js");
+  const chain = await chainOf(dir);
+  const result = await chain.verify();
   await print(json ? JSON.stringify(result) : `${result.ok ? "ok" : "BROKEN"}: ${oneLine(result.detail)}`);
   if (!result.ok) process.exitCode = EXIT.incomplete;
 }

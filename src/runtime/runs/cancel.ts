@@ -41,7 +41,7 @@ export async function cancelBatches(
       if (!cancelled) await api.cancel(handle, signal);
       return { stopped: true, message: "It is cancelled. Requests that have run are billed." };
     } catch (cause) {
-      // That is the kind of a 404.
+      // A 404 from the vendor arrives as a `config` error.
       if (asTroupeError(cause).kind !== "config") throw cause;
       await giveUp(sessionsDir, id, batch);
       return { stopped: true, message: "The vendor no longer has it. Its reservation stays charged." };

@@ -22,7 +22,7 @@ interface Started {
   result: Promise<RunReport>;
 }
 
-/** The entry for all runs, handed to work that starts runs of its own. */
+/** The functions of `runs.ts`, handed to work that starts runs of its own. */
 export interface RunEntry {
   start(request: RunRequestInput, options: Inherited & { session: string; parent: string }): Promise<Started>;
   resume(id: string, options: Inherited & { budget: Budget }): Promise<Started>;
@@ -39,7 +39,7 @@ export interface ChildOptions {
 interface Child {
   session: string;
   request: RunRequestInput;
-  /** The parent has had its complete report. That a user has finished it by its own name is not enough. */
+  /** The parent has received its complete report. It has not if the user finished the child with its own `troupe resume`. */
   heard?: boolean;
 }
 

@@ -95,7 +95,7 @@ export class EventLog {
     const agent = "task" in event ? event.task : event.agentId;
     if (this.#followed.size < FOLLOWED_AGENTS && agent) this.#followed.add(agent);
     if (!agent || this.#followed.has(agent)) return true;
-    // A task's end has the run's totals, so one for each write keeps them current. One that read files is always needed.
+    // Of other tasks, keep one `task-done` in each write, for the run's totals, and every one that names files.
     return event.type === "task-done" && (this.#pending.length === 0 || Boolean(event.files?.length));
   }
 

@@ -47,8 +47,8 @@ export class RunFiles {
       this.#log.write(`${new Date().toISOString()} [${event.agentId || "run"}] ${lines}\n`);
     }
     if ("phase" in event) this.#phases.set(event.phase, event.progress);
-    if (!("spend" in event) || (event.type === "task-done" && event.at < this.#checkpointAt + CHECKPOINT_EVERY_MS))
-      return;
+    if (!("spend" in event)) return;
+    if (event.type === "task-done" && event.at < this.#checkpointAt + CHECKPOINT_EVERY_MS) return;
     this.#checkpointAt = event.at;
     const checkpoint = {
       version: 1,

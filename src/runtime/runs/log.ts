@@ -22,9 +22,11 @@ export async function readLog(
 ): Promise<void> {
   const file = join(sessionDir(sessionsDir, id), LOG_FILE);
   let read = await readFrom(file, 0, write, full ? undefined : TAIL_LINES);
-  for (let running = follow; running; read = await readFrom(file, read, write)) {
+  let running = follow;
+  while (running) {
     await sleep(FOLLOW_MS);
     running = stateOf((await readRun(sessionsDir, id)).record) === "running";
+    read = await readFrom(file, read, write);
   }
 }
 

@@ -21,7 +21,7 @@ import { AUTOPILOT_TOOLS, BACKGROUND_TOOLS, BASIC_TOOLS, CODE_TOOLS, MCP_TOOLS }
 import type { Job } from "../job.js";
 import type { Equipment } from "../skills/skills.js";
 
-/** Autopilot reads untrusted code with nobody watching, so what could act on that code's words needs the user's leave. */
+/** Autopilot reads untrusted code with nobody watching, so a tool that could carry out orders planted there needs a rule. */
 const NEED_A_RULE = ["bash", "write_file", "edit_file", "web_fetch", MCP_TOOLS];
 
 /** `allow` is what the user gave with `--allow`. */

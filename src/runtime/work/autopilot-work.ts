@@ -34,7 +34,7 @@ const SCAN_SHARE = 0.5;
 const NAME = "autopilot";
 
 /** What the run has to show, however it ends. */
-interface Logbook {
+interface AutopilotResults {
   survey: Survey;
   notebook: Notebook;
   coverage: Coverage;
@@ -77,7 +77,7 @@ export class AutopilotWork implements Work {
       throw new TroupeError("config", "An estimate runs no scan.");
     };
     const equipment = await equipAutopilot(job, "", await Notebook.open(undefined, ignore), {
-      ...this.#looker(context, survey),
+      ...this.#scannerBasics(context, survey),
       run,
     });
     const { setup, conversation } = await job.spawn({ ...equipment, model }).wake();
@@ -95,14 +95,17 @@ export class AutopilotWork implements Work {
     const { session, workspace } = context.job.scope;
     const { store } = session as Session;
     const { survey } = await lookAtFor(this.request, context);
-    const [notebook, coverage] = [await Notebook.open(store, context.found), await Coverage.open(store, workspace)];
+    const notebook = await Notebook.open(store, context.found);
+    const coverage = await Coverage.open(store, workspace);
     if (isIdle(survey, context)) {
       context.begin({ files: survey.files.length, phases: [] });
       return { files: surveyedFiles(survey), findings: notebook.findings };
     }
     context.begin({ files: survey.files.length, phases: [{ id: NAME, tasks: 1 }] });
-    const log: Logbook = { survey, notebook, coverage };
-    const { stop, phases, timeline } = await soloPhase(context, NAME, (account) => this.#fly(context, account, log));
+    const log: AutopilotResults = { survey, notebook, coverage };
+    const { stop, phases, timeline } = await soloPhase(context, NAME, (account) =>
+      this.#runAgentAndScans(context, account, log),
+    );
     const { summary } = log;
     if (summary !== undefined) context.view("master-output.md", summary);
     return {
@@ -120,7 +123,7 @@ export class AutopilotWork implements Work {
   }
 
   /** The agent, and then the scans left unfinished before a resume. It throws unless all of them are finished. */
-  async #fly(context: RunContext, account: Account, log: Logbook): Promise<void> {
+  async #runAgentAndScans(context: RunContext, account: Account, log: AutopilotResults): Promise<void> {
     const children = new ChildRuns(this.entry, context, NAME, account);
     const scan = async (request: RunRequestInput, options: ChildOptions): Promise<RunReport> => {
       const report = await children.run(request, options);
@@ -137,16 +140,19 @@ export class AutopilotWork implements Work {
     };
     log.summary = await this.#converse(context, account, log, run).finally(() => children.close());
     for (const request of await children.leftOver()) await scan(request, { signal: context.signal, share: 1 });
-    const [{ session, incomplete } = {}] = children.incomplete;
+    const { session, incomplete } = children.incomplete[0] ?? {};
     if (incomplete) throw new TroupeError(incomplete.kind, `The scan ${session} is incomplete. ${incomplete.message}`);
   }
 
   /** Carries the agent from wherever the session left it to its last word. */
-  async #converse(context: RunContext, account: Account, log: Logbook, run: Scanner["run"]): Promise<string> {
+  async #converse(context: RunContext, account: Account, log: AutopilotResults, run: Scanner["run"]): Promise<string> {
     const { id, job, model, signal, preparation } = context;
     const { survey, notebook, coverage } = log;
     const { store } = job.scope.session as Session;
-    const { tools: all, system } = await equipAutopilot(job, id, notebook, { ...this.#looker(context, survey), run });
+    const { tools: all, system } = await equipAutopilot(job, id, notebook, {
+      ...this.#scannerBasics(context, survey),
+      run,
+    });
 
     // A conversation can only go on as it began, whatever has happened to the files and skills since.
     let begun = await store.get<{ system?: string; opening: string; hasCodeTools?: boolean }>(NAME, "begun");
@@ -159,7 +165,9 @@ export class AutopilotWork implements Work {
     const tools = all?.filter((tool) => !lacking.includes(tool));
 
     const onToolResult = (call: ToolCall, text: string): void => coverage.noteResult(call, text);
-    const onEvent = ({ type }: TroupeEvent): void => void (type === "turn-done" && coverage.noteTurn());
+    const onEvent = ({ type }: TroupeEvent): void => {
+      if (type === "turn-done") coverage.noteTurn();
+    };
     const agent = job.spawn({ id: NAME, system: begun.system, tools, model, account, maxTurns: this.#maxTurns });
     try {
       return (await agent.send(begun.opening, { key: NAME, signal, onEvent, onToolResult })).text;
@@ -169,7 +177,7 @@ export class AutopilotWork implements Work {
     }
   }
 
-  #looker(context: WorkContext, survey: Survey): Pick<Scanner, "request" | "survey" | "look"> {
+  #scannerBasics(context: WorkContext, survey: Survey): Pick<Scanner, "request" | "survey" | "look"> {
     const { request } = this;
     return {
       request,

@@ -3,7 +3,7 @@ import { writtenMessages } from "../../conversation/conversation.js";
 import { reportedTokens } from "../../conversation/token-counts.js";
 import type { Agent } from "../../supervisor/agent.js";
 import type { Scope } from "../../supervisor/scope.js";
-import type { AgentChoice, Answer, Conversation, TaskRequest } from "../../swarm/inputs.js";
+import type { AgentChoice, Answer, MessageHistory, TaskRequest } from "../../swarm/inputs.js";
 import type { Job } from "../job.js";
 
 /** A plan's task, with what the executor's wrappers add to it. */
@@ -58,8 +58,8 @@ export class TaskAgents {
 /** Runs each task as one agent, and does nothing else. */
 export function executeAsAgents(agents: TaskAgents): ExecuteTask {
   /** By briefing and setup, the agent that stands at the briefing's end and that its tasks fork. */
-  const parents = new WeakMap<Conversation, Map<Agent, Agent>>();
-  const parentOf = (from: Conversation, { setup, frame, cold }: AgentTask): Agent => {
+  const parents = new WeakMap<MessageHistory, Map<Agent, Agent>>();
+  const parentOf = (from: MessageHistory, { setup, frame, cold }: AgentTask): Agent => {
     const bySample = parents.get(from) ?? new Map<Agent, Agent>();
     const sample = agents.sample(setup);
     let parent = bySample.get(sample);

@@ -9,7 +9,10 @@ import type { Answer } from "../../swarm/inputs.js";
 import type { AgentTask, ExecuteTask } from "./executor.js";
 
 const REFUSAL_KIND = "refusal";
-/** These say nothing about the fallback, and a resume may cure them. Any other must not stop the first service's work. */
+/**
+ * If the fallback fails with one of these, the task is left for a resume. Any other failure is reported as the refusal,
+ * so that a wrong key for the fallback, say, does not stop the first service's other tasks.
+ */
 const LEAVE_PENDING: readonly ErrorKind[] = ["budget", "cancelled", "storage"];
 
 /** Throws if a `fallback` names no service, or its own. */

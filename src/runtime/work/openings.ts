@@ -1,12 +1,12 @@
 import { said } from "../../conversation/conversation.js";
-import type { Conversation, Executor } from "../../swarm/inputs.js";
+import type { Executor, MessageHistory } from "../../swarm/inputs.js";
 
 /** Some services join two user messages into one, and a cache can end only where a message does. */
 const ACKNOWLEDGEMENT = "I have read it.";
 
 /** Makes tasks with the same opening fork one conversation that holds it, so that the service caches it once. */
 export function withSharedOpenings(executor: Executor): Executor {
-  const conversations = new Map<string, Conversation>();
+  const conversations = new Map<string, MessageHistory>();
   return {
     ...executor,
     execute({ opening, ...task }) {

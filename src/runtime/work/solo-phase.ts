@@ -11,6 +11,11 @@ export const STOPPED: ReadonlySet<ErrorKind> = new Set(["budget", "cancelled", "
 
 export type SoloPhaseResult<T> = Required<Pick<RunOutcome, "phases" | "timeline">> & { value?: T; stop?: TaskError };
 
+function stateAfter(stop: TaskError | undefined): TaskState {
+  if (!stop) return "done";
+  return STOPPED.has(stop.kind) ? "pending" : "failed";
+}
+
 /** Does work that is no plan as a phase of one task, so that progress, the live page and the report show it like any. */
 export async function soloPhase<T>(
   { id: session, job, model, signal }: RunContext,
@@ -36,7 +41,7 @@ export async function soloPhase<T>(
     },
   );
 
-  const state: TaskState = stop ? (STOPPED.has(stop.kind) ? "pending" : "failed") : "done";
+  const state = stateAfter(stop);
   const ending = { state, usage: account.spent.usage, error: stop };
   const ended = { session, at: Date.now(), phase, progress: { ...progress, [state]: 1 } };
   bus.emit({ type: "task-done", ...ended, ...task, ...ending, spend: spendOf(job.scope.account) });

@@ -10,8 +10,12 @@ export async function withTiers(plan: Plan, asked: boolean | undefined, shared: 
     const lane = await shared.lane(phase.service);
     const ownSetting = lane.name === undefined ? undefined : shared.settings.services[lane.name]?.batch;
     const fansOut = phase.each !== undefined && !phase.briefs;
-    const isChosen = (byRun: boolean | undefined): boolean =>
-      byRun !== false && (phase.written.batch ?? (fansOut && (ownSetting ?? byRun ?? false)));
+    // `--no-batch` overrules all. Then the phase's own `batch` decides, and for a fan-out its service's, then `--batch`.
+    const isChosen = (byRun: boolean | undefined): boolean => {
+      if (byRun === false) return false;
+      if (phase.written.batch !== undefined) return phase.written.batch;
+      return fansOut && (ownSetting ?? byRun ?? false);
+    };
     if (isChosen(asked)) assertHasHalfPrice(lane, `The phase ${phase.id}`);
     if (lane.settings.serviceTier === "flex") return { ...phase, tier: "flex" };
     const mayBatch = lane.service.batches !== undefined && isChosen(true);

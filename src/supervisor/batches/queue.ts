@@ -20,7 +20,7 @@ const SUBMIT_GRACE_MS = 3000;
 const WRAPPING_BYTES = 160;
 
 /** A request that is ready to leave. */
-export interface Parcel {
+export interface ReadyRequest {
   /** The key of its turn. */
   key: string;
   model: string;
@@ -30,7 +30,7 @@ export interface Parcel {
   signal: AbortSignal;
 }
 
-interface Queued extends Parcel {
+interface Queued extends ReadyRequest {
   bytes: number;
   result: Deferred<BatchResult>;
 }
@@ -119,12 +119,12 @@ export class BatchQueue {
   }
 
   /** Sends the request with the next batch. */
-  send(parcel: Parcel): Promise<BatchResult> {
-    const bytes = parcel.body.reduce((sum, chunk) => sum + chunk.length, WRAPPING_BYTES);
+  send(request: ReadyRequest): Promise<BatchResult> {
+    const bytes = request.body.reduce((sum, chunk) => sum + chunk.length, WRAPPING_BYTES);
     const result = deferred<BatchResult>();
-    this.#queued.push({ ...parcel, bytes, result });
+    this.#queued.push({ ...request, bytes, result });
     this.#gather();
-    return abortable(result.promise, parcel.signal);
+    return abortable(result.promise, request.signal);
   }
 
   /** The result of a request that an earlier process put in a batch. Nothing if that batch was never made. */

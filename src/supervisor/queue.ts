@@ -1,16 +1,16 @@
 /** A first-in, first-out queue whose operations take constant time however long it grows. */
-export class Line<T> {
+export class Queue<T> {
+  /** In reverse, so that the next item is the last. */
   #front: T[] = [];
   #back: T[] = [];
 
   peek(): T | undefined {
-    if (this.#front.length === 0 && this.#back.length > 0)
-      [this.#front, this.#back] = [this.#back.reverse(), this.#front];
+    this.#refillFront();
     return this.#front.at(-1);
   }
 
   shift(): T | undefined {
-    this.peek();
+    this.#refillFront();
     return this.#front.pop();
   }
 
@@ -20,5 +20,11 @@ export class Line<T> {
 
   unshift(item: T): void {
     this.#front.push(item);
+  }
+
+  #refillFront(): void {
+    if (this.#front.length > 0 || this.#back.length === 0) return;
+    this.#front = this.#back.reverse();
+    this.#back = [];
   }
 }
