@@ -27,13 +27,6 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> 
   });
 }
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
-/** A timer that is never set for a time too far away to matter, which `setTimeout` would fire at once. */
-export function deadline(ms: number, expire: () => void): NodeJS.Timeout | undefined {
-  return ms <= LONGEST_TIMER_MS ? setTimeout(expire, Math.max(0, ms)) : undefined;
-}
-
 /** Gives `work` a signal that aborts with `signal`, or with what `expired` gives once the time is up. */
 export async function withinTime<T>(
   ms: number,

@@ -1,7 +1,8 @@
 // The one way to start a child process.
 import { spawn } from "node:child_process";
 import type { Readable, Writable } from "node:stream";
-import { deadline, ignore } from "../contracts/async.js";
+import { ignore } from "../contracts/async.js";
+import { systemClock } from "../contracts/clock.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import type { ExecOptions, ExecResult } from "../contracts/tool.js";
 import { outnumbers } from "./census.js";
@@ -124,11 +125,11 @@ export async function runProcess(command: Command, options: ProcessOptions = {})
   }
   child.stdin.end(options.input);
   let timedOut = false;
-  const timer = deadline(timeoutMs, () => {
+  const timer = systemClock.after(timeoutMs, () => {
     timedOut = true;
     child.stop();
   });
-  const exit = await child.exited.finally(() => clearTimeout(timer));
+  const exit = await child.exited.finally(timer.cancel);
   signal?.throwIfAborted();
   const truncated = output.stdout.truncated || output.stderr.truncated;
   return { ...exit, stdout: String(output.stdout), stderr: String(output.stderr), timedOut, truncated };

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
+import { addTo } from "../contracts/data.js";
 import { TroupeError } from "../contracts/errors.js";
 import { oneLine } from "../contracts/text.js";
 import { pathsByCalls } from "./call-layout.js";
@@ -61,7 +62,7 @@ export function shardsByFolder(
     for (const file of files) {
       const path = pathOf(file);
       const name = path.slice(0, path.indexOf("/", folder.length) + 1) || folder;
-      if (!groups.get(name)?.push(file)) groups.set(name, [file]);
+      addTo(groups, name, file);
     }
     const small: Unit[] = [];
     for (const [name, members] of groups) {

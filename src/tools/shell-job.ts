@@ -1,4 +1,5 @@
-import { deadline, ignore } from "../contracts/async.js";
+import { ignore } from "../contracts/async.js";
+import { systemClock } from "../contracts/clock.js";
 import { BoundedOutput } from "../process/output.js";
 import { type Child, type Command, startProcess } from "../process/start.js";
 
@@ -31,7 +32,7 @@ export class ShellJob {
         onOutput?.(text);
       });
     }
-    const timer = deadline(timeoutMs, () => this.stop(`timed out after ${timeoutMs / 1000} s`));
+    const timer = systemClock.after(timeoutMs, () => this.stop(`timed out after ${timeoutMs / 1000} s`));
     this.ended = this.#child.exited
       .then(({ code, signal: killedBy }) => {
         this.status = this.#stoppedBecause ?? (killedBy ? `ended by ${killedBy}` : `exit code ${code}`);
@@ -39,7 +40,7 @@ export class ShellJob {
       })
       .finally(() => {
         this.running = false;
-        clearTimeout(timer);
+        timer.cancel();
       });
     this.ended.catch(ignore);
   }

@@ -6,7 +6,7 @@ import { type LookOptions, lookAt, type Repository } from "../../analysis/reposi
 import { checkRequest, type RunRequest, type RunRequestInput } from "../../analysis/request.js";
 import type { Pricing, RunReport } from "../../analysis/result.js";
 import { staticFindings } from "../../analysis/static-findings.js";
-import { deadline } from "../../contracts/async.js";
+import { systemClock } from "../../contracts/clock.js";
 import type { Survey } from "../../source/index.js";
 import { outOfTime } from "../../supervisor/run.js";
 import type { Work, WorkContext } from "./work.js";
@@ -65,7 +65,7 @@ export async function lookAtFor(
   const visible = (paths: string[]): Promise<string[]> | string[] => guard.visible(paths, "read_file");
   const late = new AbortController();
   // An estimate has no session, and the minutes are those of the run that it prices.
-  const timer = session && deadline(account.deadline - Date.now(), () => late.abort(outOfTime()));
+  const timer = session && systemClock.after(account.deadline - Date.now(), () => late.abort(outOfTime()));
   const options = {
     ...wishes,
     workers: shared.settings.workers,
@@ -73,7 +73,7 @@ export async function lookAtFor(
     signal: AbortSignal.any([signal, late.signal]),
     visible,
   };
-  const repository = await lookAt(request, options).finally(() => clearTimeout(timer));
+  const repository = await lookAt(request, options).finally(() => timer?.cancel());
   conceal?.(repository.survey.secrets);
   for (const message of repository.survey.notices) notice(message);
   return repository;

@@ -1,4 +1,4 @@
-import { addTo } from "../imports/tree.js";
+import { addTo } from "../../contracts/data.js";
 import { lastPart } from "./patterns.js";
 import type { FileSummary, Operand } from "./summary.js";
 

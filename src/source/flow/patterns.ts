@@ -1,3 +1,5 @@
+import { escapeRegex } from "../../contracts/text.js";
+
 /**
  * Dotted names, separated by spaces. `{a,b}` is either, and `*` is any text, dots included: `os.{system,popen}`,
  * `*.execute`. `\*` is a star itself. A call's result goes by the name of what was called, so `connect().cursor()` is `connect.cursor`.
@@ -73,14 +75,10 @@ function expand(name: string): string[] {
 
 /** A wildcard at either end is left out with its anchor, which means the same and is much faster to test. */
 function patternOf(name: string): RegExp {
-  const source = `^${name.split(WILDCARD).map(unquoted).map(escaped).join(".*")}$`;
+  const source = `^${name.split(WILDCARD).map(unquoted).map(escapeRegex).join(".*")}$`;
   return new RegExp(source.replace(/^\^\.\*/, "").replace(/(?<!\\)\.\*\$$/, ""));
 }
 
 function unquoted(text: string): string {
   return text.replaceAll("\\*", "*");
-}
-
-function escaped(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
+import { addTo } from "../../contracts/data.js";
 import { messageOf } from "../../contracts/errors.js";
-import { addTo, nearest, type Tree } from "../imports/tree.js";
+import { nearest, type Tree } from "../imports/tree.js";
 import { packOf } from "../packs/index.js";
 import type { Pack, Resolve } from "../packs/pack.js";
 import type { Route } from "../types.js";

@@ -1,4 +1,5 @@
-import { addTo, type Tree } from "./tree.js";
+import { addTo } from "../../contracts/data.js";
+import type { Tree } from "./tree.js";
 
 /** The files that declare each full dotted name, among those whose paths fit. Tests count only if no other file does. */
 export function declarationIndex(tree: Tree, paths: RegExp): Map<string, string[]> {

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { jsonrepair } from "jsonrepair";
+import { addTo } from "../../contracts/data.js";
 import { readContent } from "../read.js";
 import type { Expr, Links } from "../syntax/ir.js";
 import { unpacked } from "../syntax/packed.js";
@@ -77,10 +78,6 @@ export class Tree {
     }
     return this.#json.get(path);
   }
-}
-
-export function addTo<T>(groups: Map<string, T[]>, key: string, value: T): void {
-  if (!groups.get(key)?.push(value)) groups.set(key, [value]);
 }
 
 /** The folders that hold a file, innermost first, ending with `.`. */

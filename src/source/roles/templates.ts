@@ -1,4 +1,5 @@
-import { addTo, nearest } from "../imports/tree.js";
+import { addTo } from "../../contracts/data.js";
+import { nearest } from "../imports/tree.js";
 
 /** A quoted name soon after a word such as `render`, or one that ends as a template's does, or EJS's bare include. */
 const MENTION =

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import { addTo, nearest, type Tree } from "../../imports/tree.js";
+import { addTo } from "../../../contracts/data.js";
+import { nearest, type Tree } from "../../imports/tree.js";
 import type { Dependencies, Resolve } from "../pack.js";
 
 /** The files of the package that an import path names, by the `go.mod` files in the tree. */

@@ -1,5 +1,6 @@
 import { basename, posix } from "node:path";
-import { addTo, foldersAbove, nearest, type Tree } from "../../imports/tree.js";
+import { addTo } from "../../../contracts/data.js";
+import { foldersAbove, nearest, type Tree } from "../../imports/tree.js";
 import type { Resolve } from "../pack.js";
 
 /** Modules by their dotted names. `NAME.*` finds a folder of modules, with or without an `__init__.py`. */

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
+import { addTo } from "../../../contracts/data.js";
 import { declarationIndex, enclosingNames } from "../../imports/declarations.js";
-import { addTo, nearest, type Tree } from "../../imports/tree.js";
+import { nearest, type Tree } from "../../imports/tree.js";
 import type { Resolve } from "../pack.js";
 
 /** A constant's specifier is its dotted name, then a space and the module in which it was written. */
