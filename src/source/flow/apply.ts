@@ -38,15 +38,14 @@ export function applyFunction(pass: FilePass, call: CallFacts, target: FunctionT
     return marks & MARKS.whole ? { taints: distinct(contentsOf(fact)) } : fact;
   };
 
+  /** A value of the function, as it is for this call. */
   const substituted = (fact: Fact, depth: number): Fact => {
     if (!fact.taints && !fact.fields) return fact;
     const passed = (fact.taints ?? []).filter(isOwn).map((taint) => {
-      const {
-        name,
-        target: held,
-        ...input
-      } = marked(passedFor(taint), taint.marks, taint.steps.length ? [entering, ...taint.steps] : []);
-      return taint.parameter?.path.length ? input : { ...input, name, target: held };
+      const steps = taint.steps.length ? [entering, ...taint.steps] : [];
+      const value = marked(passedFor(taint), taint.marks, steps);
+      // Only an argument that comes back whole is still known by its name and class.
+      return taint.parameter?.path.length ? { ...value, name: undefined, target: undefined } : value;
     });
     // The parameters of a function in another file mean nothing here.
     const others = (fact.taints ?? []).filter(
@@ -54,10 +53,9 @@ export function applyFunction(pass: FilePass, call: CallFacts, target: FunctionT
     );
     const taints = distinct(others.map((taint) => advanced(taint, 0, taint.parameter ? [] : [leaving])));
     const entries = entersFields(depth) ? [...(fact.fields ?? [])] : [];
-    const fields = entries.length
-      ? new Map(entries.map(([key, field]) => [key, substituted(field, depth + 1)]))
-      : undefined;
-    return { ...merged([{ ...fact, taints, fields }, ...passed]), text: fact.text };
+    const inner = new Map(entries.map(([key, field]) => [key, substituted(field, depth + 1)]));
+    const own: Fact = { ...fact, taints, fields: inner.size ? inner : undefined };
+    return { ...merged([own, ...passed]), text: fact.text };
   };
 
   for (const { taint: inner, sink } of reaches)
@@ -68,10 +66,10 @@ export function applyFunction(pass: FilePass, call: CallFacts, target: FunctionT
       reach(pass, advanced(outer, inner.marks, [entering, ...inner.steps]), place, call.index);
     }
 
-  const assigned = effects.fields && substituted({ fields: effects.fields }, 0).fields;
+  const assigned = fields && substituted({ fields }, 0).fields;
   if (assigned) pass.assignedBy.set(call.index, assigned);
   // A function that is called with `new` gives what it assigned to its receiver.
-  return effects.result === NOTHING && assigned ? { fields: assigned } : substituted(effects.result, 0);
+  return result === NOTHING && assigned ? { fields: assigned } : substituted(result, 0);
 }
 
 function argumentFor({ parameters }: Effects, { receiver, args, named }: CallFacts, index: number): Fact {

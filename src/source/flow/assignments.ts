@@ -1,26 +1,7 @@
 // What an assignment does to the variables of the function that is being summarised.
 import { type Expr, isKind, type SetExpr } from "../syntax/ir.js";
-import { ANY_KEY, type ClassNode, type Operand, type ValueNode } from "./summary.js";
-import type { Variables } from "./variables.js";
-
-export interface Receiver {
-  name: string;
-  value: number;
-  class?: ClassNode;
-  /** Its members can be used without naming it. */
-  implicit?: boolean;
-}
-
-/** The summariser, at the place that it has come to. */
-export interface CodeReader {
-  readonly line: number;
-  readonly variables: Variables;
-  readonly receiver: Receiver | undefined;
-  add(node: ValueNode): number;
-  value(expr: Expr | undefined): Operand;
-  read(name: string): Operand;
-  either(values: Operand[]): Operand;
-}
+import type { CodeReader } from "./code-reader.js";
+import { ANY_KEY, type Operand } from "./summary.js";
 
 export function assign(reader: CodeReader, target: Expr, value: Operand, mode?: SetExpr["mode"], type?: Operand): void {
   const line = reader.line;
@@ -65,4 +46,11 @@ export function replace(reader: CodeReader, place: Expr, next: (present: Operand
     const value = next(reader.add({ kind: "member", of, key, line: reader.line }));
     return reader.add({ kind: "with", of, key: key ?? ANY_KEY, value });
   });
+}
+
+/** The word by which code refers to a value: a name, a member's key, or the key in `form.get("key")`. */
+export function labelOf(expr: Expr): string | undefined {
+  if (isKind(expr, "name")) return expr.name;
+  if (isKind(expr, "member")) return typeof expr.key === "string" ? expr.key : undefined;
+  return isKind(expr, "call") && typeof expr.args[0] === "string" ? expr.args[0] : undefined;
 }

@@ -30,7 +30,8 @@ export class CallGraph {
     for (const [index, { name, line, endLine }] of byPlace) {
       while (around.length > 1 && (around.at(-1)?.endLine ?? 0) < endLine) around.pop();
       const routes = routesOf(path, index);
-      const isListed = index === 0 ? calls.length > 0 : Boolean(name) || around.length < 2 || routes.length > 0;
+      const isOutermost = around.length < 2;
+      const isListed = index === 0 ? calls.length > 0 : Boolean(name) || isOutermost || routes.length > 0;
       const label = name || (index === 0 ? "(top level)" : "(inline)");
       if (isListed)
         this.functions.push({

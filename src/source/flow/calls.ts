@@ -13,28 +13,30 @@ import {
   safeFor,
   type Target,
   withField,
+  withFields,
 } from "./facts.js";
 import type { FilePass } from "./file-pass.js";
-import { declaredIn, memberOf } from "./members.js";
+import { declaredIn, memberOf, outsideBases } from "./members.js";
 import { lastPart, matches } from "./patterns.js";
 import { checkSinks } from "./sinks.js";
 import { formatted, joined } from "./strings.js";
 import { ANY_KEY, type CallNode } from "./summary.js";
 import { checkRender } from "./templates.js";
 
-/** What a test by one of the repository's own functions is trusted with, whatever that function does. */
+/** A test such as `if (isLocal(next))`, by one of the repository's own functions, is trusted to stop these flaws. */
 const PLACE_CHECKS = safeFor(["path", "redirect", "ssrf"]);
+/** The name of a method of a parameter or value whose type is not known: `$store.find` or `?.find`. */
+const ON_UNKNOWN_RECEIVER = /^[$?].*\./;
 
 export function callResult(pass: FilePass, node: CallNode, index: number): Fact {
-  const call = callFacts(pass, node, index);
+  const call = invoked(pass, callFacts(pass, node, index));
   const { target } = call.callee;
   for (const { target: passed } of [...call.args, ...call.named.values()]) noteCall(pass, call, passed);
-  // A project's own rules name its own functions.
-  const name = target?.kind === "function" ? pass.repository.nameOf(target) : (call.callee.name ?? "?");
+  const name = nameForRules(pass, call.callee);
   checkSinks(pass, call, name);
   const sanitiser = pass.table.sanitisers.all(name).find((rule) => holdsAll(pass, call, rule.when));
   if (sanitiser) {
-    // One of the repository's own may hold sinks all the same.
+    // A sanitiser that the repository declares may still reach sinks of its own.
     if (target?.kind === "function") callDeclared(pass, call, target);
     return marked(carried(call), safeFor(sanitiser.flaws));
   }
@@ -44,8 +46,23 @@ export function callResult(pass: FilePass, node: CallNode, index: number): Fact 
     return construct(pass, call, target);
   checkRender(pass, call);
   const result = callOutside(pass, call, name);
-  const guess = /^[$?].*\./.test(name) ? pass.repository.onlyMethodNamed(lastPart(name), pass.pack) : undefined;
+  const guess = ON_UNKNOWN_RECEIVER.test(name) ? pass.repository.onlyMethodNamed(lastPart(name), pass.pack) : undefined;
   return guess ? merged([result, callDeclared(pass, call, guess)]) : result;
+}
+
+/** `to_thread(run, command)` as the call that it makes, `run(command)`. */
+function invoked(pass: FilePass, call: CallFacts): CallFacts {
+  if (call.callee.target || !matches(pass.table.data.invokers, call.callee.name)) return call;
+  if (call.receiver.target?.kind === "function") return { ...call, callee: call.receiver, receiver: NOTHING };
+  const [callee, ...args] = call.args;
+  return callee ? { ...call, callee, args, receiver: NOTHING } : call;
+}
+
+/** One of the repository's functions goes by its file and name, and one of its classes by its base from outside. */
+function nameForRules(pass: FilePass, { name, target }: Fact): string {
+  if (target?.kind === "function") return pass.repository.nameOf(target);
+  const [base] = target?.kind === "class" ? outsideBases(pass, target) : [];
+  return base ? `${base}.<new>` : (name ?? "?");
 }
 
 function noteCall(pass: FilePass, { index, line }: CallFacts, target: Target | undefined): void {
@@ -67,9 +84,9 @@ function construct(pass: FilePass, call: CallFacts, { file, index }: Target & { 
   const maker = declaredIn(pass, target, "constructor")?.target;
   if (maker?.kind !== "function") {
     const instance: Fact = { target, fields: call.named };
-    return call.args.length
-      ? withField(instance, ANY_KEY, { taints: carried({ ...call, named: new Map() }).taints })
-      : instance;
+    if (call.args.length === 0) return instance;
+    const { taints } = carried({ ...call, named: new Map() });
+    return withField(instance, ANY_KEY, { taints });
   }
   callDeclared(pass, { ...call, receiver: { target } }, maker);
   return { target, fields: pass.assignedBy.get(call.index) };
@@ -87,7 +104,7 @@ function callOutside(pass: FilePass, call: CallFacts, name: string): Fact {
   const { wrappers, getters, formatters, carriers, mappers, appenders, finders } = pass.table.data;
   const { callee, receiver, args, named, line } = call;
   const [first = NOTHING, ...others] = args;
-  if (matches(wrappers, name)) return first;
+  if (matches(wrappers, name)) return withFields(first, named);
   if (name === ENTRIES) return entriesOf(pass, first, line);
   if (matches(appenders, name))
     return { ...joined([receiver, ...args], { file: pass.file, line }), name: receiver.name };
@@ -115,8 +132,11 @@ function callOutside(pass: FilePass, call: CallFacts, name: string): Fact {
 
 /** A pair of key and value for each item. */
 function entriesOf(pass: FilePass, items: Fact, line: number): Fact {
-  const pair = withField(withField(NOTHING, "0", { taints: items.taints }), "1", memberOf(pass, items, ANY_KEY, line));
-  return withField(NOTHING, ANY_KEY, pair);
+  const pair = new Map([
+    ["0", { taints: items.taints }],
+    ["1", memberOf(pass, items, ANY_KEY, line)],
+  ]);
+  return withField(NOTHING, ANY_KEY, { fields: pair });
 }
 
 /** `items.map(change)`: each item as `change` leaves it. */
@@ -133,19 +153,23 @@ export function changedBy(pass: FilePass, before: Fact, by: number): Fact {
   if (node?.kind !== "call") return before;
   pass.fact(by);
   const assigned = pass.assignedBy.get(by);
-  if (assigned) return { ...before, fields: new Map([...(before.fields ?? []), ...assigned]) };
+  if (assigned) return withFields(before, assigned);
   const call = callFacts(pass, node, by);
-  const { mutators, appenders } = pass.table.data;
-  if (!call.callee.target && matches(appenders, call.callee.name)) return pass.fact(by);
-  if (call.callee.target || !matches(mutators, call.callee.name)) return before;
-  const [key, value] = call.args;
-  const name = value && key && literalOf(key);
-  if (name) return withField(before, name, value);
-  return withField(
-    before,
-    ANY_KEY,
-    merged([...call.args, ...call.named.values()].map(({ taints, fields }) => ({ taints, fields }))),
-  );
+  const { mutators, mergers, appenders } = pass.table.data;
+  const { callee, args, named } = call;
+  const [first = NOTHING, second] = args;
+  if (callee.target) return before;
+  if (matches(appenders, callee.name)) return pass.fact(by);
+  if (matches(mergers, callee.name)) {
+    const copied = withFields(withFields(before, first.fields), named);
+    return first.taints ? withField(copied, ANY_KEY, { taints: first.taints }) : copied;
+  }
+  if (!matches(mutators, callee.name)) return before;
+  // As in `headers.put("name", value)`.
+  const key = literalOf(first);
+  if (key && second) return withField(before, key, second);
+  const items = [...args, ...named.values()].map(({ taints, fields }) => ({ taints, fields }));
+  return withField(before, ANY_KEY, merged(items));
 }
 
 /** A value that has passed the test `by`, or without one is known to be a fixed value. */
@@ -157,7 +181,10 @@ export function checkedBy(pass: FilePass, value: Fact, by: number | undefined): 
   return marks ? marked(value, marks) : value;
 }
 
-/** The marks that a call gives what it accepts, if it is a check of the table, or with `deep` a function that makes one. */
+/**
+ * The marks that a value gets by passing a test, if the test is one of the table's `checks`. With `deep`, a call of one
+ * of the repository's functions counts as all the checks that the function makes.
+ */
 export function checksMadeBy(pass: FilePass, value: number, deep: boolean = false): number {
   const node = pass.node(value);
   if (node?.kind !== "call") return 0;

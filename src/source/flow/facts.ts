@@ -6,6 +6,8 @@ import { ANY_KEY } from "./summary.js";
 
 const MAX_TAINTS = 16;
 const MAX_TRACE_STEPS = 24;
+/** A name that rules may know, such as `<request>` or `os.path`, unlike `null` or a member of something unknown. */
+const TELLING_NAME = /^<|^[^$?].*\./;
 
 /** What is known of a value. Facts are never changed once they are made. */
 export interface Fact {
@@ -42,7 +44,19 @@ export interface Taint {
 export const NOTHING: Fact = {};
 export const GAP = "\0";
 
-export const MARKS = { whole: 1, text: 2, sql: 4, markup: 8, nested: 16, document: 32, stored: 64 };
+/** What has happened to input on its way, as bits. Above them is one bit for each flaw that it is safe for. */
+export const MARKS = {
+  /** It was used with all its fields, as when a record is turned into text. */
+  whole: 1,
+  /** It was built into a string; into one that reads as SQL; into one that reads as HTML. */
+  text: 2,
+  sql: 4,
+  markup: 8,
+  /** The shape of its source: see `SourceRule`. */
+  nested: 16,
+  document: 32,
+  stored: 64,
+};
 const FIRST_FLAW_BIT = Object.keys(MARKS).length;
 
 export function safeFor(flaws: readonly FlowFlaw[] = FLOW_FLAWS): number {
@@ -51,6 +65,7 @@ export function safeFor(flaws: readonly FlowFlaw[] = FLOW_FLAWS): number {
 
 const SAFE_FOR_ALL = safeFor();
 
+/** Equal for two taints that differ only in the way that they took. */
 export function keyOf({ parameter, marks, steps }: Taint): string {
   if (!parameter) return `${marks} ${steps[0]?.line} ${steps[0]?.file}`;
   return `${marks} ${parameter.function} ${parameter.index} ${parameter.path.join(".")}`;
@@ -58,11 +73,20 @@ export function keyOf({ parameter, marks, steps }: Taint): string {
 
 /** Without repeats and what is safe everywhere. Past the limit, known input is kept before parameters. */
 export function distinct(taints: Taint[]): Taint[] | undefined {
-  let live = taints.filter(({ marks }) => (marks & SAFE_FOR_ALL) !== SAFE_FOR_ALL);
-  if (live.length > 1) live = [...new Map(live.toReversed().map((taint) => [keyOf(taint), taint])).values()].reverse();
+  const live = firstOfEach(taints.filter(({ marks }) => (marks & SAFE_FOR_ALL) !== SAFE_FOR_ALL));
   if (live.length <= MAX_TAINTS) return live.length ? live : undefined;
   const rank = ({ parameter, marks }: Taint): number => Number(Boolean(parameter || marks & MARKS.stored));
   return live.sort((a, b) => rank(a) - rank(b)).slice(0, MAX_TAINTS);
+}
+
+function firstOfEach(taints: Taint[]): Taint[] {
+  if (taints.length < 2) return taints;
+  const byKey = new Map<string, Taint>();
+  for (const taint of taints) {
+    const key = keyOf(taint);
+    if (!byKey.has(key)) byKey.set(key, taint);
+  }
+  return [...byKey.values()];
 }
 
 /** The taint further on its way. A trace past the limit keeps its start and its end. */
@@ -100,8 +124,7 @@ export function merged(options: readonly Fact[], depth: number = 0): Fact {
   const texts = facts.flatMap((fact) => fact.text ?? []);
   const names = facts.flatMap((fact) => fact.name ?? []);
   return {
-    // A bare name is often only a placeholder such as `null`.
-    name: names.find((name) => /^<|^[^$?].*\./.test(name)) ?? names[0],
+    name: names.find((name) => TELLING_NAME.test(name)) ?? names[0],
     target: facts.find((fact) => fact.target)?.target,
     text: texts.length ? (texts.find(Boolean) ?? "") + GAP : undefined,
     taints: distinct(facts.flatMap((fact) => fact.taints ?? [])),
@@ -132,6 +155,11 @@ export function taintsAt({ taints }: Fact, key: string): Taint[] | undefined {
 export function withField(fact: Fact, key: string, value: Fact): Fact {
   const held = key === ANY_KEY ? merged([fact.fields?.get(key) ?? NOTHING, value]) : value;
   return { ...fact, fields: assigned(fact.fields, key, held) };
+}
+
+/** The same value with more fields, which replace those of the same names. */
+export function withFields(fact: Fact, more: Fact["fields"]): Fact {
+  return more?.size ? { ...fact, fields: new Map([...(fact.fields ?? []), ...more]) } : fact;
 }
 
 /** Its text, if all of it is known. */

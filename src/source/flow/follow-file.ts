@@ -19,6 +19,7 @@ import {
   type ValueNode,
 } from "./summary.js";
 import type { IndexedTable } from "./table.js";
+import { checkViewClass } from "./templates.js";
 
 /** Works out the facts of one file's values, each once, from what the other files have published so far. */
 export class FileFollower implements FilePass {
@@ -52,6 +53,7 @@ export class FileFollower implements FilePass {
   /** Follows the whole file. */
   run(): FoundLead[] {
     for (const index of this.summary.functions.keys()) this.effectsOf(index);
+    for (const [index, { kind }] of this.summary.values.entries()) if (kind === "class") checkViewClass(this, index);
     return this.leads.all();
   }
 
@@ -125,6 +127,7 @@ export class FileFollower implements FilePass {
 
   #join(operands: Operand[], line: number): Fact {
     const parts = operands.map((part) => this.fact(part));
+    // `+` also joins lists.
     const isLists = parts.some((part) => part.fields?.has("0")) && parts.every((part) => part.text === undefined);
     return isLists ? merged(parts) : joined(parts, { file: this.file, line });
   }
@@ -169,7 +172,7 @@ export class FileFollower implements FilePass {
     if (!summary) return undefined;
     const known = this.#effects.get(index);
     if (known) return known;
-    // A function that calls itself sees the previous pass, and the file is followed again until that holds.
+    // A call of a function that is still being followed gets its effects from the file's previous pass.
     if (this.#effects.has(index)) {
       this.recursive.add(index);
       return this.repository.published(this.file, this.file)?.effectsOf(index);

@@ -22,7 +22,10 @@ interface Assignments<Value> {
   byKey: Map<string, { version: number; value: Value }[]>;
 }
 
-/** A record as it was after some number of assignments. All its versions share one list, so thousands of exports cost no more each than the first. */
+/**
+ * A record as it was after some number of assignments. All its versions share one list of those, so a file that assigns
+ * thousands of exports does not copy the record for each.
+ */
 class GrowingFields<Value> implements Fields<Value> {
   constructor(
     private readonly assignments: Assignments<Value>,

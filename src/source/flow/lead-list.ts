@@ -17,6 +17,11 @@ export interface FoundLead {
   function: number;
 }
 
+function isBetter(lead: FoundLead, other: FoundLead): boolean {
+  if (Boolean(lead.stored) !== Boolean(other.stored)) return !lead.stored;
+  return lead.steps.length < other.steps.length;
+}
+
 /** One lead for each flaw and place: one from a request before one from stored data, then the shortest. */
 export class LeadList {
   readonly #leads = new Map<string, FoundLead>();
@@ -24,9 +29,7 @@ export class LeadList {
   add(lead: FoundLead): void {
     const key = `${lead.flaw} ${lead.line} ${lead.file}`;
     const known = this.#leads.get(key);
-    const order =
-      known && (Number(lead.stored ?? 0) - Number(known.stored ?? 0) || lead.steps.length - known.steps.length);
-    if (order === undefined || order < 0) this.#leads.set(key, lead);
+    if (!known || isBetter(lead, known)) this.#leads.set(key, lead);
   }
 
   all(): FoundLead[] {

@@ -40,12 +40,13 @@ export function outside(pass: FilePass, written: string, line: number): Fact {
 /** A dotted name for people: its last parts, without the signs that only rules need. */
 export function spoken(name: string): string {
   return name
-    .replace(/^\?\.|^\$(?=\w)|[<>]/g, "")
+    .replace(/\.<new>$|^\?\.|^\$(?=\w)|[<>]/g, "")
     .split(".")
     .slice(-2)
     .join(".");
 }
 
+/** `of[key]`: what was assigned to it, or else what the repository declares, or else a name from outside. */
 export function memberOf(pass: FilePass, of: Fact, key: string, line: number): Fact {
   const own = of.fields?.get(key);
   const unnamed = of.fields?.get(ANY_KEY) ?? NOTHING;
@@ -129,13 +130,15 @@ function inModule(
   }
   const passedOn = modules === "exports" ? undefined : fromOutsideModules(pass, linked?.inherits() ?? [], key, 0);
   if (passedOn) return passedOn;
+  // What a package does not declare may be one of its modules.
   const holdsModules = file ? posix.basename(file) === packageFile : Boolean(packageFile) || modules === "class";
   if (!holdsModules) return undefined;
-  const inner = moduleFact(pass, /(^|\.)$/.test(specifier) ? specifier + key : `${specifier}.${key}`, from);
+  const separator = specifier === "" || specifier.endsWith(".") ? "" : ".";
+  const inner = moduleFact(pass, specifier + separator + key, from);
   return isOutsideModule(inner) && !pass.repository.holdsModules(inner.name ?? "", from) ? undefined : inner;
 }
 
-/** What a library offers cannot be seen, so a name that is imported with all of a library is looked for in the table. */
+/** After `from flask import *`, a name is taken to be Flask's if the table mentions it as that. */
 function fromOutsideModules(pass: FilePass, modules: Fact[], key: string, line: number): Fact | undefined {
   const names = modules.filter(isOutsideModule).map(({ name }) => `${name}.${key}`);
   const name = names.findLast((each) => pass.table.mentions(each));

@@ -30,18 +30,25 @@ export function parameterFact(pass: FilePass, node: ParameterNode): Fact {
   const byType = declared.name?.startsWith("<") ? declared.name : undefined;
   const object = byType ?? handling?.rule.objects?.[node.index] ?? table.objects.first(`$${node.name}`);
   const fact = { ...declared, name: object ?? declared.name ?? `$${node.name}` };
-  const isAnnotated = node.annotations?.some((annotation) =>
-    matches(table.data.inputAnnotations, pass.fact(annotation).name),
+  const annotation = [...(node.annotations ?? []), node.fallback].find((part) =>
+    matches(table.data.inputAnnotations, pass.fact(part).name),
   );
-  if (isAnnotated || (handling && !object && isInput(pass, node, handling))) {
-    const line = pass.summary.functions[node.function]?.line ?? 0;
-    const steps = [pass.step(line, `input arrives in ${node.name ? `the parameter ${node.name}` : "a parameter"}`)];
-    const isDocument = declared.target || !node.name || matches(table.data.documentTypes, declared.name);
-    const isName = handling && isSlashFree(node, handling);
-    const input: Taint = { marks: (isDocument ? MARKS.document : 0) | (isName ? safeFor(["path"]) : 0), steps };
-    return { ...fact, taints: [input] };
-  }
-  return node.passedTo === undefined || object ? fact : merged([fact, givenBy(pass, node.passedTo)]);
+  if (mentions(pass, annotation, table.data.plainTypes) && annotation !== node.fallback) return { plain: true };
+  if (annotation !== undefined || (handling && !object && isInput(pass, node, handling)))
+    return { ...fact, taints: [inputIn(pass, node, declared, handling)] };
+  if (object) return fact;
+  if (node.passedTo !== undefined) return merged([fact, givenBy(pass, node.passedTo)]);
+  // A framework may supply what another function gives, as in `filters = Depends(read_filters)`.
+  const { taints, fields } = handling ? pass.fact(node.fallback) : NOTHING;
+  return taints || fields ? merged([fact, { taints, fields }]) : fact;
+}
+
+function inputIn(pass: FilePass, node: ParameterNode, declared: Fact, handling: Handling | undefined): Taint {
+  const line = pass.summary.functions[node.function]?.line ?? 0;
+  const steps = [pass.step(line, `input arrives in ${node.name ? `the parameter ${node.name}` : "a parameter"}`)];
+  const isDocument = declared.target || !node.name || matches(pass.table.data.documentTypes, declared.name);
+  const isOneSegment = handling && isSlashFree(node, handling);
+  return { marks: (isDocument ? MARKS.document : 0) | (isOneSegment ? safeFor(["path"]) : 0), steps };
 }
 
 /** What a callback gets from the method that it was passed to: its receiver, or the items of that. */
@@ -60,7 +67,8 @@ function isInput(pass: FilePass, node: ParameterNode, { rule, paths }: Handling)
     return false;
   if (rule.inputs === undefined) return false;
   if (node.rest) return true;
-  const converters = convertersOf(node, paths);
+  const named = convertersOf(node, paths);
+  const converters = named.length ? named : unnamedGroupsAt(node.index - (rule.objects?.length ?? 0), paths);
   if (converters.length) return converters.some((converter) => !NARROW_CONVERTER.test(converter));
   return rule.inputs === "all";
 }
@@ -75,6 +83,11 @@ function convertersOf({ name }: ParameterNode, paths: string[]): string[] {
   const word = new RegExp(`\\b${name.replace(/\W/g, "")}\\b`);
   const parts = paths.flatMap((path) => path.match(/\(\?P?<\w+>[^)]*\)|<[^>]*>|\{[^}]*\}|:\w+/g) ?? []);
   return parts.filter((part) => word.test(part)).map((part) => part.replace(word, ""));
+}
+
+/** A path that is a regular expression passes its groups without names by position. */
+function unnamedGroupsAt(position: number, paths: string[]): string[] {
+  return paths.flatMap((path) => path.match(/\((?!\?)[^)]*\)/g)?.[position] ?? []);
 }
 
 /** Whether a type, a default or a decorator is one of these names, or is made with one. */

@@ -20,11 +20,13 @@ import type { IndexedTable } from "./table.js";
 import { TemplateFiles } from "./template-files.js";
 
 /** How often a file is followed, at most, while what it uses still changes. */
-export const MAX_PASSES = 8;
+const MAX_PASSES = 8;
 /** A call of an abstract method is followed into at most this many methods of that name. */
 const MAX_IMPLEMENTATIONS = 3;
 /** Or into this many, where their classes say that they implement it. */
 const MAX_HEIRS = 8;
+/** Among more methods of one name than this, none is looked for. */
+const MAX_NAMESAKES = 200;
 
 export type FunctionHeader = Pick<FunctionSummary, "name" | "line" | "endLine" | "abstract" | "cut">;
 
@@ -164,6 +166,7 @@ export class FlowProgram implements RepositoryIndex {
     return order;
   }
 
+  /** Follows these files, and then each file that has read something which changed, until nothing does. */
   #settle(paths: string[]): void {
     // A Set's iterator visits what is added on the way, which makes this a queue without repeats.
     const waiting = new Set(paths);
@@ -172,7 +175,8 @@ export class FlowProgram implements RepositoryIndex {
       waiting.delete(path);
       const state = this.#files.get(path) as FileState;
       const passesSoFar = passes.get(path) ?? 0;
-      if (passesSoFar >= MAX_PASSES || (state.shallow && passesSoFar > 0)) continue;
+      // A file that has used up its allowance would only do so again.
+      if (passesSoFar >= (state.shallow ? 1 : MAX_PASSES)) continue;
       passes.set(path, passesSoFar + 1);
       const before = state.published;
       this.#follow(state);
@@ -283,8 +287,8 @@ export class FlowProgram implements RepositoryIndex {
     const found = this.#methods.get(`${packOf(method.file)?.language} ${lastPart(this.labelOf(method))}`) ?? [];
     if (packOf(method.file)?.namesBases) return this.#inHeirs(method, found);
     if (found.length <= MAX_IMPLEMENTATIONS) return found;
-    const near =
-      found.length > 200 ? [] : found.filter(({ file }) => this.parts.imports.get(file)?.includes(method.file));
+    if (found.length > MAX_NAMESAKES) return [];
+    const near = found.filter(({ file }) => this.parts.imports.get(file)?.includes(method.file));
     return near.length <= MAX_IMPLEMENTATIONS ? near : [];
   }
 
@@ -298,7 +302,7 @@ export class FlowProgram implements RepositoryIndex {
   }
 }
 
-/** The indexes of the functions with a receiver and a body. Where any function has a receiver, top-level names are no methods. */
+/** The indexes of the methods that have a body. In JavaScript every `function` has a `this`, so top-level ones are left out. */
 function methodsIn({ functions, names }: FileSummary, { modules }: Pack): number[] {
   const topLevel = new Set(modules === "exports" ? names.map(([name]) => name) : []);
   return functions.flatMap(({ name, self, abstract }, index) =>

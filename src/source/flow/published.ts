@@ -38,7 +38,7 @@ export class PublishedFile implements LinkedFile {
     this.#keepEffects(pass, new Set([...callable, ...held.flatMap((fact) => functionsIn(fact, pass.file))]));
   }
 
-  /** A Set's iterator visits what is added on the way: here, the functions that those before them give out. */
+  /** Keeps the effects of these functions, and of those that they return or assign, which join the set on the way. */
   #keepEffects(pass: FilePass, indexes: Set<number>): void {
     for (const index of indexes) {
       const effects = pass.effectsOf(index);
@@ -112,7 +112,7 @@ function slim(fact: Fact, depth: number = 0): Fact {
   return { ...fact, fields: fields.size ? fields : undefined };
 }
 
-/** With every field, but no deeper than the file's allowance goes, so that a signature takes no longer than the pass. */
+/** A copy that ends where the file's allowance does (see `entersFields`), so that later walks over it are bounded too. */
 function copied(fact: Fact): Fact {
   return mapTaints(fact, (taints) => taints);
 }

@@ -10,6 +10,7 @@ const PLACEHOLDER =
 /** Under these names only a literal that looks random is a secret. */
 const MAY_BE_SECRET = /(^|_)(key|token)$/;
 const NOT_SECRET = /(^|_)(public|pub|publishable|site|cache|client|idempotency|storage|page|search|example|sample)_/;
+/** At least twenty characters of base64, in which a digit follows a letter at least four times. */
 const RANDOM = /^(?=((?:(?![A-Za-z]\d).)*[A-Za-z]\d){4})[\w+/=-]{20,}$/;
 const MAX_RANDOM_LENGTH = 200;
 
@@ -49,14 +50,18 @@ export function isTokenName(name: string): boolean {
 /** False for what code also keeps under such a name: labels, messages, paths, and the names of fields and variables. */
 export function isSecretLiteral(text: string | undefined, name: string): boolean {
   if (text === undefined || text.length < 3 || PLACEHOLDER.test(text)) return false;
+  // A small number, a path, an address, or text outside ASCII.
   if (/^\d{1,4}$|^\.{0,2}\/|^\w+:\/\/|[^\x20-\x7e]/.test(text)) return false;
+  // A sentence is a message, though a signing secret may be one, such as `keyboard cat`.
   if (/^[A-Za-z][a-z']*( [A-Za-z']+)+[.!?:]?$/.test(text) && !/secret/i.test(name)) return false;
   // A word with a full stop is a message, and `app.session` names a key in some store.
   if (/^[A-Z][a-z]+\.$|^[a-z]+(\.[a-z_-]+)+$/.test(text)) return false;
   // A route's target, such as `login#create`, and a CSS selector.
   if (/^[a-z_/]+#[a-z_]+$|^[.#][a-z]+(-[a-z]+)+$/.test(text)) return false;
   if (name === "") return true;
-  const [words, own] = [wordsOf(text), wordsOf(name)];
+  // In `PASSWORD_KEY = "user_password"` and `secret = "APP_SECRET"`, the text names a field or a variable.
+  const words = wordsOf(text);
+  const own = wordsOf(name);
   const isIdentifier = /^[A-Za-z]+([-_.:][A-Za-z]+)+$|^[a-z]+([A-Z][a-z]+)+$/.test(text);
   const namesItself =
     words === own || (isIdentifier && (words.endsWith(own) || own.endsWith(words) || isPasswordName(text)));

@@ -1,18 +1,19 @@
 import type { SettledFlaw } from "../../contracts/flaws.js";
 import { type CallFacts, callFacts, holdsAll, holdsAny, isOneOf, selected } from "./arguments.js";
-import { literalOf } from "./facts.js";
+import { type Fact, literalOf } from "./facts.js";
 import type { FilePass } from "./file-pass.js";
 import type { FoundLead } from "./lead-list.js";
 import { spoken } from "./members.js";
 import { lastPart, matches, type Names } from "./patterns.js";
 import { isPasswordName, isRandomKey, isSecretLiteral, isSecretName, isTokenName } from "./secret-names.js";
-import { type CallNode, inputsOf, type Operand, type ValueNode } from "./summary.js";
+import { ANY_KEY, type CallNode, inputsOf, MAX_INDEXES, type Operand, type ValueNode } from "./summary.js";
 import type { SettingRule } from "./table.js";
 
 /** How many values back a hash or a random number is looked for, from the name that says what it is for. */
 const MAX_VALUES_BACK = 40;
 /** The same flaw under the same name, within this many lines, is reported once. */
 const REPEAT_LINES = 8;
+/** Text such as `change me`, which elsewhere would be taken for a placeholder. */
 const WORDS = /^[a-z][\w -]{2,}$/;
 
 /** A value that the code gives a name: a variable, a member, a field, a named argument, a parameter or a result. */
@@ -50,7 +51,7 @@ export function settledLeads(pass: FilePass): FoundLead[] {
     if (isPasswordName(name)) reportCall("hash", findCall(pass, value, fastHashes));
     if (isTokenName(name)) reportCall("random", findCall(pass, value, weakRandom));
     for (const rule of rules)
-      if (isOneOf(pass.fact(value), rule.value) && isAlongWith(pass, rule, at)) report(rule.flaw, line, name, at);
+      if (hasValue(pass.fact(value), rule) && isAlongWith(pass, rule, at)) report(rule.flaw, line, name, at);
   }
 
   for (const [index, node] of pass.summary.values.entries()) {
@@ -68,7 +69,9 @@ export function settledLeads(pass: FilePass): FoundLead[] {
 
   for (const { annotations = [], line, from, to } of pass.summary.functions)
     for (const annotation of annotations) {
-      const { name } = pass.node(annotation)?.kind === "call" ? { name: undefined } : pass.fact(annotation);
+      // A decorator with arguments was seen above, among the calls.
+      if (pass.node(annotation)?.kind === "call") continue;
+      const { name } = pass.fact(annotation);
       for (const rule of pass.table.settingsByCall.all(name))
         if (!rule.key && usesAll(pass, rule.alongWith, annotations, from, to))
           report(rule.flaw, line, spoken(name ?? ""), from);
@@ -104,6 +107,13 @@ function settingsOf(pass: FilePass, { name, of }: Naming): SettingRule[] {
   return [...settingsByKey.all(name), ...settingsByKey.all(holder && `${holder}.${name}`)];
 }
 
+function hasValue(fact: Fact, { value, without }: SettingRule): boolean {
+  if (!isOneOf(fact, value)) return false;
+  if (without === undefined) return true;
+  const isWholeList = fact.fields && fact.fields.size < MAX_INDEXES && !fact.fields.has(ANY_KEY);
+  return Boolean(isWholeList) && !isOneOf(fact, without);
+}
+
 function secretIn(pass: FilePass, { name, value }: Naming, rules: SettingRule[]): string | undefined {
   // A framework signs with whatever its setting holds, be that `your-key-here`.
   if (rules.some(({ flaw }) => flaw === "secret"))
@@ -128,16 +138,16 @@ function* madeFrom(pass: FilePass, starts: Operand[]): Generator<[number, ValueN
     const node = pass.node(value);
     if (!node || seen.size > MAX_VALUES_BACK) continue;
     yield [value as number, node];
-    // An entry that is looked up by a value is not made from it.
+    // What a call such as `users.find(password)` gives is not made from its argument.
     const isLookUp = node.kind === "call" && !keepsArguments(pass, node);
     for (const input of isLookUp ? [node.callee] : inputsOf(node)) seen.add(input);
   }
 }
 
 function keepsArguments(pass: FilePass, { callee }: CallNode): boolean {
-  const { carriers, formatters, wrappers, fastHashes, mutators } = pass.table.data;
+  const { carriers, formatters, wrappers, fastHashes, mutators, mergers } = pass.table.data;
   const { name } = pass.fact(callee);
-  return [carriers, formatters, wrappers, fastHashes, mutators].some((names) => matches(names, name));
+  return [carriers, formatters, wrappers, fastHashes, mutators, mergers].some((names) => matches(names, name));
 }
 
 function findCall(pass: FilePass, value: Operand, names: Names | undefined): number | undefined {
@@ -148,11 +158,17 @@ function findCall(pass: FilePass, value: Operand, names: Names | undefined): num
 
 function hashesPassword(pass: FilePass, { args }: CallNode): boolean {
   for (const [, node] of madeFrom(pass, args)) {
-    const key = node.kind === "member" ? node.key : node.kind === "call" ? node.args[0] : undefined;
-    const name = node.kind === "bound" || node.kind === "parameter" ? node.name : key;
+    const name = wordFor(node);
     if (typeof name === "string" && isPasswordName(name) && !/hash/i.test(name)) return true;
   }
   return false;
+}
+
+/** What the code calls a value: a variable's name, a member's key, or the key in `form.get("key")`. */
+function wordFor(node: ValueNode): Operand | undefined {
+  if (node.kind === "bound" || node.kind === "parameter") return node.name;
+  if (node.kind === "member") return node.key;
+  return node.kind === "call" ? node.args[0] : undefined;
 }
 
 function isSet(pass: FilePass, call: CallFacts, { key, value = "*", when, unless }: SettingRule): boolean {
@@ -181,7 +197,10 @@ function usesAll(
   return wanted.every((names) => used.some((name) => matches(names, name)));
 }
 
-/** A list of accounts, one a line, is one flaw, and so is a key in all its uses. The repeats of a secret are kept only so that they are masked. */
+/**
+ * A list of accounts, one a line, is one flaw, and so is a key in all its uses. The later ones are marked as repeats:
+ * they are not reported, but their secrets are still masked.
+ */
 function withoutRepeats(leads: FoundLead[]): FoundLead[] {
   const lastLines = new Map<string, number>();
   const secrets = new Set<string>();

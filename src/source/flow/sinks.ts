@@ -11,6 +11,8 @@ const MAX_REACHES = 64;
 
 export function checkSinks(pass: FilePass, call: CallFacts, name: string): void {
   for (const rule of pass.table.sinks.all(name)) {
+    // A rule for a package's methods, such as MongoDB's `find`, does not mean the repository's own of that name.
+    if (rule.packages && call.callee.target?.kind === "function") continue;
     if (!holdsAll(pass, call, rule.when) || holdsAny(pass, call, rule.unless)) continue;
     if (rule.after && !isAfter(pass, call, rule.after)) continue;
     if (rule.unlessAfter && isAfter(pass, call, rule.unlessAfter)) continue;
@@ -61,6 +63,7 @@ function hasShape(marks: number, needs: Sink["needs"]): boolean {
   if (needs === undefined) return true;
   if (needs === "object") return Boolean(marks & (MARKS.nested | MARKS.document)) && !(marks & MARKS.whole);
   if (needs !== "string") return Boolean(marks & MARKS[needs]);
+  // Stored data that is sent as it is, like a parsed document, is most likely sent as JSON.
   if (marks & MARKS.stored) return Boolean(marks & MARKS.markup);
   return Boolean(marks & MARKS.text) || !(marks & MARKS.document);
 }

@@ -6,7 +6,7 @@ const MAX_TEXT_LENGTH = 400;
 const SQL =
   /\b(select\s[\s\S]*\bfrom|insert\s+(or\s+\w+\s+)?into|update\s[\s\S]*\bset|delete\s+from|where|order\s+by|(drop|create|alter)\s+table)\s|^\s*select\s/i;
 const MARKUP = /<\/?[a-z][a-z0-9]*[\s/>]/i;
-/** Input after nothing but these still chooses the host. */
+/** Input chooses an address's host only if no more than this comes before it, such as `https://`. */
 const BEFORE_HOST = /^([a-z]+:)?\/{0,2}$/i;
 const PLACEHOLDER = /%(?:\(\w+\))?[-+ #0-9.]*[a-z]|\$?\{[^{}]*\}/gi;
 const NUMERIC_PLACEHOLDER = /^%.*[difx]$|:[^}]*[dfx]\}$/;

@@ -5,9 +5,11 @@ import {
   type Expr,
   type FunctionExpr,
   isKind,
+  LOCALS,
   type SetExpr,
 } from "../syntax/ir.js";
-import { assign, type CodeReader, type Receiver, replace } from "./assignments.js";
+import { assign, labelOf, replace } from "./assignments.js";
+import type { Body, CodeReader, Placing, Receiver } from "./code-reader.js";
 import { checksIn } from "./conditions.js";
 import {
   ANY_KEY,
@@ -15,6 +17,8 @@ import {
   type Field,
   type FileSummary,
   type FunctionSummary,
+  isComputed,
+  MAX_INDEXES,
   type Operand,
   RECEIVER,
   SPREAD_KEY,
@@ -25,25 +29,6 @@ import { Variables } from "./variables.js";
 /** What a function computes after this many values, not counting the functions inside it, is left out. */
 export const MAX_FUNCTION_VALUES = 20_000;
 const MAX_LITERAL_LENGTH = 300;
-/** The items of a list after these share one key. */
-const MAX_INDEXES = 8;
-
-/** The function whose body is being read. */
-interface Body {
-  summary: FunctionSummary;
-  count: number;
-  /** The functions that it declares. They are read at its end, when every name that they may use has a value. */
-  declared: (() => void)[];
-  receiver?: Receiver;
-}
-
-/** Where a function stands, which its own syntax does not say. */
-interface Placing {
-  name?: string;
-  owner?: { node: ClassNode; value: Operand; open?: boolean };
-  decorators?: Operand[];
-  passedTo?: Operand;
-}
 
 export function summarise(code: Expr, lines: number): FileSummary {
   return new Summariser(lines).file(code);
@@ -59,7 +44,7 @@ class Summariser implements CodeReader {
   line = 1;
 
   constructor(lines: number) {
-    this.#body = { summary: this.#newFunction("", 1, lines), count: 0, declared: [] };
+    this.#body = { summary: this.#newFunction("", 1, lines), variables: this.variables, count: 0, declared: [] };
   }
 
   get receiver(): Receiver | undefined {
@@ -89,7 +74,7 @@ class Summariser implements CodeReader {
     const line = this.line;
     switch (expr.kind) {
       case "name":
-        return this.read(expr.name);
+        return expr.name === LOCALS ? this.#locals() : this.read(expr.name);
       case "member":
         return this.add({ kind: "member", of: this.value(expr.of), key: this.value(expr.key), line });
       case "call":
@@ -156,6 +141,11 @@ class Summariser implements CodeReader {
     const key = `${self} ${name}`;
     if (!this.#free.has(key)) this.#free.set(key, this.add({ kind: "free", name, self }));
     return this.#free.get(key) ?? null;
+  }
+
+  #locals(): Operand {
+    const names = this.variables.namesUpTo(this.#body.variables);
+    return this.add({ kind: "record", fields: names.map((name): Field => [name, this.read(name), this.line]) });
   }
 
   either(values: Operand[]): Operand {
@@ -332,8 +322,9 @@ class Summariser implements CodeReader {
 
   #readBody(expr: FunctionExpr, index: number, placing: Placing): Variables {
     const summary = this.#summary.functions[index] as FunctionSummary;
-    const [outer, variables] = [this.#body, new Variables(this.variables)];
-    this.#body = { summary, count: 0, declared: [], receiver: outer.receiver };
+    const outer = this.#body;
+    const variables = new Variables(this.variables);
+    this.#body = { summary, variables, count: 0, declared: [], receiver: outer.receiver };
     this.line = expr.line;
     summary.from = this.#summary.values.length;
     this.#within(variables, () => {
@@ -380,15 +371,4 @@ class Summariser implements CodeReader {
     this.#body.summary.parameters = values;
     for (const [index, { target }] of parameters.entries()) assign(this, target, values[index] ?? null, "lazy");
   }
-}
-
-function isComputed(value: Operand): boolean {
-  return typeof value === "number";
-}
-
-/** The word by which code refers to a value: a name, a member's key, or the key in `form.get("key")`. */
-function labelOf(expr: Expr): string | undefined {
-  if (isKind(expr, "name")) return expr.name;
-  if (isKind(expr, "member")) return typeof expr.key === "string" ? expr.key : undefined;
-  return isKind(expr, "call") && typeof expr.args[0] === "string" ? expr.args[0] : undefined;
 }

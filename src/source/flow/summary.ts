@@ -15,6 +15,10 @@ export interface FileSummary {
 /** An index into `values`, a literal, or `null` for anything of no interest. */
 export type Operand = number | string | null;
 
+export function isComputed(operand: Operand): boolean {
+  return typeof operand === "number";
+}
+
 export interface FunctionSummary {
   /** A method is `Class.method`. Empty for a function that is given no name. */
   name: string;
@@ -61,6 +65,8 @@ export type Field = [key: string, value: Operand, line: number];
 /** The key of an item whose key is not known, and of fields that are spread into a record. */
 export const ANY_KEY = "*";
 export const SPREAD_KEY = "...";
+/** The items of a list after these share `ANY_KEY`, and the literals among them are left out. */
+export const MAX_INDEXES = 8;
 /** The index of the parameter that is a method's receiver. */
 export const RECEIVER = -1;
 

@@ -8,6 +8,7 @@ import { NameIndex, type Names, spelledOut } from "./patterns.js";
  * - a parameter, field or variable with a declared type from outside, by that type: `java.sql.Statement.execute`;
  * - any other parameter by `$` and its name, `$cursor.execute`, and anything else by `?`;
  * - one of the repository's own functions by its file and name: `src/db.js:Store.run`;
+ * - a new instance of one of its classes by the base from outside: `django.db.models.Model.<new>`;
  * - a variable that a template is not given as `<template>.name`;
  * - a member that a class inherits from outside, by that base: `tornado.web.RequestHandler.get_argument`.
  */
@@ -15,11 +16,11 @@ export interface FlowTable {
   /** One short name, such as `<request>`, for all that match. The other rules then use the short one. */
   objects?: Record<string, Names>;
   handlers?: HandlerRule[];
-  /** Annotations that make a parameter input, wherever its function is. */
+  /** Annotations and defaults that make a parameter input, wherever its function is. */
   inputAnnotations?: Names;
   /** Annotations, defaults and types by which a handler's parameter is supplied by the framework and is not input. */
   supplied?: Names;
-  /** Declared types that cannot carry text, such as numbers. */
+  /** Declared types that cannot carry text, such as numbers, and what an annotation converts input to one with. */
   plainTypes?: Names;
   /** Declared types of input that is parsed JSON, other than the repository's own classes. */
   documentTypes?: Names;
@@ -38,19 +39,24 @@ export interface FlowTable {
   carriers?: Names;
   /** Carriers that build a string from a pattern, which is their receiver or first argument. */
   formatters?: Names;
-  /** Calls that give their first argument back as it is. */
+  /** Calls that give their first argument back as it is, with their named arguments as further fields. */
   wrappers?: Names;
+  /** Calls that call a function with their other arguments. It is their receiver, as in `job.delay(a)`, or comes first. */
+  invokers?: Names;
   /** Methods that give the member which their first argument names, or without one any member. */
   getters?: Names;
   /** Methods that pass each item of their receiver to a function, and give what it returns. */
   mappers?: Names;
   /** Methods that put their arguments into their receiver. */
   mutators?: Names;
+  /** Methods that copy the fields of their argument into their receiver. */
+  mergers?: Names;
   /** Methods that add text to their receiver and give it back, as those of a string builder do. */
   appenders?: Names;
   /** Methods that a model inherits from outside, and whose result has that model's methods. */
   finders?: Names;
   renders?: RenderRule[];
+  viewClasses?: ViewClassRule;
   templates?: TemplateDialect[];
   settings?: SettingRule[];
   /** Fast hashes, which are a flaw when they are given a password. */
@@ -131,6 +137,12 @@ export interface RenderRule {
   context: Selector[];
 }
 
+/** A class that the framework renders: the member that names its template, and the method that gives the variables. */
+export interface ViewClassRule {
+  template: string;
+  context: string;
+}
+
 /** A template language. Every pattern has the `g` flag. */
 export interface TemplateDialect {
   /** Tried after a template's name, and the endings of the files that are written in it. */
@@ -162,6 +174,8 @@ export interface SettingRule {
   flaw: SettledFlaw;
   key?: Names;
   value?: Names;
+  /** The value is a list, and none of its items is one of these. */
+  without?: Names;
   calls?: Names;
   when?: Record<Selector, Names>;
   unless?: Record<Selector, Names>;

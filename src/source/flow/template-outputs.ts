@@ -10,8 +10,6 @@ export interface TemplateOutput {
   path: string[];
   line: number;
   escaped: boolean;
-  /** As it is written. */
-  expression: string;
 }
 
 export interface Template {
@@ -31,14 +29,15 @@ export function readTemplate(source: string, dialect: TemplateDialect): Template
   const bindings = bindingsIn(text, dialect);
   const rawBlocks = dialect.rawBlocks ? [...text.matchAll(dialect.rawBlocks)] : [];
   const outputs: TemplateOutput[] = [];
-  let [line, counted] = [1, 0];
+  let line = 1;
+  let counted = 0;
   for (const { groups = {}, index } of text.matchAll(dialect.outputs)) {
     const expression = (groups.raw ?? groups.escaped ?? "").trim();
     if (dialect.safe?.test(expression)) continue;
     for (; counted < index; counted++) if (text[counted] === "\n") line++;
     const inRawBlock = rawBlocks.some((block) => block.index < index && index < block.index + block[0].length);
     const escaped = groups.raw === undefined && !inRawBlock && !dialect.unescaped?.test(expression);
-    for (const path of pathsIn(expression, index, bindings, dialect)) outputs.push({ path, line, escaped, expression });
+    for (const path of pathsIn(expression, index, bindings, dialect)) outputs.push({ path, line, escaped });
   }
   const included = dialect.includes ? [...text.matchAll(dialect.includes)] : [];
   return { outputs, includes: included.flatMap(({ groups }) => groups?.name ?? []) };

@@ -6,6 +6,14 @@ import { memberOf, outside } from "./members.js";
 import { sendTo } from "./sinks.js";
 import type { FunctionSummary } from "./summary.js";
 
+interface Rendering {
+  name: string;
+  context: Fact;
+  line: number;
+  /** The value of the file at which the template is rendered. */
+  at: number;
+}
+
 /** If a call renders a template, follows its variables to the template's unescaped outputs. */
 export function checkRender(pass: FilePass, call: CallFacts, given?: { context: Fact; at: number }): void {
   const rule = pass.table.renders.first(call.callee.name);
@@ -15,13 +23,27 @@ export function checkRender(pass: FilePass, call: CallFacts, given?: { context: 
   const [name] = parts(rule.template).flatMap((fact) => literalOf(fact) ?? []);
   if (!name) return;
   const context = given?.context ?? merged(parts(rule.context));
-  const step = pass.step(call.line, `is given to the template ${name}`);
+  render(pass, { name, context, line: call.line, at: given?.at ?? call.index });
+}
+
+/** Follows the variables that a class such as Django's `TemplateView` gives to the template that it names. */
+export function checkViewClass(pass: FilePass, index: number): void {
+  const { viewClasses } = pass.table.data;
+  const view = viewClasses && pass.classAt(index);
+  const name = view && literalOf(view.member(viewClasses.template) ?? NOTHING);
+  if (!name) return;
+  const method = view.member(viewClasses.context)?.target;
+  const isOwn = method?.kind === "function" && method.file === pass.file;
+  const { line = 1, from = index } = (isOwn && pass.summary.functions[method.index]) || {};
+  const context = (isOwn && pass.effectsOf(method.index)?.result) || NOTHING;
+  render(pass, { name, context, line, at: from });
+}
+
+function render(pass: FilePass, { name, context, line: renderLine, at }: Rendering): void {
+  const step = pass.step(renderLine, `is given to the template ${name}`);
   const escapesNothing = pass.repository.escapesNothing(pass.file);
-  for (const { file, outputs } of pass.repository.templates.withIncludes(
-    name,
-    pass.file,
-    pass.table.data.templates ?? [],
-  ))
+  const templates = pass.repository.templates.withIncludes(name, pass.file, pass.table.data.templates ?? []);
+  for (const { file, outputs } of templates)
     for (const { path, line, escaped } of outputs) {
       if (escaped && !escapesNothing) continue;
       const sink: Sink = {
@@ -30,7 +52,7 @@ export function checkRender(pass: FilePass, call: CallFacts, given?: { context: 
         file,
         line,
       };
-      sendTo(pass, marked(valueAt(pass, context, path, call.line), 0, [step]), sink, given?.at ?? call.index);
+      sendTo(pass, marked(valueAt(pass, context, path, renderLine), 0, [step]), sink, at);
     }
 }
 

@@ -16,6 +16,12 @@ export class Variables {
     return undefined;
   }
 
+  /** The names that were assigned in this layer and those round it, up to and including `outermost`. */
+  namesUpTo(outermost: Variables): string[] {
+    const further = this === outermost ? [] : (this.outer?.namesUpTo(outermost) ?? []);
+    return [...new Set([...further, ...this.assigned.keys()])];
+  }
+
   /** Goes on after branches of which exactly one ran. `either` makes the value that is one of several. */
   rejoin(branches: Variables[], either: (options: Operand[]) => Operand): void {
     const open = branches.filter((branch) => !branch.ended);

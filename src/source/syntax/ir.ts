@@ -137,6 +137,8 @@ export interface Links {
 export const BASES = "<super>";
 /** The function that gives the pairs of key and value over which a loop runs. */
 export const ENTRIES = "<entries>";
+/** The name that stands for a record of all of a function's variables. */
+export const LOCALS = "<locals>";
 
 export const name = (text: string): Expr => ({ kind: "name", name: text });
 export const member = (of: Expr, key: Expr): Expr => ({ kind: "member", of, key });

@@ -211,3 +211,18 @@ app.get("/", (req, res) => {
 });
 `,
   }));
+
+test("res.locals reaches a template, and neither a fixed path nor the repository's own find is a flaw", async () => {
+  await expectLeads({
+    "app.js": `require("mongoose");
+class Users { find(name) { return name; } }
+require("express")().get("/", (req, res) => {
+  new Users().find(req.query.name);
+  res.redirect(new URL("/login", req.url));
+  res.redirect(new URL(req.query.next, req.url)); @@redirect
+  res.locals.note = req.query.note;
+  res.render("page");
+});`,
+    "page.ejs": "<%- title %>\n<%- note %> @@xss",
+  });
+});

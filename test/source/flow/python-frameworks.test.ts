@@ -232,3 +232,84 @@ def home():
 `,
     "settings.py": 'import os\nSECRET_KEY = os.getenv("SECRET_KEY", "---")\nJWT_SECRET = "JWT_SECRET"\n',
   }));
+
+test("a template's variables may come from locals(), a loaded template, an updated dict or a view class", async () => {
+  await expectLeads({
+    "views.py": `from django.shortcuts import render
+from django.template import loader
+from django.views.generic import ListView, TemplateView
+def local(request):
+    name = request.GET["name"]
+    fixed = "Hello"
+    return render(request, "local.html", locals())
+def loaded(request):
+    context = dict(fixed="Hello")
+    context.update({"name": request.GET["name"]})
+    return loader.get_template("loaded.html").render(context)
+class Search(TemplateView):
+    template_name = "search.html"
+    def get_context_data(self, **kwargs):
+        context = super().get_context_data(**kwargs)
+        context["name"] = self.request.GET["name"]
+        return context
+class Notes(ListView):
+    template_name = "notes.html"`,
+    "local.html": "{{ fixed|safe }}\n{{ name|safe }} @@xss",
+    "loaded.html": "{{ fixed|safe }}\n{% raw name %} @@xss",
+    "search.html": "{{ fixed|safe }}\n{{ name|safe }} @@xss",
+    "notes.html": "{% for note in object_list %}\n{{ note.text|safe }} @@xss",
+  });
+});
+
+test("Django: groups without names, serializers, models, and a list of middleware without the CSRF check", async () => {
+  const session = '"django.contrib.sessions.middleware.SessionMiddleware"';
+  await expectLeads({
+    "open.py": `MIDDLEWARE = [${session}] @@csrf`,
+    "guarded.py": `MIDDLEWARE = [${session}, "django.middleware.csrf.CsrfViewMiddleware"]`,
+    "long.py": `MIDDLEWARE = [${session}, ${'"a.B", '.repeat(8)}"django.middleware.csrf.CsrfViewMiddleware"]`,
+    "urls.py": `import os
+from django.db import models
+from django.urls import re_path
+from rest_framework import serializers
+class Note(models.Model):
+    pass
+class Probe(serializers.Serializer):
+    host = serializers.CharField()
+def show(request, number, name):
+    os.system("show " + number)
+    os.system("show " + name) @@command
+    os.system("ping " + Probe(data=request.data).validated_data["host"]) @@command
+    Note(**request.data) @@assignment
+    open("uploads/" + request.FILES["file"].name)
+    if ".." not in name:
+        open("notes/" + name)
+urlpatterns = [re_path(r"^(\\d+)/(.+)$", show)]`,
+  });
+});
+
+test("input follows a call that is handed to a thread, a queue or a dependency", async () => {
+  await expectLeads({
+    "main.py": `import asyncio, os
+from fastapi import Depends, FastAPI, Header
+app = FastAPI()
+def agent(user_agent: str = Header(None)):
+    return user_agent
+def job(code):
+    eval(code) @@code
+@app.get("/")
+async def index(host: str, name: str = Depends(agent)):
+    await asyncio.to_thread(os.system, host) @@command
+    os.system(name) @@command
+    job.delay(host)`,
+  });
+});
+
+test("input is followed into files that no route leads to, however many stand between", async () => {
+  await expectLeads({
+    "read.py": "from flask import request\ndef read():\n    return request.args['name']",
+    "same.py": "def same(value):\n    return value",
+    "middle.py": "from read import read\nfrom same import same\ndef middle():\n    return same(read())",
+    "run.py": "import os\ndef run(command):\n    os.system(command) @@command",
+    "main.py": "from middle import middle\nfrom run import run\nrun(middle())",
+  });
+});

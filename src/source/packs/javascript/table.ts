@@ -121,11 +121,11 @@ export const table: FlowTable = {
   ],
   inputAnnotations:
     "@nestjs/common.{Body,Query,Param,Headers,UploadedFile} @nestjs/graphql.Args routing-controllers.{Body,Param,QueryParam}",
-  plainTypes: "number boolean bigint Date",
+  plainTypes: "number boolean bigint Date @nestjs/common.Parse{Int,Float,Bool,UUID,Enum}Pipe",
   sources: [
     {
       names:
-        "<request>.{params,param,headers,header,get,cookies,url,originalUrl,path,file,files,nextUrl,text,formData,parseBody,queries,on,rawBody}",
+        "<request>.{params,param,headers,header,get,cookies,url,originalUrl,path,file,files,nextUrl,searchParams,text,formData,parseBody,queries,on,rawBody}",
     },
     {
       names:
@@ -151,6 +151,8 @@ export const table: FlowTable = {
       flaws: ["xss"],
     },
     { names: "encodeURIComponent {node:,}querystring.{stringify,escape}", flaws: ["xss", "redirect", "ssrf", "path"] },
+    // A path that is resolved against the request's own address stays on its host.
+    { names: "URL {node:,}url.URL", flaws: ["redirect", "ssrf"], when: { 0: "/*" } },
     { names: "{node:,}path.{basename,extname} sanitize-filename", flaws: ["path"] },
     { names: "shell-quote.quote shell-escape", flaws: ["command"] },
     {
@@ -182,7 +184,7 @@ export const table: FlowTable = {
     {
       calls: "<response>*.{render,view} <context>.render ejs.renderFile nunjucks.render @nestjs/common.Render",
       template: [0],
-      context: [1],
+      context: [1, "receiver.locals"],
     },
   ],
   templates: [EJS, PUG, HANDLEBARS, JINJA],

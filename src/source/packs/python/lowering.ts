@@ -1,5 +1,16 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
-import { BASES, describe, type Expr, isKind, type Member, member, name, type Parameter, set } from "../../syntax/ir.js";
+import {
+  BASES,
+  describe,
+  type Expr,
+  isKind,
+  LOCALS,
+  type Member,
+  member,
+  name,
+  type Parameter,
+  set,
+} from "../../syntax/ir.js";
 import {
   assignedValue,
   binary,
@@ -25,6 +36,7 @@ import {
   unary,
   unescaped,
 } from "../../syntax/lowering.js";
+import { containment } from "../idioms.js";
 
 const NEVER_RETURNS = /^((flask|bottle)\.)?abort$|^sys\.exit$/;
 
@@ -127,6 +139,7 @@ const call: Rule = (node, lower) => {
   const line = lineOf(node);
   if (NEVER_RETURNS.test(describe(callee))) return { kind: "exit", value: { kind: "call", callee, args, named, line } };
   if (isKind(callee, "name") && callee.name === "super") return name(BASES);
+  if (isKind(callee, "name") && callee.name === "locals") return name(LOCALS);
   if (!isKind(callee, "member") || callee.key !== "__init__") return { kind: "call", callee, args, named, line };
   // `super().__init__(…)` or `Base.__init__(self, …)`.
   const implicitSelf = isKind(callee.of, "name") && callee.of.name === BASES;
@@ -197,6 +210,15 @@ const ifStatement: Rule = (node, lower) => {
   return chain(clauses);
 };
 
+const comparison: Rule = (node, lower) => {
+  const operator = node.childForFieldName("operators")?.type ?? "";
+  const operands = lower.each(node);
+  const [part = null, whole = null] = operands;
+  if (operator === "in") return containment(whole, part, node);
+  if (operator === "not in" && part === "..") return operation("!", [containment(whole, part, node)]);
+  return operation(operator, operands, lineOf(node));
+};
+
 /** `a[b]`, and for several subscripts, as in `Annotated[User, Depends(f)]`, a call. */
 function subscripted(of: Expr, keys: Expr[], node: Node): Expr {
   return keys.length === 1 ? member(of, keys[0] ?? null) : { kind: "call", callee: of, args: keys, line: lineOf(node) };
@@ -215,8 +237,7 @@ export const rules: Rules = {
   ...forTypes("raise_statement continue_statement", exit),
   ...forTypes("not_operator unary_operator", unary),
   if_statement: ifStatement,
-  comparison_operator: (node, lower) =>
-    operation(node.childForFieldName("operators")?.type ?? "", lower.each(node), lineOf(node)),
+  comparison_operator: comparison,
   as_pattern: (node, lower) =>
     set(lower.expr(childrenOf(node.childForFieldName("alias"))[0]), firstChild(node, lower), "local"),
   named_expression: (node, lower) => set(lower.field(node, "name"), lower.field(node, "value"), "local"),

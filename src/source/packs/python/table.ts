@@ -1,4 +1,5 @@
 import type { FlowTable, SinkRule } from "../../flow/table.js";
+import { STAYS_IN_FOLDER } from "../idioms.js";
 import { JINJA, MAKO } from "./templates.js";
 
 const VERBS = "{get,post,put,patch,delete,head,options}";
@@ -36,6 +37,7 @@ const SINKS: SinkRule[] = [
     needs: "text",
   },
   { flaw: "assignment", calls: "*.objects*.{create,update,update_or_create,get_or_create}", arguments: ["**"] },
+  { flaw: "assignment", calls: "{django.db,flask_sqlalchemy,peewee}*.Model.<new>", arguments: ["**"] },
   { flaw: "assignment", calls: "*.query*.update *.__dict__.update", needs: "object" },
   { flaw: "assignment", calls: "setattr", arguments: [1] },
   {
@@ -187,14 +189,17 @@ export const table: FlowTable = {
     },
     { declaredBy: "graphene.*.{resolve_*,mutate} strawberry.{field,mutation}", objects: [], inputs: "all" },
   ],
+  inputAnnotations: "fastapi.{Query,Header,Cookie,Form,Body}",
   supplied: "fastapi.{params.,}{Depends,Security,BackgroundTasks,Response,WebSocket} sqlalchemy.* sqlmodel.Session",
   plainTypes: `int float bool uuid.UUID datetime.* decimal.Decimal enum.* typing.Literal* pydantic.{conint,PositiveInt,UUID4}`,
   documentTypes: "dict list typing.{Any,Dict,List}",
   sources: [
     {
-      names: "<request>.{args,form,values,files,cookies,headers,query_string,get_data,stream,view_args,referrer}",
+      names: "<request>.{args,form,values,files,cookies,headers,query_string,get_data,stream,view_args}",
     },
     { names: "<request>.{url,base_url,path,path_info,full_path,get_full_path,uri}", safeFor: ["redirect", "ssrf"] },
+    // A redirect to the referrer sends the browser only to where it has just been.
+    { names: "<request>.referrer", safeFor: ["redirect"] },
     { names: "<request>.{user_agent,authorization,matchdict,body_arguments,query_arguments}" },
     {
       names:
@@ -216,8 +221,10 @@ export const table: FlowTable = {
         "*.{fetchall,fetchone,fetchmany,fetchrow} *.objects *.Model.query *session.query django.shortcuts.get_object_or_404",
       shape: "stored",
     },
+    { names: `${CONNECTION}.execute`, shape: "stored" },
     { names: "wtforms.*{String,Text,TextArea,Password,Hidden,File,Search}Field.data" },
-    { names: "<template>.get_flashed_messages", shape: "stored" },
+    { names: "rest_framework.*Serializer.validated_data", shape: "document", safeFor: ["assignment"] },
+    { names: "<template>.{get_flashed_messages,object,object_list,page_obj}", shape: "stored" },
   ],
   sinks: SINKS,
   sanitisers: [
@@ -242,7 +249,10 @@ export const table: FlowTable = {
       flaws: ["xss", "redirect", "ssrf", "sql", "command"],
     },
     // What a file holds is the client's only if it uploaded the file, which matters where the content is run.
-    { names: "open", flaws: ["sql", "nosql", "command", "path", "ssrf", "redirect", "xss", "regex"] },
+    {
+      names: "open pathlib.*.{open,read_text,read_bytes}",
+      flaws: ["sql", "nosql", "command", "path", "ssrf", "redirect", "xss", "regex"],
+    },
     { names: "ldap.filter.{escape_filter_chars,filter_format} ldap3.*.escape_filter_chars", flaws: ["ldap"] },
     // A schema has chosen the keys.
     { names: "*.{model_dump,dict}", flaws: ["assignment"] },
@@ -251,23 +261,30 @@ export const table: FlowTable = {
   ],
   safeMembers: [
     { names: "pathlib.*.{name,stem,suffix}", flaws: ["path"] },
+    // Django keeps only the last part of an uploaded file's name.
+    { names: "<request>.FILES*.name", flaws: ["path"] },
     { names: "*.{cleaned_data,validated_data}", flaws: ["assignment"] },
   ],
   checks: [
     { names: "*.{isdigit,isdecimal,isnumeric,isalnum,isalpha,isidentifier,fullmatch} re.{compile.,}match" },
     { names: "django.utils.http.{url_has_allowed_host_and_scheme,is_safe_url}", flaws: ["redirect"] },
     { names: "{urllib.parse,urlparse}.{urlparse,urlsplit} werkzeug.urls.url_parse", flaws: ["redirect", "ssrf"] },
+    { names: STAYS_IN_FOLDER, flaws: ["path"] },
     { names: "*.{startswith,is_relative_to}", flaws: ["path", "redirect", "ssrf"] },
   ],
   carriers: `str bytes bytearray repr unicode sorted reversed enumerate zip next iter map filter *.{join,replace,joinpath}
     os.path.{abspath,normpath,realpath,expanduser} pathlib.{Path,PurePath} base64.* binascii.* codecs.{decode,encode} zlib.decompress
     bytes.fromhex urllib.{parse.,}{unquote,unquote_plus,urljoin,urlparse,urlsplit,parse_qs,parse_qsl} urllib{.request,2}.Request
-    {io.,StringIO.}{BytesIO,StringIO} compile string.Template {jose.,}jwt.{get_unverified_header,get_unverified_claims} tarfile.open re.sub html.unescape textwrap.dedent shlex.split markdown.markdown`,
+    {io.,StringIO.}{BytesIO,StringIO} compile string.Template {jose.,}jwt.{get_unverified_header,get_unverified_claims} tarfile.open re.sub html.unescape textwrap.dedent shlex.split markdown.markdown
+    *.get_template`,
   formatters: "*.{format,%,format_map} string.Template.{substitute,safe_substitute}",
   wrappers:
     "list tuple set dict copy.{copy,deepcopy} {json,ujson,orjson}.{loads,load} ast.literal_eval yaml.safe_load tornado.escape.json_decode",
+  invokers:
+    "asyncio.to_thread *.run_in_threadpool *{Executor,executor}.submit fastapi.{Depends,BackgroundTasks.add_task} *.delay",
   getters: "*.{get,getlist,pop,items,values}",
-  mutators: "*.{append,extend,insert,add,update,setdefault}",
+  mutators: "*.{append,extend,insert,add,setdefault}",
+  mergers: "*.update",
   renders: [
     {
       calls:
@@ -290,7 +307,9 @@ export const table: FlowTable = {
       template: [0, 1, "name"],
       context: [1, 2, "context"],
     },
+    { calls: "*.get_template.render", template: ["receiver"], context: [0, "named"] },
   ],
+  viewClasses: { template: "template_name", context: "get_context_data" },
   templates: [JINJA, MAKO],
   settings: [
     { flaw: "debug", key: "DEBUG", value: "True" },
@@ -325,6 +344,12 @@ export const table: FlowTable = {
       alongWith: ["CORS_ALLOW_CREDENTIALS"],
     },
     { flaw: "csrf", key: "WTF_CSRF_ENABLED WTF_CSRF_CHECK_DEFAULT xsrf_cookies", value: "False" },
+    {
+      flaw: "csrf",
+      key: "MIDDLEWARE MIDDLEWARE_CLASSES",
+      value: "django.contrib.sessions.middleware.SessionMiddleware",
+      without: "*{Csrf,CSRF}*",
+    },
     // A view that only other servers call has no use for the check. One that acts for a signed-in browser has.
     {
       flaw: "csrf",

@@ -3,7 +3,7 @@ import type { TemplateDialect } from "../../flow/table.js";
 /** Jinja, and the templates of Django, Tornado and Bottle, which differ little from it. Nunjucks is its port. */
 export const JINJA: TemplateDialect = {
   endings: [".html", ".htm", ".jinja", ".jinja2", ".j2", ".tpl", ".njk", ".twig"],
-  outputs: /\{\{!(?<raw>[^{}]*)\}\}|\{\{-?(?<escaped>[^{}]*?)-?\}\}/g,
+  outputs: /(?:\{\{!|\{%\s*raw\s)(?<raw>[^{}]*?)(?:\}\}|%\})|\{\{-?(?<escaped>[^{}]*?)-?\}\}/g,
   unescaped: /\|\s*(safe|safeseq|raw)\b/,
   safe: /\|\s*(e|escape|forceescape|force_escape|escapejs|tojson|json_script|urlencode|int|float|length|date|striptags)\b|^(url_for|url|csrf_token)\b/,
   rawBlocks: /\{%-?\s*autoescape\s+(?:off|[fF]alse|None)\b[\s\S]*?(?:\{%-?\s*endautoescape|$)/g,
