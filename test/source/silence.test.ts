@@ -160,6 +160,19 @@ test.each([
     },
     ["GET /ListAsync"],
   ],
+  [
+    "an application's own kinds of ASP.NET's Route",
+    {
+      "Attributes/ApiV1Attribute.cs": `namespace Shop; public class ApiV1Attribute : RouteAttribute {
+        const string Base = "v1/[controller]"; public ApiV1Attribute() : base(Base) {} }`,
+      "Attributes/ApiAttribute.cs": `namespace Shop; public class ApiAttribute : RouteAttribute {
+        public ApiAttribute(int version) : base($"v{version}") {} }`,
+      "Vans.cs": `using Microsoft.AspNetCore.Mvc; namespace Shop.Web;
+        [ApiV1] public class VansController : ControllerBase { [HttpGet("all")] public int All() => 1; }
+        [Api(2)] public class CarsController : ControllerBase { [HttpGet("all")] public int All() => 1; }`,
+    },
+    ["GET /v1/Vans/all", 'GET <?Api("2")>/all'],
+  ],
   ["a Rails root with two methods", rails('root to: "site#index", via: [:get, :post]'), ["GET /", "POST /"]],
   [
     "Devise's settings, and a module under a condition",

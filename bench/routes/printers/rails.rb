@@ -21,9 +21,9 @@ ActionDispatch::Routing::Mapper.class_eval do
   def use_doorkeeper_openid_connect(**) = nil
 end
 
-# Versionist's block is a scope with a path and a module.
+# Versionist's block is a namespace with a path of its own.
 ActionDispatch::Routing::Mapper.class_eval do
-  def api_version(**options, &) = scope(path: options[:path][:value], module: options[:module].underscore, &)
+  def api_version(**options, &) = namespace(options[:module].underscore, as: "version", path: options[:path][:value], &)
 end
 
 ENGINES = Dir["*/lib/**/engine.rb"].each { |file| require File.expand_path(file) }

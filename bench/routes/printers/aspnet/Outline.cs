@@ -18,6 +18,12 @@ var classes = nodes
     .Where(type => type.Identifier.Text.Contains("Controller") && (type.BaseList is not null || Modifiers(type).Contains("partial")))
     .ToList();
 
+// The application's own kinds of `[Route]`, each with the constant that it hands to its base.
+var ownRoutes = nodes.OfType<ClassDeclarationSyntax>()
+    .Where(type => type.BaseList?.Types[0].ToString() == "RouteAttribute")
+    .Select(type => (name: type.Identifier.Text, given: type.DescendantNodes().OfType<ConstructorInitializerSyntax>().FirstOrDefault()?.ArgumentList.Arguments.FirstOrDefault()))
+    .ToLookup(own => Regex.Replace(own.name, "Attribute$", ""), own => constants[$"{own.name}.{own.given}"].FirstOrDefault());
+
 string NamespaceOf(SyntaxNode node) => node.Ancestors().OfType<BaseNamespaceDeclarationSyntax>().FirstOrDefault()?.Name.ToString() ?? "Global";
 // A constant of a package that is not installed gives a path that no reader of the source can find.
 SyntaxNode WithConstants(AttributeSyntax attribute) => attribute.ReplaceNodes(
@@ -25,6 +31,9 @@ SyntaxNode WithConstants(AttributeSyntax attribute) => attribute.ReplaceNodes(
     (name, _) => constants[name.ToString()].FirstOrDefault() ?? SyntaxFactory.ParseExpression("\"from-a-package\""));
 string Attributes(MemberDeclarationSyntax member) => string.Concat(member.AttributeLists
     .SelectMany(list => list.Attributes)
+    .Select(attribute => ownRoutes[attribute.Name.ToString()].FirstOrDefault() is { } template
+        ? SyntaxFactory.Attribute(SyntaxFactory.ParseName("Route"), SyntaxFactory.ParseAttributeArgumentList($"({template})"))
+        : attribute)
     .Where(attribute => routing.IsMatch(attribute.Name.ToString()))
     .Select(attribute => $"[{Regex.Replace(WithConstants(attribute).ToString(), @",?\s*Name = [^,]*?(?=,|\)$)", "")}]"));
 string Modifiers(MemberDeclarationSyntax member) =>

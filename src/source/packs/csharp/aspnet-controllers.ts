@@ -1,8 +1,9 @@
 import { groupBy } from "../../../contracts/data.js";
-import { argument, is, itemsOf, marked, nameOf, textOf } from "../../evaluate/read.js";
+import { argument, is, item, itemsOf, marked, nameOf, textOf } from "../../evaluate/read.js";
 import type { Class, Closure, Item, Router, Site, Value } from "../../evaluate/values.js";
 import { isTest } from "../../paths.js";
 import { type Annotation, annotationsOf, lineage, methodsIn, route } from "../../routes/declare.js";
+import { BASE_ARGUMENT } from "./declarations.js";
 
 const HTTP_VERB = /^Http(Get|Post|Put|Patch|Delete|Head|Options)$/;
 const GUARD = /Authori[sz]|Anonymous|Permission|Require|AntiForgery|Filter$|ApiKey|Admin|Role|Auth$/i;
@@ -30,6 +31,17 @@ export interface ControllerConventions {
 
 export function guardsIn(annotations: readonly Annotation[]): string[] {
   return annotations.flatMap(({ name, label }) => (GUARD.test(name) && !/^(Required|Swagger)/.test(name) ? label : []));
+}
+
+/** An attribute that the repository derives from `RouteAttribute` is read as the `[Route]` that it stands for. */
+function attributesOf(site: Site, subject: Class | Closure): Annotation[] {
+  return annotationsOf(site, subject).map((annotation) => {
+    const own = site.program.import(`${annotation.name}Attribute`, subject.file);
+    if (!is(own, "class") || !lineage(site, own).some((base) => nameOf(base) === "RouteAttribute")) return annotation;
+    const given = annotation.args.length === 0 ? site.program.member(own, BASE_ARGUMENT)?.value : undefined;
+    const template = typeof given === "string" ? given : marked(annotation.label);
+    return { ...annotation, name: "Route", args: [item(template)] };
+  });
 }
 
 function templateOf(annotation: Annotation): string | undefined {
@@ -105,7 +117,7 @@ function actionsOf(site: Site, levels: readonly (readonly Class[])[]): Controlle
       const isOverridden = methods.slice(0, depth).flat().some(isSame);
       if (method.expr.hidden || NOT_AN_ACTION.test(method.expr.name ?? "") || isOverridden) return [];
       const inherited = methods.slice(depth + 1).flat();
-      const versions = [method, ...inherited.filter(isSame)].map((version) => annotationsOf(site, version));
+      const versions = [method, ...inherited.filter(isSame)].map((version) => attributesOf(site, version));
       const annotations = versions.flat();
       if (annotations.some(({ name }) => name === "NonAction")) return [];
       return { method, annotations, routing: versions.find((own) => own.some(saysRoute)) ?? [] };
@@ -145,7 +157,7 @@ function placesOf(
 function declareController(site: Site, parts: readonly Class[], conventions: ControllerConventions): void {
   const ancestors = parts.flatMap((part) => lineage(site, part).slice(1));
   const levels = [parts, ...ancestors.filter((base) => is(base, "class")).map((base) => [base])];
-  const byLevel = levels.map((level) => level.flatMap((owner) => annotationsOf(site, owner)));
+  const byLevel = levels.map((level) => level.flatMap((owner) => attributesOf(site, owner)));
   const outer = byLevel.flat();
   if (!isController(parts, ancestors, outer)) return;
   const className = parts[0]?.expr.name ?? "";

@@ -18,6 +18,8 @@ import { BOUND, implicitPage, isService, PLAIN_TYPES } from "./conventions.js";
 
 /** The annotation on the first parameter of an extension method. */
 export const EXTENDS = "this";
+/** The member that holds the `x` of a constructor `Own() : base(x)`. */
+export const BASE_ARGUMENT = "<base argument>";
 export const TYPE_DECLARATIONS = ["class", "struct", "record", "interface", "enum"].map(
   (kind) => `${kind}_declaration`,
 );
@@ -149,6 +151,14 @@ function methodOf(node: Node, lower: Lowering): Member {
   return { name: isConstructor ? "constructor" : own, value };
 }
 
+function baseArgumentOf(node: Node, lower: Lowering): Member[] {
+  const initializer = childOf(node, "constructor_initializer");
+  const hasParameters = childrenOf(node.childForFieldName("parameters")).length > 0;
+  if (!initializer || hasParameters || !/^:\s*base\b/.test(initializer.text)) return [];
+  const [value] = argumentsOf(childOf(initializer, "argument_list"), lower).args;
+  return value ? [{ name: BASE_ARGUMENT, value, line: lineOf(node) }] : [];
+}
+
 function propertyValue(node: Node, lower: Lowering): Expr {
   const isBound = attributesOf(node, lower).some((attribute) => describe(attribute).startsWith("BindProperty("));
   return isBound ? member(name("?"), BOUND) : lower.field(node, "value");
@@ -156,7 +166,8 @@ function propertyValue(node: Node, lower: Lowering): Expr {
 
 function membersOf(node: Node, lower: Lowering): Member[] {
   const [own, line] = [textOf(node, "name") ?? "", lineOf(node)];
-  if (node.type === "method_declaration" || node.type === "constructor_declaration") return [methodOf(node, lower)];
+  if (node.type === "method_declaration") return [methodOf(node, lower)];
+  if (node.type === "constructor_declaration") return [methodOf(node, lower), ...baseArgumentOf(node, lower)];
   if (node.type.startsWith("preproc_")) return childrenOf(node).flatMap((child) => membersOf(child, lower));
   if (node.type === "property_declaration")
     return [
