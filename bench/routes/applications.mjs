@@ -33,13 +33,13 @@ export const APPLICATIONS = [
     repository: "firefly-iii/firefly-iii",
     commit: "a95b82b14cb01b6e40491f2a94c53b47b71766e7",
     framework: "laravel",
-    unseen: true,
+    first: "47.6%, 100%",
   },
   {
     repository: "Ombi-app/Ombi",
     commit: "86c179caafcc68d6d2e60e913ed31d6511074807",
     framework: "aspnetcore",
-    unseen: true,
+    first: "3.3%, 3.8%",
     truth: (dir) => [...controllers(dir, "src/Ombi"), ...modelLabelled("Ombi.txt")],
   },
   {
