@@ -133,13 +133,8 @@ export async function openOutput(options: OutputOptions, fileFlag: string = "--o
       }
     },
     async estimate(estimate) {
-      if (
-        isRowFormat(options.format) ||
-        format === "sarif" ||
-        format === "openapi" ||
-        format === "codequality" ||
-        format === "patch"
-      ) {
+      const isForRuns = format === "sarif" || format === "openapi" || format === "codequality" || format === "patch";
+      if (isForRuns || isRowFormat(options.format)) {
         throw new TroupeError("config", `An estimate has no ${chosen} form. Use text, json, markdown or html.`);
       }
       const { renderEstimate } = await import("../analysis/report/render.js");

@@ -13,7 +13,7 @@ export function addResume(program: Command): void {
     "price the rest of the run, and call no model",
   );
   addOutputFlags(addClusterFlag(addAllowFlag(addBatchFlags(command)))).action(async (id: string) => {
-    const { resumeCommand } = await import("../runs.js");
+    const { resumeCommand } = await import("../resume.js");
     await resumeCommand(command, id);
   });
   example(command, "troupe resume last", "troupe resume last --estimate", "troupe resume last --budget 10");

@@ -40,7 +40,7 @@ export function addSession(program: Command): void {
 
   const cancel = session.command("cancel").description("cancel a run's batches at the vendor");
   cancel.argument("<id>", 'a session, or "last" for the newest run').action(async (id: string) => {
-    const { cancelCommand } = await import("../runs.js");
+    const { cancelCommand } = await import("../resume.js");
     await cancelCommand(cancel, id);
   });
   example(cancel, "troupe session cancel last");

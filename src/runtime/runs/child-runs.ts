@@ -23,7 +23,7 @@ interface Started {
 }
 
 /** The functions of `runs.ts`, handed to work that starts runs of its own. */
-export interface RunEntry {
+export interface RunStarter {
   start(request: RunRequestInput, options: Inherited & { session: string; parent: string }): Promise<Started>;
   resume(id: string, options: Inherited & { budget: Budget }): Promise<Started>;
   estimate(request: RunRequestInput, options: Inherited): Promise<Estimate>;
@@ -60,7 +60,7 @@ export class ChildRuns {
   readonly #reports = new Map<string, RunReport>();
 
   constructor(
-    private readonly entry: RunEntry,
+    private readonly starter: RunStarter,
     private readonly context: RunContext,
     private readonly task: string,
     private readonly account: Account,
@@ -114,8 +114,8 @@ export class ChildRuns {
     // Even a fresh run does not pay again for a child that it has itself finished.
     const fresh = request.fresh && state !== "done";
     const { events$, result } = await (resumed
-      ? this.entry.resume(resumed, { ...inherited, budget })
-      : this.entry.start({ ...request, budget, fresh }, { ...inherited, session, parent }));
+      ? this.starter.resume(resumed, { ...inherited, budget })
+      : this.starter.start({ ...request, budget, fresh }, { ...inherited, session, parent }));
     events$.subscribe((event) => {
       onEvent?.(event);
       if (event.agentId) job.scope.bus.relay(this.#asOwn(event, session));

@@ -31,11 +31,11 @@ import { preparedWork } from "../work/prepared-work.js";
 import { staticWork } from "../work/static-work.js";
 import type { Work } from "../work/work.js";
 import { budgetFor, budgetToFinish, mergeBudgets } from "./budget.js";
-import type { RunEntry } from "./child-runs.js";
+import type { RunStarter } from "./child-runs.js";
 import type { EventLog } from "./event-log.js";
 import { RunExecution } from "./execution.js";
 
-const NO_LEAVE_FOR_CHECKS =
+const CHECKS_NOT_ALLOWED =
   'The plan has a check, which is a command. Run it with "troupe swarm", or on a server started with --allow-checks.';
 
 export interface RunOptions {
@@ -200,16 +200,16 @@ async function workFor(
   copies: InputCopies | undefined,
 ): Promise<Work> {
   if (request.static) return staticWork(request);
-  const entry: RunEntry = {
+  const starter: RunStarter = {
     start: (child, options) => startRun(supervisor, child, { ...options, allowChecks }),
     resume: (id, options) => resumeRun(supervisor, id, { ...options, allowChecks }),
     estimate: (...given) => estimateRun(supervisor, ...given),
   };
   const work =
     KINDS[request.kind].plan === "none"
-      ? new AutopilotWork(request, entry, supervisor.settings, allow)
+      ? new AutopilotWork(request, starter, supervisor.settings, allow)
       : await planWork(request, plan, copies);
-  return request.audit ? preparedWork(work, request, entry) : work;
+  return request.audit ? preparedWork(work, request, starter) : work;
 }
 
 async function assemble(
@@ -222,7 +222,7 @@ async function assemble(
   const copies =
     id && inputs ? InputCopies.inSession(sessionDir(supervisor.settings.sessionsDir, id), inputs) : newCopies;
   const work = await workFor(supervisor, { request, plan }, { allow, allowChecks }, copies);
-  if (work.runsCommands && !allowChecks) throw new TroupeError("config", NO_LEAVE_FOR_CHECKS);
+  if (work.runsCommands && !allowChecks) throw new TroupeError("config", CHECKS_NOT_ALLOWED);
   const models = await Promise.all(
     (work.models ? [{ model }, ...work.models] : []).map((choice) => supervisor.describe(choice)),
   );

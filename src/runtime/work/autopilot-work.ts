@@ -20,7 +20,7 @@ import type { Session } from "../../store/session.js";
 import type { Account } from "../../supervisor/account.js";
 import type { SharedResources } from "../../supervisor/scope.js";
 import { CODE_TOOLS } from "../../tools/names.js";
-import { type ChildOptions, ChildRuns, childRequest, type RunEntry } from "../runs/child-runs.js";
+import { type ChildOptions, ChildRuns, childRequest, type RunStarter } from "../runs/child-runs.js";
 import { autopilotPolicy, equipAutopilot, extensionNames } from "./autopilot-tools.js";
 import { soloPhase } from "./solo-phase.js";
 import { lookAtFor, NOTHING_TO_PAY } from "./static-work.js";
@@ -57,7 +57,7 @@ export class AutopilotWork implements Work {
 
   constructor(
     private readonly request: RunRequest,
-    private readonly entry: RunEntry,
+    private readonly starter: RunStarter,
     settings: Settings,
     allow: readonly string[] = [],
   ) {
@@ -124,7 +124,7 @@ export class AutopilotWork implements Work {
 
   /** The agent, and then the scans left unfinished before a resume. It throws unless all of them are finished. */
   async #runAgentAndScans(context: RunContext, account: Account, log: AutopilotResults): Promise<void> {
-    const children = new ChildRuns(this.entry, context, NAME, account);
+    const children = new ChildRuns(this.starter, context, NAME, account);
     const scan = async (request: RunRequestInput, options: ChildOptions): Promise<RunReport> => {
       const report = await children.run(request, options);
       // In `analyze` only the static pass reads every file.

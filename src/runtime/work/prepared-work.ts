@@ -14,7 +14,7 @@ import { isReadable } from "../../source/index.js";
 import type { Session } from "../../store/session.js";
 import type { Account } from "../../supervisor/account.js";
 import { totalUsd } from "../../swarm/forecast.js";
-import { ChildRuns, childRequest, type RunEntry } from "../runs/child-runs.js";
+import { ChildRuns, childRequest, type RunStarter } from "../runs/child-runs.js";
 import { STOPPED, soloPhase } from "./solo-phase.js";
 import { lookAtFor } from "./static-work.js";
 import type { RunContext, Work, WorkContext } from "./work.js";
@@ -26,7 +26,7 @@ const PHASE = "preparation";
 type Prepared = Preparation & { partial?: boolean };
 
 /** `--audit`: the analysis first, and then the work, with its notes. */
-export function preparedWork(work: Work, request: RunRequest, entry: RunEntry): Work {
+export function preparedWork(work: Work, request: RunRequest, starter: RunStarter): Work {
   const { name, plan, models, budget, job, runsCommands, inputs } = work;
   return {
     name,
@@ -37,8 +37,8 @@ export function preparedWork(work: Work, request: RunRequest, entry: RunEntry): 
     runsCommands,
     inputs,
     check: async (shared) => work.check?.(shared),
-    estimate: (context) => estimateBoth(work, request, entry, context),
-    perform: (context) => new PreparedRun(work, request, entry, context).perform(),
+    estimate: (context) => estimateBoth(work, request, starter, context),
+    perform: (context) => new PreparedRun(work, request, starter, context).perform(),
   };
 }
 
@@ -55,7 +55,7 @@ class PreparedRun {
   constructor(
     private readonly work: Work,
     private readonly request: RunRequest,
-    private readonly entry: RunEntry,
+    private readonly starter: RunStarter,
     private readonly context: RunContext,
   ) {}
 
@@ -115,7 +115,7 @@ class PreparedRun {
     const onEvent = (event: TroupeEvent): void => {
       if (log.writable && !event.type.endsWith("-delta")) log.write(`${JSON.stringify(event)}\n`);
     };
-    return new ChildRuns(this.entry, this.context, PHASE, account)
+    return new ChildRuns(this.starter, this.context, PHASE, account)
       .run(analysisFor(this.request), { signal, share: 1, onEvent })
       .finally(() => finished(log.end()).catch(ignore));
   }
@@ -128,11 +128,16 @@ class PreparedRun {
   }
 }
 
-async function estimateBoth(work: Work, request: RunRequest, entry: RunEntry, context: WorkContext): Promise<Pricing> {
+async function estimateBoth(
+  work: Work,
+  request: RunRequest,
+  starter: RunStarter,
+  context: WorkContext,
+): Promise<Pricing> {
   const { job, model, signal } = context;
   const preparation = await job.scope.session?.store.get<Prepared>(PHASE, PHASE);
   if (preparation && !preparation.partial) return work.estimate({ ...context, preparation });
-  const first = await entry.estimate(analysisFor(request), { signal, skills: job.skills.sources });
+  const first = await starter.estimate(analysisFor(request), { signal, skills: job.skills.sources });
   const second = await work.estimate({
     ...context,
     preparation: preparation ?? { notes: " ".repeat(MAX_NOTES_BYTES), findings: [] },
