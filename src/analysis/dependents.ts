@@ -14,7 +14,7 @@ import { changedLinesOf, touches } from "./changed-lines.js";
 import { MAX_USERS_OF_DELETED, usersOfDeleted } from "./deleted-files.js";
 
 /** Of the files that use one changed file, only the riskiest so many are read. */
-export const MAX_USERS_OF_CHANGED = 40;
+const MAX_USERS_OF_CHANGED = 40;
 /** Of the files that only may use it, so many. A common name such as `get` would bring in the whole repository. */
 export const MAX_POSSIBLE_USERS = 10;
 const MAX_NAMES_IN_NOTICE = 5;

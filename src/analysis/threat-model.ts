@@ -17,7 +17,7 @@ import { today } from "./tracking/dismissals.js";
 /** Every verifier pays for the context, so it is kept short. All in characters. */
 export const MAX_CONTEXT_LENGTH = 65_536;
 export const MAX_DOCUMENT_LENGTH = 8192;
-export const MAX_REASONS_LENGTH = 4096;
+const MAX_REASONS_LENGTH = 4096;
 const REASON_WIDTH = 400;
 
 const DOCUMENTS = ["SECURITY.md", ".github/SECURITY.md", "AGENTS.md"];

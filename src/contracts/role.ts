@@ -1,5 +1,5 @@
 /** What a file is for. `data` is translations, fixtures and collections; an `asset` is a picture, a font or a style. */
-export const ROLES = ["code", "template", "config", "test", "docs", "data", "asset", "vendored", "generated"] as const;
+const ROLES = ["code", "template", "config", "test", "docs", "data", "asset", "vendored", "generated"] as const;
 
 export type Role = (typeof ROLES)[number];
 

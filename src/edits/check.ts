@@ -6,7 +6,7 @@ import type { CheckCommand, CheckResult } from "./types.js";
 import type { Worktree } from "./worktree.js";
 
 /** A check that prints more than this is stopped. */
-export const MAX_CHECK_OUTPUT_MIB = 32;
+const MAX_CHECK_OUTPUT_MIB = 32;
 /** How much of a check's output is kept, from its start and its end. */
 const KEPT_BYTES = 8000;
 /** How many characters are kept if the check passes, all from the end. */

@@ -15,8 +15,8 @@ import type { CheckCommand, CheckResult } from "./types.js";
 import { listWorkingFiles } from "./working-files.js";
 import { Worktree } from "./worktree.js";
 
-export const MAX_TREES = 32;
-export const MAX_CHECKS_AT_ONCE = 4;
+const MAX_TREES = 32;
+const MAX_CHECKS_AT_ONCE = 4;
 
 export interface TreesOptions {
   /** A real path, anywhere in a git repository. */

@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { programsOf, type ShellLine, type ShellRedirect } from "./shell.js";
 
 /** Any `cd` may fail or be passed over, so each one can double the folders that a line may be in. */
-export const MAX_POSSIBLE_FOLDERS = 256;
+const MAX_POSSIBLE_FOLDERS = 256;
 
 const FROM_THE_TOP = /^(\/|~|\$HOME\b|\$\{HOME\})/;
 

@@ -23,7 +23,7 @@ import { type Account, type Amount, type Charge, NOTHING } from "./account.js";
 import type { RequestSize } from "./throttle.js";
 
 /** A reply cap is not lowered below this. A shorter one would too often be paid for and then cut off. */
-export const LEAST_REPLY_CAP = 2048;
+const LEAST_REPLY_CAP = 2048;
 
 /** A vendor's count may differ a little from its bill, and leaves out what thinking adds to the prompt. */
 const COUNT_MARGIN = { share: 0.01, tokens: 256 };

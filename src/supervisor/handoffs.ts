@@ -11,7 +11,7 @@ import type { ActiveRun } from "./active-run.js";
 import type { AgentRef, AgentSetup } from "./scope.js";
 
 /** On the way to one answer. */
-export const MAX_HANDOFFS = 8;
+const MAX_HANDOFFS = 8;
 
 const transferSchema = z.object({
   note: z.string().optional().describe("What you found out. They see what was said, but not your tools' results."),

@@ -6,7 +6,7 @@ import type { PhaseFile } from "./plan-file.js";
 import type { Reference } from "./references.js";
 import { parseTemplate, show } from "./template.js";
 
-export const DEFAULT_CHECK_TIMEOUT_SEC = 300;
+const DEFAULT_CHECK_TIMEOUT_SEC = 300;
 
 /** Shell text, a variable's value, or the path of a value in the task's item. */
 type CheckPart = string | { value: string } | { inItem: readonly string[] };

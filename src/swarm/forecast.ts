@@ -10,7 +10,7 @@ import type { Forecast, LikelyRange } from "./types.js";
 export const UNCAPPED_REPLY_TOKENS = 32_000;
 
 /** The top of a likely range is at most this many times its bottom. */
-export const WIDEST_RANGE = 4;
+const WIDEST_RANGE = 4;
 
 /** The slots that `max_concurrent: auto` is taken to find. */
 const SLOTS_OF_AUTO = 32;

@@ -13,7 +13,7 @@ export interface ReadBlock {
   file?: SentFile;
 }
 
-export class SentFile {
+class SentFile {
   readonly data: Buffer;
 
   constructor(

@@ -12,7 +12,7 @@ import type { KnownFinding, ReportedFinding, RunReport } from "../result.js";
 import { knownFindingSchema, knownOf } from "../tracking/known.js";
 
 /** GitHub's limit for the body of a review or a comment. */
-export const MAX_BODY_LENGTH = 65_536;
+const MAX_BODY_LENGTH = 65_536;
 const MAX_FIELD_LENGTH = 6000;
 const NAMED_IN_SUMMARY = 20;
 

@@ -6,7 +6,7 @@ import { rangeInPatch } from "./diff-lines.js";
 import type { LineComment } from "./github.js";
 
 /** On either side of the change. */
-export const MAX_SUGGESTED_LINES = 20;
+const MAX_SUGGESTED_LINES = 20;
 const MAX_SUGGESTION_LENGTH = 4000;
 
 /** Only at the very end of a comment, where no text of a model or a file can be. */

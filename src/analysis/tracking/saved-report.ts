@@ -11,7 +11,7 @@ import type { KnownFinding } from "../result.js";
 import { type LaterRun, openFindingsOf } from "./comparison.js";
 import { knownFindingSchema } from "./known.js";
 
-export const MAX_REPORT_BYTES = 128 * 1024 * 1024;
+const MAX_REPORT_BYTES = 128 * 1024 * 1024;
 
 /** What later runs and comparisons use of a report. */
 export interface SavedReport extends LaterRun {

@@ -14,7 +14,7 @@ import {
 } from "./program.js";
 import { describeRoutes } from "./route-words.js";
 
-export const DEFAULT_CONTEXT_BYTES = 16 * 1024;
+const DEFAULT_CONTEXT_BYTES = 16 * 1024;
 /** For each place: the nearest routes, and the callers that are shown though they lead to none of those. */
 const MAX_ROUTES = 4;
 const MAX_OTHER_CALLERS = 3;

@@ -5,7 +5,7 @@ import type { Survey } from "../types.js";
 import { type CodePlace, type CodeSpan, type Definition, isTopLevel, ProgramIndex } from "./program.js";
 
 /** Of a longer function, its first lines and those round the place that matters are shown. */
-export const MAX_EXCERPT_LINES = 80;
+const MAX_EXCERPT_LINES = 80;
 const HEAD_LINES = 12;
 /** On each side of a place that is in no function. */
 const NEARBY_LINES = 6;

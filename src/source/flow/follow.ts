@@ -14,7 +14,7 @@ import { MAX_FUNCTION_VALUES } from "./summarise.js";
 import type { FileSummary } from "./summary.js";
 import { extended, IndexedTable, type TableExtension } from "./table.js";
 
-export const MAX_LEADS = 2_000;
+const MAX_LEADS = 2_000;
 const MAX_NAMED_IN_NOTICES = 10;
 
 export interface FollowRequest {

@@ -7,7 +7,7 @@ import { alertSections } from "./alerts.js";
 import { hasFindingLists } from "./outputs.js";
 
 /** Of those that are still there or were not looked at, a run's report names this many. JSON has them all. */
-export const KNOWN_FINDINGS_NAMED = 20;
+const KNOWN_FINDINGS_NAMED = 20;
 
 /** A static pass, a query and a plan of one's own may not have looked for any, and then must not say "none". */
 export function seeksFindings(report: RunReport): boolean {
