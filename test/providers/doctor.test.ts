@@ -7,7 +7,7 @@ import { checkLive } from "../../src/runtime/doctor/live.js";
 import { doctorReport } from "../../src/runtime/doctor/report-file.js";
 import { flagsFor, troupe } from "../support/cli.js";
 import { collect, folder, simulate } from "../support/harness.js";
-import { serve } from "./support.js";
+import { serve, serveNothing } from "./support.js";
 
 const obedient = ({ tools, turn, toolResults }) =>
   tools.length > 0 && turn === 1 ? { toolCalls: [{ name: tools[0] }] } : (toolResults[0]?.text ?? '{"sum": 5}');
@@ -41,11 +41,10 @@ test("with no credential it says how to get one, and fails", async () => {
 
 test("each fault is named with its cure", async () => {
   const { options } = await simulate(obedient);
-  const gone = await serve(() => {});
-  await gone.close();
+  const gone = await serveNothing();
   expect(checkNode("20.9.0").detail).toMatch(/too old/);
   expect((await checks({ ...options, llmApiKey: "wrong" })).credential).toMatch(/^fail.*401/);
-  expect((await checks({ ...options, baseUrl: gone.url })).endpoint).toMatch(/^fail.*ECONNREFUSED.*base_url/);
+  expect((await checks({ ...options, baseUrl: gone.url })).endpoint).toMatch(/^fail.*other side closed.*base_url/);
   expect((await checks({ ...options, model: "claude-opsu" })).model).toMatch(/^warn.*--model from: claude-opus-4-7/);
   expect((await checks({ provider: "ollama", baseUrl: gone.url })).endpoint).toMatch(/^fail.*ollama serve/);
   expect((await checks({ provider: "anthropic-cli", claudeBin: `${folder()}/none` })).endpoint).toMatch(

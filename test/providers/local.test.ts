@@ -4,7 +4,7 @@ import { textOf } from "../../src/contracts/message.js";
 import { tool } from "../../src/index.js";
 import { LOCAL_PRESETS } from "../../src/providers/presets.js";
 import { calling, collect, ending, start, untilAborted } from "../support/harness.js";
-import { CHAT_OK, callsIn, dial, dialSimulator, serve, sse } from "./support.js";
+import { CHAT_OK, callsIn, dial, dialSimulator, serve, serveNothing, sse } from "./support.js";
 
 const CALLS = ["a", "b"].map((key) => ({ name: "lookup", args: { key } }));
 
@@ -26,8 +26,7 @@ describe.each([
   });
 
   test("fails at the start, with advice, where no server runs", async () => {
-    const { url, close } = await serve(() => {});
-    await close();
+    const { url } = await serveNothing();
     await expect(dial({ provider: runtime, baseUrl: url })).rejects.toThrow(LOCAL_PRESETS[runtime].start);
   });
 

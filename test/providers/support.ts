@@ -87,6 +87,11 @@ export async function serve(answer) {
   return { url: `http://127.0.0.1:${server.address().port}`, server, requests, close };
 }
 
+/** A server that is down. It keeps its port, which another program could otherwise take, and drops each request. */
+export function serveNothing() {
+  return serve((_, response) => void response.destroy());
+}
+
 export function sse(...events) {
   return events.map((event) => `data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`).join("");
 }
