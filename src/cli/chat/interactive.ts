@@ -19,7 +19,7 @@ import { accent, bad, dim, loadHighlighter, warning } from "./theme.js";
 
 const FRAME_MS = 100;
 
-interface Setting {
+interface ScreenOptions {
   terminal: Terminal;
   /** Sent at once, unless it is empty. */
   firstPrompt: string;
@@ -28,14 +28,14 @@ interface Setting {
 }
 
 /** Runs the chat until the user leaves. */
-export async function converse(settings: Settings, options: ChatOptions, setting: Setting): Promise<void> {
-  const screen = new Screen(setting.terminal);
-  // Each session has the budget to itself, so this one keeps `/resume` from renewing it.
+export async function converse(settings: Settings, options: ChatOptions, onScreen: ScreenOptions): Promise<void> {
+  const screen = new Screen(onScreen.terminal);
+  // Each session counts its own spend. This account spans them all, so that `/resume` does not renew the budget.
   const shared = { ...options, parentAccount: new Account("terminal", options.budget), onAsk: askOnScreen(screen) };
   const open = (session: string | undefined): Promise<Chat> => Chat.open(settings, { ...shared, session });
   const conversation = new Conversation(await open(options.session), screen, open);
   try {
-    await conversation.run(setting);
+    await conversation.run(onScreen);
   } finally {
     await screen.close().finally(() => conversation.chat.close());
   }
@@ -60,7 +60,7 @@ class Conversation {
     this.#narrator = new Narrator(screen.transcript, this.#activity);
   }
 
-  async run({ firstPrompt, signal }: Setting): Promise<void> {
+  async run({ firstPrompt, signal }: ScreenOptions): Promise<void> {
     const { screen } = this;
     screen.live = () => this.#liveLines();
     screen.footer = () => [dim(this.#quitOffered ? "Press Ctrl+C again to quit." : footer(this.chat))];
@@ -132,7 +132,10 @@ class Conversation {
     try {
       await loadHighlighter();
       const context: SlashContext = {
-        ...{ chat, screen, narrator, signal },
+        chat,
+        screen,
+        narrator,
+        signal,
         quit: () => this.#left.resolve(),
         resume: (session) => this.#resume(session),
       };
@@ -160,8 +163,9 @@ class Conversation {
     const offered = this.#quitOffered;
     const empty = editor.getText() === "";
     this.#quitOffered = false;
-    if (this.#work && (interrupt || (matchesKey(data, "escape") && (asking || !editor.isShowingAutocomplete()))))
-      this.#cancel();
+    // While the editor shows completions, Esc only closes those.
+    const isEscape = matchesKey(data, "escape") && (asking || !editor.isShowingAutocomplete());
+    if (this.#work && (interrupt || isEscape)) this.#cancel();
     else if (interrupt && !empty) editor.setText("");
     else if (interrupt && !offered) this.#quitOffered = true;
     else if (interrupt || (matchesKey(data, "ctrl+d") && empty && !asking)) this.#left.resolve();
