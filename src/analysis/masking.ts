@@ -1,4 +1,5 @@
 import { isMapping } from "../contracts/data.js";
+import { escapeRegex } from "../contracts/text.js";
 import type { Secret } from "../source/index.js";
 import type { Finding, RunReport } from "./result.js";
 
@@ -102,7 +103,7 @@ function isIdentity(key: string, value: unknown): boolean {
 }
 
 function patternFor(secret: string): string {
-  const literal = secret.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const literal = escapeRegex(secret);
   if (secret.length >= LONG_LENGTH) return `${literal}[^\\s"'\`]*`;
   if (secret.length >= DISTINCTIVE_LENGTH) return literal;
   return NO_WORD.test(secret) ? `(?<!\\w)${literal}(?!\\w)` : `(?<=["'\`])${literal}(?=\\\\?["'\`])`;

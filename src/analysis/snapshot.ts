@@ -5,7 +5,7 @@ import { sha256 } from "../contracts/hash.js";
 import { isSecretFile } from "../contracts/secrets.js";
 import { oneLine } from "../contracts/text.js";
 import { readContent } from "../source/read.js";
-import type { SeenFile, Snapshot } from "../swarm/snapshot.js";
+import type { SeenFile, SurveySnapshot } from "../swarm/snapshot.js";
 
 /** What separates a path from the text round it, in a map, a tool's result or JSON. */
 const SEPARATORS = /(?:\\+[nt]|[\s"'`:,;=<>{}|*\\])+/;
@@ -19,7 +19,7 @@ export interface SurveyedFile {
 }
 
 /** A folder's files as they were surveyed. Whatever is read later is checked against their hashes. */
-export class FolderSnapshot implements Snapshot {
+export class FolderSnapshot implements SurveySnapshot {
   /** When each file was last seen to differ. */
   readonly #differedAtMs = new Map<string, number>();
   readonly #oddPaths: string[];

@@ -4,7 +4,7 @@ import { isMapping } from "../contracts/data.js";
 import { type Settings, settingsSchema } from "./settings.js";
 
 export type SettingKey = keyof Settings;
-export type Shape = z.core.JSONSchema.JSONSchema;
+export type SettingShape = z.core.JSONSchema.JSONSchema;
 
 export const SETTING_KEYS = Object.keys(settingsSchema.shape) as SettingKey[];
 
@@ -12,12 +12,12 @@ export function snakeCase(key: string): string {
   return key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 }
 
-export function shapeOf(key: SettingKey): Shape {
+export function shapeOf(key: SettingKey): SettingShape {
   return z.toJSONSchema(settingsSchema.shape[key], { io: "input", unrepresentable: "any" });
 }
 
 /** The forms that a value may take. */
-export function formsOf(shape: Shape): Shape[] {
+export function formsOf(shape: SettingShape): SettingShape[] {
   return (shape.anyOf ?? shape.oneOf)?.flatMap(formsOf) ?? [shape];
 }
 
@@ -25,7 +25,7 @@ export function formsOf(shape: Shape): Shape[] {
  * Converts a value from a file or a variable to what the schema expects: camelCase keys, and numbers and booleans for
  * their text. Each string goes through `expand` first, and an empty one counts as not set.
  */
-export function fromText(value: unknown, shape: Shape, expand: (text: string) => string): unknown {
+export function fromText(value: unknown, shape: SettingShape, expand: (text: string) => string): unknown {
   const forms = formsOf(shape);
   if (typeof value === "string") return typed(expand(value), forms);
   if (Array.isArray(value)) {
@@ -43,7 +43,7 @@ export function fromText(value: unknown, shape: Shape, expand: (text: string) =>
 }
 
 /** A variable can only hold text, so a number or a switch may come as text. */
-function typed(text: string, forms: readonly Shape[]): unknown {
+function typed(text: string, forms: readonly SettingShape[]): unknown {
   // A form that is one fixed word, such as `auto`, does not make every value text.
   const types = forms.filter((form) => form.const === undefined).flatMap((form) => form.type ?? "string");
   if (text.trim() === "") return undefined;

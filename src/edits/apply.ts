@@ -10,7 +10,7 @@ import { replaceFile } from "../store/atomic-file.js";
 import { holdsContent } from "./blob-id.js";
 import { gitBytes, NO_USER_CONFIG } from "./git-command.js";
 import { LAST_WILL, makeScratchFolder } from "./scratch.js";
-import type { ChangedFile, RunEdits } from "./types.js";
+import type { PatchedFile, RunEdits } from "./types.js";
 
 const EXECUTABLE = 0o111;
 
@@ -19,7 +19,7 @@ export class PatchedCopies {
   constructor(readonly dir: string) {}
 
   /** Copies the files as they were before the patch. Those in `applied` have it already, and it is taken off them. */
-  async restore(top: string, { patch, files }: RunEdits, applied: readonly ChangedFile[]): Promise<void> {
+  async restore(top: string, { patch, files }: RunEdits, applied: readonly PatchedFile[]): Promise<void> {
     await mkdir(this.dir);
     for (const file of files) {
       const isThere = (applied.includes(file) ? file.after : file.before) !== null;
@@ -37,8 +37,8 @@ export class PatchedCopies {
 }
 
 /** Those of the files that hold the patch already. Throws, naming them, if any is neither as it was nor as it will be. */
-export async function alreadyApplied(top: string, files: readonly ChangedFile[]): Promise<ChangedFile[]> {
-  const applied: ChangedFile[] = [];
+export async function alreadyApplied(top: string, files: readonly PatchedFile[]): Promise<PatchedFile[]> {
+  const applied: PatchedFile[] = [];
   const changed: string[] = [];
   for (const file of files) {
     const path = join(top, file.path);

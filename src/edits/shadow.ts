@@ -15,7 +15,7 @@ import {
 } from "./git-command.js";
 import { Pool } from "./pool.js";
 import { removeFolder } from "./scratch.js";
-import { type ChangedFile, NO_PATCH, type Patch } from "./types.js";
+import { NO_PATCH, type Patch, type PatchedFile } from "./types.js";
 import type { WorkingFiles } from "./working-files.js";
 
 /**
@@ -119,7 +119,7 @@ export class ShadowRepository {
     return { diff: isUtf8(diff) ? String(diff) : await this.#asText(diff, before, after), files };
   }
 
-  async filesBetween(before: string, after: string): Promise<ChangedFile[]> {
+  async filesBetween(before: string, after: string): Promise<PatchedFile[]> {
     const args = ["diff-tree", "-r", "-z", "--no-renames", before, after] as const;
     return changedFilesIn(await gitList(this.place(this.folder), args));
   }
@@ -146,9 +146,9 @@ export class ShadowRepository {
 }
 
 /** Reads git's raw format, in which each file has two fields: `:MODE MODE ID ID STATUS`, and its path. */
-function changedFilesIn(fields: readonly string[]): ChangedFile[] {
+function changedFilesIn(fields: readonly string[]): PatchedFile[] {
   const idOf = (id: string = "0"): string | null => (/^0+$/.test(id) ? null : id);
-  const files: ChangedFile[] = [];
+  const files: PatchedFile[] = [];
   for (let index = 0; index < fields.length; index += 2) {
     const [, , oldId, newId] = String(fields[index]).split(" ");
     files.push({ path: String(fields[index + 1]), before: idOf(oldId), after: idOf(newId) });

@@ -1,5 +1,5 @@
 /** One file that a patch changes. `before` and `after` are git's ids of its content, and `null` where it is absent. */
-export interface ChangedFile {
+export interface PatchedFile {
   /** From the top of the repository. */
   path: string;
   before: string | null;
@@ -9,7 +9,7 @@ export interface ChangedFile {
 export interface Patch {
   /** In git's format, with paths from the top of the repository. Empty if nothing changed. */
   diff: string;
-  files: ChangedFile[];
+  files: PatchedFile[];
 }
 
 export const NO_PATCH: Patch = { diff: "", files: [] };
@@ -62,7 +62,7 @@ export interface TaskEdit {
 export interface RunEdits {
   /** The patches of the changed tasks, as one. */
   patch: string;
-  files: ChangedFile[];
+  files: PatchedFile[];
   /** The plan's own check, on the merged patch. */
   check?: CheckResult;
   /** In the order in which they were merged. */

@@ -26,7 +26,7 @@ interface InvalidCall {
   problem: string;
 }
 
-export interface Dispatcher {
+export interface ToolDispatcher {
   tools: ReadonlyMap<string, Tool>;
   clock: Clock;
   signal: AbortSignal;
@@ -46,7 +46,7 @@ export interface Dispatcher {
  * Answers a turn's calls, in the model's order: together if all are read-only, else one by one. Whatever goes wrong
  * with a call becomes its result. Rejects only when the signal aborts.
  */
-export async function dispatch(calls: readonly ToolCall[], dispatcher: Dispatcher): Promise<ToolResult[]> {
+export async function dispatch(calls: readonly ToolCall[], dispatcher: ToolDispatcher): Promise<ToolResult[]> {
   const checked = calls.map((call, index) => check(call, index, dispatcher.tools));
   const results = checked.map(({ index }) => dispatcher.known.get(index));
   const waiting = checked.filter(({ index }) => !results[index]);
@@ -81,7 +81,7 @@ function check(call: ToolCall, index: number, tools: ReadonlyMap<string, Tool>):
   return { index, call, input, problem: `There is no tool named ${JSON.stringify(call.name)}. ${known}` };
 }
 
-async function answer(checked: ValidCall | InvalidCall, dispatcher: Dispatcher): Promise<ToolResult> {
+async function answer(checked: ValidCall | InvalidCall, dispatcher: ToolDispatcher): Promise<ToolResult> {
   const { call, index, input } = checked;
   const fields = { callId: call.id, toolName: call.name, args: input };
   let body: MessageBody;
@@ -104,7 +104,7 @@ async function answer(checked: ValidCall | InvalidCall, dispatcher: Dispatcher):
   return result;
 }
 
-function withinDeadline(call: ValidCall, dispatcher: Dispatcher): Promise<MessageBody> {
+function withinDeadline(call: ValidCall, dispatcher: ToolDispatcher): Promise<MessageBody> {
   const timeoutMs = call.tool.timeoutMs ?? dispatcher.timeoutMs;
   const expired = (): TroupeError => {
     const outcome = call.readOnly ? "" : " What it had changed by then is unknown.";

@@ -4,7 +4,7 @@ import { MEDIA_TYPES } from "../analysis/report/formats.js";
 import { renderReport } from "../analysis/report/render.js";
 import { runRequestSchema } from "../analysis/request.js";
 import type { Roots } from "./access.js";
-import { type Endpoint, endpoint } from "./endpoint.js";
+import { type ApiEndpoint, endpoint } from "./endpoint.js";
 import { refusal } from "./refusal.js";
 import type { Runs } from "./runs.js";
 import * as schemas from "./schemas.js";
@@ -39,7 +39,7 @@ function eventStreams(runs: Runs): (context: Context, id: string, afterId: numbe
   };
 }
 
-export function apiOf(runs: Runs, roots: Roots): Endpoint[] {
+export function apiOf(runs: Runs, roots: Roots): ApiEndpoint[] {
   const streamEvents = eventStreams(runs);
   return [
     endpoint({

@@ -8,7 +8,7 @@ import { errorSchema } from "./schemas.js";
 type PathParameters = Record<"id" | "agent" | "finding", string>;
 
 /** One operation. Its route, its check of the input and its part of the OpenAPI document all come from here. */
-export interface Endpoint<Input = unknown> {
+export interface ApiEndpoint<Input = unknown> {
   id: string;
   method: "get" | "post";
   /** In Hono's syntax. */
@@ -22,17 +22,17 @@ export interface Endpoint<Input = unknown> {
   handle(request: { input: Input; params: PathParameters; context: Context }): unknown;
 }
 
-export function endpoint<Input>(definition: Endpoint<Input>): Endpoint {
+export function endpoint<Input>(definition: ApiEndpoint<Input>): ApiEndpoint {
   return definition;
 }
 
-async function inputOf({ input }: Endpoint, { req }: Context): Promise<unknown> {
+async function inputOf({ input }: ApiEndpoint, { req }: Context): Promise<unknown> {
   if (!input) return undefined;
   if (input.from === "body") return validated(input.schema, await readBody(req.raw), "request");
   return validated(input.schema, input.from === "query" ? req.query() : req.header(), input.from);
 }
 
-export function mount(app: Hono, endpoints: readonly Endpoint[]): void {
+export function mount(app: Hono, endpoints: readonly ApiEndpoint[]): void {
   for (const one of endpoints) {
     app.on(one.method, one.path, async (context) => {
       const params = context.req.param() as PathParameters;
@@ -46,12 +46,12 @@ function jsonSchemaOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
   return { ...z.toJSONSchema(schema, { io: "input" }), $schema: undefined };
 }
 
-function contentOf(gives: Endpoint["gives"]): object {
+function contentOf(gives: ApiEndpoint["gives"]): object {
   if (gives instanceof z.ZodType) return { "application/json": { schema: jsonSchemaOf(gives) } };
   return Object.fromEntries(gives.map((type) => [type, {}]));
 }
 
-function operationOf({ id, path, summary, input, status, gives }: Endpoint): object {
+function operationOf({ id, path, summary, input, status, gives }: ApiEndpoint): object {
   const inPath = [...path.matchAll(/:(\w+)/g)].map(([, name]) => ({
     name,
     in: "path",
@@ -75,7 +75,7 @@ function operationOf({ id, path, summary, input, status, gives }: Endpoint): obj
   };
 }
 
-export function openApiDocument(endpoints: readonly Endpoint[]): object {
+export function openApiDocument(endpoints: readonly ApiEndpoint[]): object {
   const paths: Record<string, object> = {};
   for (const one of endpoints) {
     const path = one.path.replace(/:(\w+)/g, "{$1}");

@@ -23,7 +23,7 @@ import { dismissalsNow } from "./dismissals.js";
 import type { Metrics } from "./metrics.js";
 import { refusal } from "./refusal.js";
 import { RunList } from "./run-list.js";
-import type { ListQuery, RunSummary, RunView, Status, Transcript } from "./schemas.js";
+import type { AgentTranscript, ListQuery, RunSummary, RunView, Status } from "./schemas.js";
 import { ServerAccount } from "./server-account.js";
 import { NO_MODEL, SharedSupervisor } from "./setup.js";
 import { readTranscript } from "./transcript.js";
@@ -152,7 +152,7 @@ export class Runs {
     return readEvents(sessionDir(this.#sessionsDir, id), afterId, this.#live.get(id)?.events, signal);
   }
 
-  async transcript(idOrLast: string, agentId: string): Promise<Transcript> {
+  async transcript(idOrLast: string, agentId: string): Promise<AgentTranscript> {
     return readTranscript(this.#sessionsDir, (await this.#read(idOrLast)).id, agentId);
   }
 

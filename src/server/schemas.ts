@@ -151,4 +151,4 @@ export type RunSummary = z.output<typeof summarySchema>;
 export type ListQuery = z.output<typeof listQuerySchema>;
 export type RunView = Omit<z.output<typeof runSchema>, "result"> & { result: RunReport | null };
 export type Status = z.output<typeof statusSchema>;
-export type Transcript = z.output<typeof transcriptSchema>;
+export type AgentTranscript = z.output<typeof transcriptSchema>;

@@ -2,9 +2,9 @@ import { homeOfAgent, readingSession } from "../analysis/stored.js";
 import type { Message } from "../contracts/message.js";
 import { Journal } from "../supervisor/journal.js";
 import { refusal } from "./refusal.js";
-import type { Transcript } from "./schemas.js";
+import type { AgentTranscript } from "./schemas.js";
 
-function entriesOf(message: Message): Transcript["entries"] {
+function entriesOf(message: Message): AgentTranscript["entries"] {
   if (message.role === "user") return [{ kind: "user", text: message.content }];
   if (message.role === "tool") {
     return message.results.map(({ name, content, isError }) => ({
@@ -21,7 +21,7 @@ function entriesOf(message: Message): Transcript["entries"] {
 }
 
 /** An agent's conversation up to its last committed step, from the session's journal. */
-export async function readTranscript(sessionsDir: string, id: string, agentId: string): Promise<Transcript> {
+export async function readTranscript(sessionsDir: string, id: string, agentId: string): Promise<AgentTranscript> {
   const [session, agent] = await homeOfAgent(sessionsDir, id, agentId);
   return readingSession(sessionsDir, session, async (store) => {
     const conversation = await (await Journal.open(store)).loadConversation(agent);

@@ -7,16 +7,16 @@ const WORD_CHARACTER = `(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}_]`;
 const STARTS_WITH_WORD = new RegExp(`^${WORD_CHARACTER}`, "u");
 const ENDS_WITH_WORD = new RegExp(`${WORD_CHARACTER}$`, "u");
 
-export interface Route {
+export interface SkillRoute {
   skill: Skill;
   /** Those of its keywords that the prompt holds. */
   keywords: string[];
 }
 
 /** The skills that a prompt's words call for, best first: by the most keywords, then the longest, then their order. */
-export function routesFor(skills: readonly Skill[], prompt: string): Route[] {
+export function routesFor(skills: readonly Skill[], prompt: string): SkillRoute[] {
   const text = folded(prompt);
-  const weight = ({ keywords }: Route): number => keywords.join("").length;
+  const weight = ({ keywords }: SkillRoute): number => keywords.join("").length;
   return skills
     .map((skill) => ({ skill, keywords: skill.routeKeywords.filter((keyword) => patternOf(keyword).test(text)) }))
     .filter(({ keywords }) => keywords.length > 0)

@@ -5,7 +5,7 @@
 export const FORMAT_VERSION = 2;
 
 /** JSON text, or bytes. */
-export type Value = string | Uint8Array;
+export type RawValue = string | Uint8Array;
 
 export interface StepRow {
   id: number;
@@ -19,12 +19,12 @@ export interface RecordRow {
   /** Rises in the order in which keys were first written. */
   seq: number;
   key: string;
-  value: Value;
+  value: RawValue;
 }
 
 export type Write =
   | [op: "step", id: number, parent: number | null, body: string, tokens: number | null]
-  | [op: "put", kind: string, key: string, value: Value]
+  | [op: "put", kind: string, key: string, value: RawValue]
   | [op: "delete", kind: string, key: string];
 
 export interface ListOptions {
@@ -40,7 +40,7 @@ export interface StoreThread {
   open(handle: number, file: string, mode: StoreMode, lockFile?: string): number;
   /** One transaction. */
   write(handle: number, writes: Write[]): void;
-  get(handle: number, kind: string, key: string): Value | undefined;
+  get(handle: number, kind: string, key: string): RawValue | undefined;
   list(handle: number, kind: string, options: ListOptions): RecordRow[];
   /** A step and its ancestors, oldest first, going back at most `limit` steps. */
   chain(handle: number, id: number, limit: number): StepRow[];

@@ -4,7 +4,14 @@ import { dirname } from "node:path";
 import Database from "better-sqlite3";
 import { messageOf, newerFormat, TroupeError } from "../contracts/errors.js";
 import { isReadOnly, readOnlyAdvice } from "./disk.js";
-import { FORMAT_VERSION, type RecordRow, type StepRow, type StoreThread, type Value, type Write } from "./protocol.js";
+import {
+  FORMAT_VERSION,
+  type RawValue,
+  type RecordRow,
+  type StepRow,
+  type StoreThread,
+  type Write,
+} from "./protocol.js";
 
 const SCHEMA = `
   CREATE TABLE steps (id INTEGER PRIMARY KEY, parent INTEGER, body TEXT NOT NULL, tokens INTEGER);
@@ -155,7 +162,7 @@ export const sqlite: StoreThread = {
   get: (handle, kind, key) =>
     using(handle, (open) => {
       const statement = open.statement("SELECT value FROM records WHERE kind = ? AND key = ?");
-      return statement.pluck().get(kind, key) as Value | undefined;
+      return statement.pluck().get(kind, key) as RawValue | undefined;
     }),
   list: (handle, kind, { prefix = "", afterSeq = 0, limit = -1 }) =>
     using(handle, (open) => open.statement(LIST).all({ kind, prefix, afterSeq, limit }) as RecordRow[]),

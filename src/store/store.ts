@@ -1,7 +1,7 @@
 import { type Deferred, deferred, ignore } from "../contracts/async.js";
 import { type Clock, systemClock, type Timer } from "../contracts/clock.js";
 import { asTroupeError, type TroupeError } from "../contracts/errors.js";
-import type { ListOptions, StepRow, StoreMode, Value, Write } from "./protocol.js";
+import type { ListOptions, RawValue, StepRow, StoreMode, Write } from "./protocol.js";
 import { callStore } from "./thread.js";
 
 export interface StoredValue<T> {
@@ -151,6 +151,6 @@ export class Store {
   }
 }
 
-function decode<T>(value: Value): T {
+function decode<T>(value: RawValue): T {
   return (typeof value === "string" ? JSON.parse(value) : value) as T;
 }

@@ -14,7 +14,7 @@ import type { Phase } from "./plan.js";
 import type { Prompts } from "./prompts.js";
 import type { Reference } from "./references.js";
 import { changedFiles, type Manifest, type ReuseStore, type StoredAnswer } from "./reuse.js";
-import type { SeenFile, Snapshot } from "./snapshot.js";
+import type { SeenFile, SurveySnapshot } from "./snapshot.js";
 
 const TASK_KIND = "task";
 /** The ids of tasks whose conversations must not be taken up again. */
@@ -63,7 +63,7 @@ interface Kept {
 
 export interface MemoryOptions {
   corpus: Corpus;
-  snapshot: Snapshot;
+  snapshot: SurveySnapshot;
   executor: Executor;
   /** The model of phases that name none. */
   model: string;

@@ -14,7 +14,7 @@ import {
   entryShape,
   inputAt,
   type ListReference,
-  type Names,
+  type PlanNames,
   RESERVED_ROOTS,
   type Reference,
   resolveReference,
@@ -96,7 +96,7 @@ function assertFinite(file: YamlFile, name: string): void {
 class PlanChecker {
   readonly #tools: readonly string[];
   readonly #outputs: (Output | undefined)[];
-  readonly #names: Names;
+  readonly #names: PlanNames;
   readonly #checked = new Map<string, Phase>();
 
   constructor(

@@ -19,7 +19,7 @@ export type Reference =
 export type ListReference = Exclude<Reference, { root: "item" }> | { root: "inputs"; name: string };
 
 /** What a phase can name. */
-export interface Names {
+export interface PlanNames {
   vocabulary: Vocabulary;
   /** The shape of each phase's output. Prose is a string. */
   phases: ReadonlyMap<string, JsonSchema>;
@@ -32,7 +32,7 @@ export const RESERVED_ROOTS: readonly string[] = ["repo", "item", "vars"];
 const ANYTHING: JsonSchema = {};
 
 /** What a path means, or a variable's text. Throws, naming the nearest that exists, if it means nothing. */
-export function resolveReference(path: readonly string[], names: Names): Reference | string {
+export function resolveReference(path: readonly string[], names: PlanNames): Reference | string {
   const [root = "", name = "", ...rest] = path;
   const { repo, vars } = names.vocabulary;
   const unknown = (word: string, known: Iterable<string>, otherwise: string = ""): Error =>
@@ -67,7 +67,10 @@ function phaseReference(path: readonly string[], shape: JsonSchema): PhaseRefere
 }
 
 /** The input that a path names, with the shape of its rows. Nothing for any other path. */
-export function inputAt(path: readonly string[], names: Names): { list: ListReference; item: JsonSchema } | undefined {
+export function inputAt(
+  path: readonly string[],
+  names: PlanNames,
+): { list: ListReference; item: JsonSchema } | undefined {
   const [root, ...rest] = path;
   // The word is not reserved, since plans from before there were inputs may have a phase of that name.
   if (root !== "inputs" || names.phases.has(root)) return undefined;
@@ -79,7 +82,7 @@ export function inputAt(path: readonly string[], names: Names): { list: ListRefe
 }
 
 /** The shape of one entry of the list that `each` names. */
-export function entryShape(list: Reference | string, { vocabulary, phases }: Names): JsonSchema {
+export function entryShape(list: Reference | string, { vocabulary, phases }: PlanNames): JsonSchema {
   if (typeof list !== "string" && list.root === "repo") {
     const item = vocabulary.repo[list.name]?.item;
     if (item) return item;

@@ -2,7 +2,7 @@
 export type SeenFile = readonly [path: string, inScope: boolean];
 
 /** The files as a run surveyed them. */
-export interface Snapshot {
+export interface SurveySnapshot {
   /** Throws, naming the file, if one of these is not as it was surveyed, or was written after `sinceMs`. */
   assertUnchanged(paths: Iterable<string>, sinceMs?: number): void;
   /** The surveyed files whose paths are in the text. */

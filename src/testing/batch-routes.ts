@@ -4,13 +4,13 @@ import type { IncomingMessage } from "node:http";
 import { z } from "zod";
 import { anthropicFormat } from "./anthropic.js";
 import type { BatchResult, HeldBatch, SimulatedBatches } from "./batches.js";
-import type { Answer } from "./errors.js";
+import type { HttpAnswer } from "./errors.js";
 import { responsesFormat } from "./responses.js";
 import { portableName } from "./rules.js";
 
 const DAY_MS = 86_400_000;
 const PAGE_SIZE = 20;
-const NOT_FOUND: Answer = [
+const NOT_FOUND: HttpAnswer = [
   404,
   { type: "error", error: { type: "not_found_error", message: "There is no such thing." } },
 ];
@@ -46,7 +46,7 @@ export class BatchRoutes {
   constructor(private readonly batches: SimulatedBatches) {}
 
   /** Nothing if the path is not one of these. */
-  async answer(incoming: IncomingMessage, body: Buffer): Promise<Answer | undefined> {
+  async answer(incoming: IncomingMessage, body: Buffer): Promise<HttpAnswer | undefined> {
     const url = new URL(incoming.url ?? "", `http://${incoming.headers.host}`);
     const [, resource, id, action] =
       /^\/v1\/(messages\/batches|batches|files)(?:\/([\w-]+))?(?:\/(\w+))?$/.exec(url.pathname) ?? [];
@@ -70,14 +70,14 @@ export class BatchRoutes {
     ];
   }
 
-  async #submitToAnthropic({ headers }: IncomingMessage, body: Buffer): Promise<HeldBatch | Answer> {
+  async #submitToAnthropic({ headers }: IncomingMessage, body: Buffer): Promise<HeldBatch | HttpAnswer> {
     const { data, error } = anthropicSubmission.safeParse(JSON.parse(body.toString()));
     if (error) return anthropicFormat.error("invalid", z.prettifyError(error));
     const requests = data.requests.map(({ custom_id: id, params }) => ({ id, body: params }));
     return this.batches.submit({ format: anthropicFormat, requests, headers });
   }
 
-  async #submitToOpenAi({ headers }: IncomingMessage, body: Buffer): Promise<HeldBatch | Answer> {
+  async #submitToOpenAi({ headers }: IncomingMessage, body: Buffer): Promise<HeldBatch | HttpAnswer> {
     const { data: fields, error } = openAiSubmission.safeParse(JSON.parse(body.toString()));
     if (error) return responsesFormat.error("invalid", z.prettifyError(error));
     const text = this.#files.get(fields.input_file_id) ?? "";
@@ -92,7 +92,7 @@ export class BatchRoutes {
     return this.batches.submit({ format: responsesFormat, requests, headers, fields });
   }
 
-  async #upload({ headers }: IncomingMessage, body: Buffer): Promise<Answer> {
+  async #upload({ headers }: IncomingMessage, body: Buffer): Promise<HttpAnswer> {
     const form = await new Response(new Uint8Array(body), {
       headers: { "content-type": headers["content-type"] ?? "" },
     }).formData();
@@ -105,7 +105,7 @@ export class BatchRoutes {
   }
 
   /** A batch's results are two files, named after it. */
-  #file({ method }: IncomingMessage, id: string): Answer {
+  #file({ method }: IncomingMessage, id: string): HttpAnswer {
     if (method === "DELETE") return [200, { id, object: "file", deleted: this.#files.delete(id) }];
     const [, kind, batchId] = /^file-(output|error)-(.*)$/.exec(id) ?? [];
     const batch = this.batches.all.find((each) => each.id === batchId);

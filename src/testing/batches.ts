@@ -3,11 +3,11 @@ import { randomUUID } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { abortable, ignore } from "../contracts/async.js";
 import { messageOf } from "../contracts/errors.js";
-import { type Answer, refusalFor, refuses } from "./errors.js";
+import { type HttpAnswer, refusalFor, refuses } from "./errors.js";
 import type { SimulatedModel } from "./model.js";
 import type { Format, SimulatedBatch, SimulatorOptions } from "./types.js";
 
-export type BatchResult = Answer | "expired" | "cancelled";
+export type BatchResult = HttpAnswer | "expired" | "cancelled";
 
 export interface HeldBatch extends SimulatedBatch {
   createdAt: Date;
@@ -35,7 +35,7 @@ export class SimulatedBatches {
   ) {}
 
   /** Gives the refusal instead, if there is one. Throws where the connection is to drop. */
-  async submit({ format, requests, headers, fields = {} }: Submission): Promise<HeldBatch | Answer> {
+  async submit({ format, requests, headers, fields = {} }: Submission): Promise<HeldBatch | HttpAnswer> {
     const ids = requests.map(({ id }) => id);
     if (new Set(ids).size < ids.length) return format.error("invalid", "Each custom_id must be unique in its batch.");
     const mishap = await this.options.batches?.onSubmit?.(this.#submissions++);

@@ -1,7 +1,7 @@
 // The errors with which services turn a request away, in their own shapes and words.
 import type { Format, RefusingFault, SimulatedFault, SimulatorOptions } from "./types.js";
 
-export type Answer = [status: number, body: unknown, headers?: Record<string, string>];
+export type HttpAnswer = [status: number, body: unknown, headers?: Record<string, string>];
 
 /** Local servers and small hosts give an overflow no code, only words. */
 const OVERFLOW_WORDS = {
@@ -24,7 +24,7 @@ export function refuses(fault: SimulatedFault): fault is RefusingFault {
   return !AFTER_ACCEPTANCE.includes(fault.type);
 }
 
-export function refusalFor(format: Format, fault: RefusingFault, options: SimulatorOptions): Answer {
+export function refusalFor(format: Format, fault: RefusingFault, options: SimulatorOptions): HttpAnswer {
   const answer = ownRefusal(format, fault, options);
   const [status, body, headers] = answer;
   if (options.provider !== "openrouter" || status !== 400) return answer;
@@ -33,7 +33,7 @@ export function refusalFor(format: Format, fault: RefusingFault, options: Simula
   return [status, { error: { code: status, message: "Provider returned error", metadata } }, headers];
 }
 
-function ownRefusal(format: Format, fault: RefusingFault, { runtime, quirks }: SimulatorOptions): Answer {
+function ownRefusal(format: Format, fault: RefusingFault, { runtime, quirks }: SimulatorOptions): HttpAnswer {
   switch (fault.type) {
     case "rate-limit": {
       const { retryAfterMs, inWords } = fault;

@@ -9,7 +9,7 @@ import type { BatchRoutes } from "./batch-routes.js";
 import { chatFormat } from "./chat.js";
 import { bedrockFormat, isSignedForAws, vertexFormat } from "./clouds.js";
 import { API_KEY } from "./defaults.js";
-import { type Answer, refusalFor, refuses } from "./errors.js";
+import { type HttpAnswer, refusalFor, refuses } from "./errors.js";
 import type { CodexLogin } from "./login.js";
 import type { Question, SimulatedModel } from "./model.js";
 import { codexFormat, responsesFormat } from "./responses.js";
@@ -126,7 +126,7 @@ function eventsBefore(fault: SimulatedFault): number {
 }
 
 /** A body that is text goes as it is, and any other as JSON. */
-function send(response: ServerResponse, [status, body, headers]: Answer): void {
+function send(response: ServerResponse, [status, body, headers]: HttpAnswer): void {
   const isText = typeof body === "string";
   response.writeHead(status, { "content-type": isText ? "text/plain" : "application/json", ...headers });
   response.end(isText ? body : JSON.stringify(body));

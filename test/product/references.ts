@@ -2,7 +2,7 @@
 import type { Command, Option } from "commander";
 import { SETTING_FLAGS } from "../../src/cli/flags.js";
 import { troupeHome } from "../../src/config/home.js";
-import { formsOf, SETTING_KEYS, type Shape, shapeOf, snakeCase } from "../../src/config/keys.js";
+import { formsOf, SETTING_KEYS, type SettingShape, shapeOf, snakeCase } from "../../src/config/keys.js";
 import { settingsSchema } from "../../src/config/settings.js";
 import { commands, examplesOf, read, usageOf } from "./surface.js";
 
@@ -21,7 +21,7 @@ export function page(file: string, generated: string) {
   return `${read(file).split(MARK)[0]}${MARK}\n\n${generated}\n`;
 }
 
-function valuesOf(shape: Shape): string {
+function valuesOf(shape: SettingShape): string {
   const { type, format, minimum, exclusiveMinimum, maximum = Number.MAX_SAFE_INTEGER } = shape;
   if (shape.enum) return shape.enum.map(code).join(", ");
   if (type !== "integer" && type !== "number")

@@ -2,10 +2,10 @@ import { counted, formatUsage } from "../../contracts/format.js";
 import { oneLine } from "../../contracts/text.js";
 import { addUsage, NO_USAGE, type Usage } from "../../contracts/usage.js";
 import type { ChatEvent } from "../../runtime/chat/events.js";
-import { type Call, callTitle } from "./cards.js";
+import { callTitle, type ShownCall } from "./cards.js";
 import { bad, bold, dim, good } from "./theme.js";
 
-interface RunningCall extends Call {
+interface RunningCall extends ShownCall {
   progress?: string;
 }
 
@@ -108,7 +108,7 @@ function statusOf({ label, calls, callsMade, usage, ending }: Member, spinner: s
   return `${spinner} ${bold(label)} ${dim("·")} ${describeWork(current)}`;
 }
 
-function describeWork(call: Call | undefined): string {
+function describeWork(call: ShownCall | undefined): string {
   if (!call) return dim("working");
   return call.toolName === "spawn_agent" ? dim("waiting") : callTitle(call);
 }

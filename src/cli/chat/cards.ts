@@ -9,21 +9,21 @@ const DIFF_CONTEXT_LINES = 2;
 const SHOWN_DIFF_LINES = 12;
 const CHANGE_ARGUMENTS = ["old_string", "new_string", "content"];
 
-export interface Call {
+export interface ShownCall {
   toolName: string;
   args: unknown;
 }
 
-export function callTitle({ toolName, args }: Call): string {
+export function callTitle({ toolName, args }: ShownCall): string {
   return `${bold(oneLine(toolName))} ${callSubject(args)}`.trimEnd();
 }
 
-export function changesFile({ toolName }: Call): boolean {
+export function changesFile({ toolName }: ShownCall): boolean {
   return toolName === "edit_file" || toolName === "write_file";
 }
 
 /** One line for a call that has ended, then its error or the change that it made. */
-export function finishedCard(call: Call & { result: string; isError: boolean }, who: string = ""): Drawing {
+export function finishedCard(call: ShownCall & { result: string; isError: boolean }, who: string = ""): Drawing {
   const summary = resultSummary(call.result, call.isError);
   const title = `${who && dim(`${who}: `)}${callTitle(call)}`;
   if (call.isError) return stacked(() => [`${bad("✗")} ${title}`], marked("  ", paragraph(summary, bad)));
@@ -32,7 +32,7 @@ export function finishedCard(call: Call & { result: string; isError: boolean }, 
 }
 
 /** Every argument in full, since whoever approves a call has to see all that it would do. */
-export function approvalDetails(call: Call): Drawing {
+export function approvalDetails(call: ShownCall): Drawing {
   const entries = Object.entries(typeof call.args === "object" ? (call.args ?? {}) : {})
     .filter(([name]) => !(changesFile(call) && CHANGE_ARGUMENTS.includes(name)))
     .map(([name, value]) =>
@@ -50,7 +50,7 @@ function spelledOut(text: string): string {
 }
 
 /** What differs between the lines that the old and the new text share at their start and at their end. */
-function diff({ args }: Call, limit: number): Drawing {
+function diff({ args }: ShownCall, limit: number): Drawing {
   const linesOf = (text: string = ""): string[] =>
     text ? spelledOut(text.replace(/\r?\n$/, "").replaceAll("\r\n", "\n")).split("\n") : [];
   const before = linesOf(textArgument(args, "old_string"));

@@ -5,7 +5,7 @@ import { troupeHome } from "../../config/home.js";
 import type { Settings } from "../../config/settings.js";
 import { messageOf } from "../../contracts/errors.js";
 import { oneLine } from "../../contracts/text.js";
-import type { Check } from "../../runtime/doctor/check.js";
+import type { DoctorCheck } from "../../runtime/doctor/check.js";
 import { replaceFile } from "../../store/atomic-file.js";
 import { EXIT, interruption, note } from "../exit.js";
 import { example } from "../flags.js";
@@ -28,7 +28,7 @@ async function runDoctor(_options: object, command: Command): Promise<void> {
   ]);
   const { live, json, output } = command.optsWithGlobals<{ live?: boolean; json?: boolean; output?: string }>();
   const { settings } = await settingsFor(command);
-  const checks: Check[] = [];
+  const checks: DoctorCheck[] = [];
   for await (const check of diagnose(settings, { live, signal: interruption() })) {
     checks.push(check);
     const detail = check.service === undefined ? check.detail : `[${check.service}] ${check.detail}`;
@@ -41,7 +41,7 @@ async function runDoctor(_options: object, command: Command): Promise<void> {
 }
 
 /** The checks have been printed, so a file that cannot be written changes no exit code. */
-async function writeReport(file: string, settings: Settings, checks: readonly Check[]): Promise<void> {
+async function writeReport(file: string, settings: Settings, checks: readonly DoctorCheck[]): Promise<void> {
   const { doctorReport } = await import("../../runtime/doctor/report-file.js");
   await replaceFile(file, jsonText(doctorReport(settings, checks))).then(
     () => note(`Wrote ${file}, with no credential in it, for a bug report.`),

@@ -1,5 +1,5 @@
 /** One line of `troupe doctor`. */
-export interface Check {
+export interface DoctorCheck {
   name: string;
   /** Present for a check of a named service. */
   service?: string;

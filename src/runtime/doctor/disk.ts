@@ -3,10 +3,10 @@ import { troupeHome } from "../../config/home.js";
 import type { Settings } from "../../config/settings.js";
 import { formatBytes } from "../../contracts/format.js";
 import { measureFolder, readOnlyAdvice } from "../../store/disk.js";
-import type { Check } from "./check.js";
+import type { DoctorCheck } from "./check.js";
 
 /** How much Troupe keeps, by kind. A read-only folder is a warning, since reports and estimates still work. */
-export async function checkDisk({ sessionsDir, reuseDir }: Settings): Promise<Check> {
+export async function checkDisk({ sessionsDir, reuseDir }: Settings): Promise<DoctorCheck> {
   const home = troupeHome();
   const folders = {
     sessions: sessionsDir,

@@ -14,18 +14,22 @@ import { assertOwnCredential } from "../../providers/discovery.js";
 import { isNamed } from "../../providers/presets.js";
 import { findProvider, NO_PROVIDER_ADVICE } from "../../providers/service.js";
 import { serviceFor } from "../start.js";
-import type { Check } from "./check.js";
+import type { DoctorCheck } from "./check.js";
 import { checkDisk } from "./disk.js";
 
 const OLDEST_NODE = "20.18.1";
 const PROGRAM_TIMEOUT_MS = 10_000;
-const NO_CALL: Check = { name: "reply", state: "skip", detail: "No call is made until the failures above are mended." };
+const NO_CALL: DoctorCheck = {
+  name: "reply",
+  state: "skip",
+  detail: "No call is made until the failures above are mended.",
+};
 
 /** Gives each check as it ends, for the default service and each named one. Only `live` makes a model call. */
 export async function* diagnose(
   settings: Settings,
   { live, signal }: { live?: boolean; signal?: AbortSignal } = {},
-): AsyncGenerator<Check> {
+): AsyncGenerator<DoctorCheck> {
   yield checkNode(process.versions.node);
   const services = [undefined, ...Object.keys(settings.services)];
   const unusable = new Set<string | undefined>();
@@ -46,13 +50,13 @@ export async function* diagnose(
   }
 }
 
-export function checkNode(version: string): Check {
+export function checkNode(version: string): DoctorCheck {
   if (version.localeCompare(OLDEST_NODE, "en", { numeric: true }) >= 0)
     return { name: "node", state: "ok", detail: version };
   return { name: "node", state: "fail", detail: `${version} is too old. Install Node ${OLDEST_NODE} or later.` };
 }
 
-export async function* checkService(settings: Settings, isNamedService: boolean = false): AsyncGenerator<Check> {
+export async function* checkService(settings: Settings, isNamedService: boolean = false): AsyncGenerator<DoctorCheck> {
   let service: Service | undefined;
   try {
     if (!(await findProvider(settings))) {
@@ -89,7 +93,7 @@ async function checkEndpoint(
   service: Service,
   listing: string[] | Error | undefined,
   settings: Settings,
-): Promise<Check> {
+): Promise<DoctorCheck> {
   const name = "endpoint";
   const { endpoint } = service.facts;
   if (service.name === "anthropic-cli") {
@@ -109,7 +113,7 @@ async function checkEndpoint(
   };
 }
 
-async function checkModel(service: Service, listed: readonly string[]): Promise<Check> {
+async function checkModel(service: Service, listed: readonly string[]): Promise<DoctorCheck> {
   const { name: model, contextWindow, price } = await service.describe(service.defaultModel, listed.length > 0);
   const { codec, tokenizer } = service.facts;
   const facts = [
@@ -131,7 +135,7 @@ async function checkModel(service: Service, listed: readonly string[]): Promise<
   };
 }
 
-async function checkRipgrep(): Promise<Check> {
+async function checkRipgrep(): Promise<DoctorCheck> {
   const name = "ripgrep";
   try {
     const version = await versionOf((await import("@vscode/ripgrep")).rgPath);
@@ -144,7 +148,7 @@ async function checkRipgrep(): Promise<Check> {
 }
 
 /** Runs a trial command in an empty folder. Only settings that call for the sandbox make its absence a failure. */
-export async function checkSandbox(settings: Settings): Promise<Check> {
+export async function checkSandbox(settings: Settings): Promise<DoctorCheck> {
   const name = "sandbox";
   const workdir = await realpath(await mkdtemp(join(tmpdir(), "troupe-doctor-")));
   try {

@@ -9,7 +9,7 @@ import { promptTokens } from "../../contracts/usage.js";
 import { TOUCHES_NOTHING } from "../../tools/security.js";
 import { type Job, openJob } from "../job.js";
 import { startSupervisor } from "../start.js";
-import type { Check } from "./check.js";
+import type { DoctorCheck } from "./check.js";
 
 /** Leaves room for a model that thinks first. */
 const REPLY_CAP = 2048;
@@ -18,9 +18,9 @@ const FILLER = "This line only makes the prefix long enough for the service to k
 /** No tokenizer makes fewer of the filler. */
 const FILLER_TOKENS = 14;
 
-type Finding = Omit<Check, "name">;
+type Finding = Omit<DoctorCheck, "name">;
 
-export async function* checkLive(settings: Settings, signal: AbortSignal | undefined): AsyncGenerator<Check> {
+export async function* checkLive(settings: Settings, signal: AbortSignal | undefined): AsyncGenerator<DoctorCheck> {
   const maxTokens = Math.min(settings.maxTokens, REPLY_CAP);
   const supervisor = await startSupervisor({ ...settings, maxTokens, maxTurns: 3, maxRetries: 1 });
   let job: Job | undefined;

@@ -4,7 +4,7 @@ import { settingsOfService } from "../../config/services.js";
 import { DEFAULT_SERVICE, type Settings } from "../../config/settings.js";
 import { packageVersion } from "../../contracts/package.js";
 import { redact } from "../../guard/redact.js";
-import type { Check } from "./check.js";
+import type { DoctorCheck } from "./check.js";
 
 /** The settings that shape a request, and that cannot hold a credential. */
 const SHOWN = [
@@ -25,7 +25,7 @@ const SHOWN = [
 /** Masking a shorter value, such as a header's "1", would only garble the text. */
 const SHORTEST_SECRET = 4;
 
-export function doctorReport(settings: Settings, checks: readonly Check[]): object {
+export function doctorReport(settings: Settings, checks: readonly DoctorCheck[]): object {
   const names = [DEFAULT_SERVICE, ...Object.keys(settings.services)];
   const services = names.map((name) => ({ name, own: settingsOfService(settings, name) }));
   const secrets = services.flatMap(({ own }) => possibleSecrets(own)).sort((a, b) => b.length - a.length);

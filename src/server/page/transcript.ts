@@ -1,13 +1,13 @@
 import { type Html, html } from "../../analysis/report/views/html.js";
 import { badge } from "../../analysis/report/views/parts.js";
 import { counted, formatUsage } from "../../contracts/format.js";
-import type { Transcript } from "../schemas.js";
+import type { AgentTranscript } from "../schemas.js";
 import { linkTo } from "./address.js";
 import type { AgentNode } from "./agents.js";
 import { ApiError, get, runPath } from "./client.js";
 import { byId, show, showEach } from "./dom.js";
 
-type Entry = Transcript["entries"][number];
+type Entry = AgentTranscript["entries"][number];
 
 /** A longer prompt or tool result starts folded. */
 const UNFOLDED_CHARACTERS = 400;
@@ -17,7 +17,7 @@ function entryView({ kind, tool, text }: Entry): Html {
   return html`<details class="entry ${kind}" ${open && "open"}><summary><b>${kind.replace("-", " ")} ${tool}</b> <span>${text.slice(0, 120)}</span></summary><pre>${text}</pre></details>`;
 }
 
-function transcriptViews({ system, inherited, entries }: Transcript): Html[] {
+function transcriptViews({ system, inherited, entries }: AgentTranscript): Html[] {
   const before = entries.slice(0, inherited).map(entryView);
   return [
     html`<details class="entry"><summary><b>system</b> <span>${system.slice(0, 120)}</span></summary><pre>${system}</pre></details>`,
@@ -72,7 +72,7 @@ export class TranscriptPane {
   async #load(node: AgentNode, agentId: string): Promise<void> {
     const { version } = node;
     this.#loading = true;
-    const views = await get<Transcript>(runPath(this.runId, "agents", agentId), this.signal).then(
+    const views = await get<AgentTranscript>(runPath(this.runId, "agents", agentId), this.signal).then(
       transcriptViews,
       (error: Error) => {
         const absent = error instanceof ApiError && error.status === 404;

@@ -12,7 +12,7 @@ import type { SkillFiles } from "../skill.js";
 import { TROUPE_TOOL_NAMES, toolWarnings } from "../tool-names.js";
 import { copyEntries, entriesOf } from "./copy.js";
 import { keepInjections, markArgparse, type Staged } from "./edit.js";
-import { type Source, withSource } from "./source.js";
+import { type InstallSource, withSource } from "./source.js";
 import { installerExec, installPackages } from "./venv.js";
 import { replaceInstalled } from "./workspace.js";
 
@@ -78,7 +78,7 @@ export async function uninstallSkill(name: string, cwd: string): Promise<string>
   return join(project, WORKSPACE, name);
 }
 
-async function skillAt({ path, name }: Source): Promise<SkillFiles> {
+async function skillAt({ path, name }: InstallSource): Promise<SkillFiles> {
   const isFolder = (await stat(path)).isDirectory();
   const skill = await (isFolder ? readSkillFolder(path, name) : readSkillFile(path));
   if (skill) return skill;

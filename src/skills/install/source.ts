@@ -8,7 +8,7 @@ import { pathInside, SKILL_FILE } from "../read.js";
 const CLONE_TIMEOUT_MS = 300_000;
 const GIT_URL = /^(https?|ssh|git|file):\/\/|^\w[\w.-]*@[\w.-]+:|\.git\/?(#.*)?$/;
 
-export interface Source {
+export interface InstallSource {
   /** The real path of a folder, or of a skill that is one Markdown file. */
   path: string;
   /** What the user would call that folder. */
@@ -19,7 +19,7 @@ export interface Source {
 export async function withSource<T>(
   given: string,
   { project, signal }: { project: string; signal?: AbortSignal },
-  work: (source: Source) => Promise<T>,
+  work: (source: InstallSource) => Promise<T>,
 ): Promise<T> {
   if (!GIT_URL.test(given) || (await isCheckout(resolve(project, given))))
     return work(await localSource(given, project));
@@ -52,7 +52,7 @@ async function isCheckout(path: string): Promise<boolean> {
   return (await exists(path)) && !(await exists(join(path, "HEAD")));
 }
 
-async function localSource(given: string, project: string): Promise<Source> {
+async function localSource(given: string, project: string): Promise<InstallSource> {
   const named = resolve(project, basename(given) === SKILL_FILE ? dirname(given) : given);
   const path = await realpath(named).catch(() => undefined);
   if (path === undefined) throw new TroupeError("config", `${given} does not exist. Give a skill's folder or git URL.`);

@@ -1,10 +1,10 @@
 import { type Expr, isKind, type SetExpr } from "../syntax/ir.js";
 import { byType } from "./members.js";
 import { core, force, is, isMarked, item, listOf, routerOf, UNKNOWN, withRivals } from "./read.js";
-import type { Evaluator, Frame, Item, Thing, Value } from "./values.js";
+import type { CallFrame, Evaluator, Thing, Value, ValueWithExpr } from "./values.js";
 
-export function evaluateSet(evaluator: Evaluator, { target, value, mode, type }: SetExpr, frame: Frame): Value {
-  const compute = (): Item => item(byType(evaluator, evaluator.value(value, frame), type, frame), value);
+export function evaluateSet(evaluator: Evaluator, { target, value, mode, type }: SetExpr, frame: CallFrame): Value {
+  const compute = (): ValueWithExpr => item(byType(evaluator, evaluator.value(value, frame), type, frame), value);
   if (mode === "lazy" || mode === "shared") {
     const [holder, name] = placeOf(evaluator, target, frame, true) ?? [];
     if (name) (mode === "shared" ? holder?.outer : holder)?.fields.set(name, evaluator.lazy(compute));
@@ -19,11 +19,11 @@ export function evaluateSet(evaluator: Evaluator, { target, value, mode, type }:
 export function assign(
   evaluator: Evaluator,
   target: Expr,
-  source: Item,
-  frame: Frame,
+  source: ValueWithExpr,
+  frame: CallFrame,
   mode?: "local" | "supplied",
 ): void {
-  const part = (pattern: Expr, found: Item | undefined): void =>
+  const part = (pattern: Expr, found: ValueWithExpr | undefined): void =>
     assign(evaluator, pattern, found ?? item(UNKNOWN, pattern), frame, mode);
   if (isKind(target, "fallback")) {
     const [inner = null, fallback = null] = target.options;
@@ -53,7 +53,7 @@ export function assign(
 }
 
 /** What may or may not be assigned does not displace a router or a literal default, but rival literals are unknown. */
-function replaced(old: Item, next: Item, maybe: boolean): Item {
+function replaced(old: ValueWithExpr, next: ValueWithExpr, maybe: boolean): ValueWithExpr {
   const [before, after] = [old.value, next.value];
   if (routerOf(before) && !routerOf(after)) return maybe || is(after, "unknown") ? old : next;
   if (!maybe || is(before, "unknown")) return next;
@@ -64,7 +64,7 @@ function replaced(old: Item, next: Item, maybe: boolean): Item {
   return before === "" || isMarked(before) ? next : item(UNKNOWN, next.expr);
 }
 
-function placeOf(evaluator: Evaluator, target: Expr, frame: Frame, declares: boolean): [Thing, string] | undefined {
+function placeOf(evaluator: Evaluator, target: Expr, frame: CallFrame, declares: boolean): [Thing, string] | undefined {
   if (isKind(target, "name")) {
     let scope: Thing | undefined = frame.scope;
     while (!declares && scope && !scope.fields.has(target.name)) scope = scope.outer;

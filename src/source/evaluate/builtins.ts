@@ -20,7 +20,7 @@ import {
   thing,
   UNKNOWN,
 } from "./read.js";
-import type { Call, Item, List, Program, Thing, Unknown, Value } from "./values.js";
+import type { Call, List, Program, Thing, Unknown, Value, ValueWithExpr } from "./values.js";
 
 type Builtin<Subject> = (subject: Subject, call: Call) => Value;
 
@@ -30,7 +30,7 @@ const keys = (value: Value): List => listOf(entriesOf(value).map(([key]) => item
 const values = (value: Value): List => listOf(entriesOf(value).map(([, entry]) => entry));
 const same = <T extends Value>(subject: T): T => subject;
 
-function percent(template: string, parts: Item[]): string {
+function percent(template: string, parts: ValueWithExpr[]): string {
   let next = 0;
   return template.replace(/%[svd]/g, () => textOf(parts[next++]));
 }
@@ -73,7 +73,7 @@ const STRING: Record<string, Builtin<string>> = {
   },
 };
 
-function append(list: List, items: Item[]): Value {
+function append(list: List, items: ValueWithExpr[]): Value {
   list.items.push(...items.slice(0, MAX_LIST_ITEMS - list.items.length));
   return UNKNOWN;
 }
@@ -107,8 +107,8 @@ const RECORD: Record<string, Builtin<Thing>> = {
   },
 };
 
-export function builtinMethod(subject: string | List | Thing, name: string): Item | undefined {
-  const bind = <T>(table: Record<string, Builtin<T>>, self: T): Item | undefined => {
+export function builtinMethod(subject: string | List | Thing, name: string): ValueWithExpr | undefined {
+  const bind = <T>(table: Record<string, Builtin<T>>, self: T): ValueWithExpr | undefined => {
     const method = own(table, name);
     return method && item(native((call) => method(self, call)));
   };

@@ -4,19 +4,19 @@ import { builtinCall } from "./builtins.js";
 import { basesView, byType, createRouter, frameIn, instanceOf, ruleFor } from "./members.js";
 import { core, entriesOf, is, item, listOf, merge, NULL, native, routerOf, thing, UNKNOWN } from "./read.js";
 import { settingCall } from "./settings.js";
-import type { Call, Class, Closure, Evaluator, Frame, Item, Thing, Unknown, Value } from "./values.js";
+import type { Call, CallFrame, Class, Closure, Evaluator, Thing, Unknown, Value, ValueWithExpr } from "./values.js";
 
-export function evaluateItems(evaluator: Evaluator, exprs: readonly Expr[], frame: Frame): Item[] {
+export function evaluateItems(evaluator: Evaluator, exprs: readonly Expr[], frame: CallFrame): ValueWithExpr[] {
   return exprs.flatMap((expr) => {
     const found = evaluator.item(isKind(expr, "spread") ? expr.of : expr, frame);
     return isKind(expr, "spread") && is(found.value, "list") ? found.value.items : [found];
   });
 }
 
-export function evaluateCall(evaluator: Evaluator, expr: CallExpr, frame: Frame): Value {
+export function evaluateCall(evaluator: Evaluator, expr: CallExpr, frame: CallFrame): Value {
   const by = evaluator.item(expr.callee, frame);
   const args = evaluateItems(evaluator, expr.args, frame);
-  const named = new Map<string, Item>();
+  const named = new Map<string, ValueWithExpr>();
   for (const [key, value] of expr.named ?? []) {
     const found = evaluator.item(value, frame);
     for (const [name, entry] of key === "**" ? entriesOf(found.value) : [[key, found] as const]) named.set(name, entry);
@@ -121,7 +121,7 @@ function callClosure(evaluator: Evaluator, closure: Closure, call: Call): Value 
   return is(declared, "class") ? (declared.sample ?? instanceOf(declared)) : result;
 }
 
-function selfOf(evaluator: Evaluator, { self, owner, expr }: Closure, frame: Frame): Value {
+function selfOf(evaluator: Evaluator, { self, owner, expr }: Closure, frame: CallFrame): Value {
   if (self !== undefined) return self;
   if (!owner) return byType(evaluator, UNKNOWN, expr.selfType, frame);
   return owner.sample ?? instanceOf(owner);
@@ -131,12 +131,12 @@ function bindParameters(
   evaluator: Evaluator,
   { expr }: Closure,
   { args, named, file, line }: Call,
-  frame: Frame,
+  frame: CallFrame,
 ): void {
   const unused = new Map(named);
   for (const [index, { target, type, fallback, rest }] of expr.parameters.entries()) {
     const name = isKind(target, "name") ? target.name : "";
-    let supplied: Item | undefined;
+    let supplied: ValueWithExpr | undefined;
     if (rest === "list") supplied = item(listOf(args.slice(index)), target);
     else if (rest === "record")
       supplied = item({ ...thing(), fields: new Map([...unused].map(([key, found]) => [key, { item: found }])) });

@@ -19,7 +19,7 @@ import {
   UNKNOWN,
   UNKNOWN_METHOD,
 } from "./read.js";
-import type { Evaluator, Frame, Item, Thing, Value } from "./values.js";
+import type { CallFrame, Evaluator, Thing, Value, ValueWithExpr } from "./values.js";
 
 type Node<Kind> = Extract<Expr, { kind: Kind }>;
 
@@ -27,7 +27,7 @@ type Node<Kind> = Extract<Expr, { kind: Kind }>;
 export function evaluateExpression(
   evaluator: Evaluator,
   expr: Exclude<Expr, string | null | Node<"function" | "class">>,
-  frame: Frame,
+  frame: CallFrame,
 ): Value {
   switch (expr.kind) {
     case "name":
@@ -81,18 +81,18 @@ export function evaluateExpression(
 }
 
 /** Runs the parts that do something, and gives the value of the last. */
-function evaluateMaybe(evaluator: Evaluator, parts: Expr[], frame: Frame): Value {
+function evaluateMaybe(evaluator: Evaluator, parts: Expr[], frame: CallFrame): Value {
   return evaluateInOrder(evaluator, parts.filter(hasEffect), frame);
 }
 
-function evaluateInOrder(evaluator: Evaluator, parts: readonly Expr[], frame: Frame): Value {
+function evaluateInOrder(evaluator: Evaluator, parts: readonly Expr[], frame: CallFrame): Value {
   let last: Value = UNKNOWN;
   for (const part of parts) last = evaluator.value(part, frame);
   return last;
 }
 
 /** A parameter, or a field of one, goes by the expression that its supplier wrote. */
-export function evaluateItem(evaluator: Evaluator, expr: Expr, frame: Frame): Item {
+export function evaluateItem(evaluator: Evaluator, expr: Expr, frame: CallFrame): ValueWithExpr {
   const value = evaluator.value(expr, frame);
   const root = isKind(expr, "member") ? expr.of : expr;
   const slot = isKind(root, "name") ? slotOf(evaluator, frame.scope, root.name) : undefined;
@@ -103,7 +103,7 @@ export function evaluateItem(evaluator: Evaluator, expr: Expr, frame: Frame): It
   return item(value, field?.expr && !isKind(field.expr, "function") ? field.expr : expr);
 }
 
-function evaluateMember(evaluator: Evaluator, expr: Node<"member">, frame: Frame): Value {
+function evaluateMember(evaluator: Evaluator, expr: Node<"member">, frame: CallFrame): Value {
   const of = evaluator.value(expr.of, frame);
   const key = evaluator.value(expr.key, frame);
   if (is(of, "router") && typeof key !== "string") return evaluator.member(of, UNKNOWN_METHOD)?.value ?? UNKNOWN;
@@ -129,12 +129,12 @@ function isClass(value: Value): boolean {
   return is(value, "class") || (is(value, "unknown") && !!value.package && /^[A-Z]\w*[a-z]/.test(value.name ?? ""));
 }
 
-function join(parts: Item[]): Value {
+function join(parts: ValueWithExpr[]): Value {
   if (parts.some(({ value }) => is(value, "list") || is(value, "router"))) return listOf(itemsOf(...parts));
   return parts.some(({ value }) => typeof value === "string") ? parts.map(textOf).join("") : UNKNOWN;
 }
 
-function evaluateRecord(evaluator: Evaluator, expr: Node<"record">, frame: Frame): Thing {
+function evaluateRecord(evaluator: Evaluator, expr: Node<"record">, frame: CallFrame): Thing {
   const record = thing();
   for (const [key, value] of expr.fields) {
     const found = evaluator.item(value, frame);
@@ -145,7 +145,7 @@ function evaluateRecord(evaluator: Evaluator, expr: Node<"record">, frame: Frame
 }
 
 /** A loop over something unknown runs once, with an unknown item. Its value is that of a comprehension. */
-function evaluateEach(evaluator: Evaluator, { target, over, body }: Node<"each">, frame: Frame): Value {
+function evaluateEach(evaluator: Evaluator, { target, over, body }: Node<"each">, frame: CallFrame): Value {
   const source = evaluator.value(over, frame);
   const items = is(source, "list") ? [...source.items] : [item(UNKNOWN, target)];
   const results = items.map((entry) => {

@@ -13,12 +13,11 @@ import { Trials } from "./trials.js";
 import type {
   Arguments,
   Call,
+  CallFrame,
   Class,
   Closure,
   Evaluator,
-  Frame,
   Framework,
-  Item,
   Router,
   Site,
   Slot,
@@ -26,6 +25,7 @@ import type {
   Surroundings,
   Thing,
   Value,
+  ValueWithExpr,
 } from "./values.js";
 
 /** The steps that one file's top level, one function on trial or one controller may take with all that it calls. */
@@ -93,20 +93,20 @@ export class Machine implements Evaluator {
       for (const slot of module.fields.values()) force(slot);
   }
 
-  value(expr: Expr, frame: Frame): Value {
+  value(expr: Expr, frame: CallFrame): Value {
     if (++this.#trials.steps > this.#stepLimit) throw new RangeError("it takes too many steps");
     if (expr === null || typeof expr === "string") return expr ?? UNKNOWN;
     if (expr.kind === "function") return this.#declareFunction(expr, frame);
     return expr.kind === "class" ? this.#declareClass(expr, frame) : evaluateExpression(this, expr, frame);
   }
 
-  #declareFunction(expr: FunctionExpr, { scope, file }: Frame): Closure {
+  #declareFunction(expr: FunctionExpr, { scope, file }: CallFrame): Closure {
     const closure: Closure = { kind: "closure", expr, file, scope };
     if (mayDeclare(expr)) this.#trials.declared(closure);
     return closure;
   }
 
-  #declareClass(expr: ClassExpr, { scope: outer, file }: Frame): Class {
+  #declareClass(expr: ClassExpr, { scope: outer, file }: CallFrame): Class {
     const members = thing({}, outer);
     const subject: Class = { kind: "class", expr, file, scope: expr.open ? members : outer, members };
     this.classes.push(subject);
@@ -114,7 +114,7 @@ export class Machine implements Evaluator {
       isKind(value, "function") || (isKind(value, "call") && value.decorates === true);
     for (const { name, value } of expr.members) {
       const frame = frameIn(isMethod(value) ? subject.scope : members, file);
-      const compute = (): Item => {
+      const compute = (): ValueWithExpr => {
         const declared = this.value(value, frame);
         const method = core(declared);
         if (isMethod(value) && is(method, "closure")) method.owner = subject;
@@ -230,16 +230,16 @@ export class Machine implements Evaluator {
     return value;
   }
 
-  lazy(compute: () => Item): Slot {
+  lazy(compute: () => ValueWithExpr): Slot {
     const trial = this.#trials.current;
     return { compute: () => this.#trials.within(trial, compute) };
   }
 
-  item(expr: Expr, frame: Frame): Item {
+  item(expr: Expr, frame: CallFrame): ValueWithExpr {
     return evaluateItem(this, expr, frame);
   }
 
-  member(of: Value, name: string): Item | undefined {
+  member(of: Value, name: string): ValueWithExpr | undefined {
     return memberOf(this, of, name);
   }
 

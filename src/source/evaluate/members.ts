@@ -2,11 +2,22 @@ import type { Expr } from "../syntax/ir.js";
 import { builtinMethod } from "./builtins.js";
 import { core, force, is, item, merge, NULL, native, own, routerOf, thing, UNKNOWN } from "./read.js";
 import { schemaDefault } from "./settings.js";
-import type { Class, Evaluator, Frame, Framework, Item, Router, Slot, Thing, Unknown, Value } from "./values.js";
+import type {
+  CallFrame,
+  Class,
+  Evaluator,
+  Framework,
+  Router,
+  Slot,
+  Thing,
+  Unknown,
+  Value,
+  ValueWithExpr,
+} from "./values.js";
 
 const MAX_SEARCHED_BASES = 50;
 
-export function frameIn(scope: Thing, file: string): Frame {
+export function frameIn(scope: Thing, file: string): CallFrame {
   return { scope, file, returned: [] };
 }
 
@@ -70,7 +81,7 @@ export function memberOf(
   subject: Value,
   name: string,
   seen: Set<Value> = new Set(),
-): Item | undefined {
+): ValueWithExpr | undefined {
   const of = core(subject);
   if (typeof of === "string" || is(of, "list")) return builtinMethod(of, name);
   if (seen.has(of)) return undefined;
@@ -99,8 +110,8 @@ function agreed(
   evaluator: Evaluator,
   { rivals }: Thing | Class,
   name: string,
-  found: Item | undefined,
-): Item | undefined {
+  found: ValueWithExpr | undefined,
+): ValueWithExpr | undefined {
   if (!rivals || (found && typeof found.value !== "string" && !is(found.value, "thing"))) return found;
   const theirs = rivals.flatMap(
     (rival) => memberOf(evaluator, { ...(rival as Thing | Class), rivals: undefined }, name) ?? [],
@@ -110,7 +121,7 @@ function agreed(
 }
 
 /** A getter is run when it is read. */
-function throughGetter(evaluator: Evaluator, found: Item | undefined): Item | undefined {
+function throughGetter(evaluator: Evaluator, found: ValueWithExpr | undefined): ValueWithExpr | undefined {
   const getter = found?.value;
   if (!is(getter, "closure") || !getter.expr.getter) return found;
   return item(evaluator.call(getter, [], { file: getter.file, line: getter.expr.line }));
@@ -138,7 +149,7 @@ function outsideMember(evaluator: Evaluator, of: Unknown, name: string): Value {
   return (framework && rule?.({ program: evaluator, framework, file: "", line: 0 })) ?? value;
 }
 
-function routerMember(router: Router, name: string): Item | undefined {
+function routerMember(router: Router, name: string): ValueWithExpr | undefined {
   const { framework } = router;
   const method = own(framework.methods, name);
   if (method) return item(native((call) => method(router, { ...call, framework }) ?? router));
@@ -148,7 +159,7 @@ function routerMember(router: Router, name: string): Item | undefined {
   return property ?? (otherMethod && item(native((call) => otherMethod(router, name, { ...call, framework }))));
 }
 
-function thingMember(evaluator: Evaluator, of: Thing, name: string, seen: Set<Value>): Item | undefined {
+function thingMember(evaluator: Evaluator, of: Thing, name: string, seen: Set<Value>): ValueWithExpr | undefined {
   const field = force(of.fields.get(name));
   if (field) return field;
   const inherited = of.class && classMember(evaluator, of.class, name, seen);
@@ -173,7 +184,7 @@ function thingMember(evaluator: Evaluator, of: Thing, name: string, seen: Set<Va
   return missing === undefined ? undefined : item(missing);
 }
 
-function classMember(evaluator: Evaluator, of: Class, name: string, seen: Set<Value>): Item | undefined {
+function classMember(evaluator: Evaluator, of: Class, name: string, seen: Set<Value>): ValueWithExpr | undefined {
   // Go declares methods beside the type.
   const declared = force(of.members.fields.get(name)) ?? force(of.scope.outer?.fields.get(`${of.expr.name}.${name}`));
   if (declared) return declared;
@@ -185,7 +196,7 @@ function classMember(evaluator: Evaluator, of: Class, name: string, seen: Set<Va
   return undefined;
 }
 
-function bound(found: Item | undefined, self: Value): Item | undefined {
+function bound(found: ValueWithExpr | undefined, self: Value): ValueWithExpr | undefined {
   if (!found) return undefined;
   const { value, expr } = found;
   if (is(value, "wrapped") && value.result === value.inner.value) {
@@ -200,7 +211,7 @@ export function instanceOf(subject: Class): Thing {
 }
 
 /** An unknown value becomes what its declared type allows: an instance of a class, or a router that is not mounted. */
-export function byType(evaluator: Evaluator, value: Value, type: Expr | undefined, frame: Frame): Value {
+export function byType(evaluator: Evaluator, value: Value, type: Expr | undefined, frame: CallFrame): Value {
   if (!type || !is(value, "unknown")) return value;
   const declared = core(evaluator.value(type, frame));
   if (is(declared, "class")) return declared.sample ?? instanceOf(declared);

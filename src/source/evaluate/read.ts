@@ -1,5 +1,5 @@
 import { describe, type Expr } from "../syntax/ir.js";
-import type { Arguments, Call, Item, List, Native, Router, Slot, Thing, Unknown, Value } from "./values.js";
+import type { Arguments, Call, List, Native, Router, Slot, Thing, Unknown, Value, ValueWithExpr } from "./values.js";
 
 export const UNKNOWN: Unknown = Object.freeze({ kind: "unknown" });
 /** `null`, `None`, `nil`, or an argument that was left out. */
@@ -16,8 +16,8 @@ export function is<K extends Exclude<Value, string>["kind"]>(
   return typeof value === "object" && value.kind === kind;
 }
 
-export const item = (value: Value, expr: Expr = null): Item => ({ value, expr });
-export const listOf = (items: Item[]): List => ({ kind: "list", items: items.slice(0, MAX_LIST_ITEMS) });
+export const item = (value: Value, expr: Expr = null): ValueWithExpr => ({ value, expr });
+export const listOf = (items: ValueWithExpr[]): List => ({ kind: "list", items: items.slice(0, MAX_LIST_ITEMS) });
 export const native = (run: (call: Call) => Value): Native => ({ kind: "native", run });
 
 export function thing(fields: Record<string, Value> = {}, outer?: Thing): Thing {
@@ -26,7 +26,7 @@ export function thing(fields: Record<string, Value> = {}, outer?: Thing): Thing 
 }
 
 /** A slot's content. It is undefined while it is being computed, which ends import cycles. */
-export function force(slot: Slot | undefined): Item | undefined {
+export function force(slot: Slot | undefined): ValueWithExpr | undefined {
   const compute = slot?.compute;
   if (slot && compute) {
     slot.compute = undefined;
@@ -68,7 +68,7 @@ export function isMarked(text: string): boolean {
 }
 
 /** An item as a part of a path: empty if it is absent, and marked if it is not known. */
-export function textOf(part: Item | undefined): string {
+export function textOf(part: ValueWithExpr | undefined): string {
   if (!part || part.value === NULL) return "";
   return typeof part.value === "string" && part.value.length <= MAX_TEXT_LENGTH
     ? part.value
@@ -76,9 +76,9 @@ export function textOf(part: Item | undefined): string {
 }
 
 /** The items of a list at any depth, or the item itself, or none if it is absent. */
-export function itemsOf(...parts: (Item | undefined)[]): Item[] {
+export function itemsOf(...parts: (ValueWithExpr | undefined)[]): ValueWithExpr[] {
   const seen = new Set<List>();
-  const flat = (part: Item | undefined): Item[] => {
+  const flat = (part: ValueWithExpr | undefined): ValueWithExpr[] => {
     if (!part || part.value === NULL) return [];
     if (!is(part.value, "list")) return [part];
     if (seen.has(part.value)) return [];
@@ -89,24 +89,24 @@ export function itemsOf(...parts: (Item | undefined)[]): Item[] {
 }
 
 /** The texts of some items, any of which may be a list. */
-export function textsOf(...parts: (Item | undefined)[]): string[] {
+export function textsOf(...parts: (ValueWithExpr | undefined)[]): string[] {
   return itemsOf(...parts).map(textOf);
 }
 
 /** An argument by any of its names or its position. */
-export function argument({ args, named }: Arguments, ...keys: (string | number)[]): Item | undefined {
+export function argument({ args, named }: Arguments, ...keys: (string | number)[]): ValueWithExpr | undefined {
   return keys
     .map((key) => (typeof key === "number" ? args[key] : named.get(key)))
     .find((found) => found && found.value !== NULL);
 }
 
 /** A field of an options record. */
-export function option(record: Item | undefined, name: string): Item | undefined {
+export function option(record: ValueWithExpr | undefined, name: string): ValueWithExpr | undefined {
   const found = is(record?.value, "thing") ? force(record.value.fields.get(name)) : undefined;
   return found?.value === NULL ? undefined : found;
 }
 
-export function entriesOf(value: Value | undefined): [string, Item][] {
+export function entriesOf(value: Value | undefined): [string, ValueWithExpr][] {
   if (is(value, "list")) return value.items.map((entry, index) => [String(index), entry]);
   if (!is(value, "thing")) return [];
   return [...value.fields].map(([name, slot]) => [name, force(slot) ?? item(UNKNOWN)]);
@@ -124,7 +124,7 @@ export function callOf(value: Value | undefined): (Arguments & { name?: string; 
   return is(value, "unknown") && value.call ? { ...value.call, name: nameOf(value.call.callee) } : undefined;
 }
 
-export function isTrue(flag: Item | undefined): boolean {
+export function isTrue(flag: ValueWithExpr | undefined): boolean {
   return nameOf(flag?.value)?.toLowerCase() === "true";
 }
 

@@ -1,5 +1,5 @@
 import { argument, is, item, nameOf, option, textOf, UNKNOWN } from "./read.js";
-import type { Call, Item, Program, Unknown, Value } from "./values.js";
+import type { Call, Program, Unknown, Value, ValueWithExpr } from "./values.js";
 
 /** Functions that read a setting by its name and take a default. */
 const READER = /^(getenv|env|config|Field|(environ|env|config\w*|settings)\.(get\w*|str))$/i;
@@ -9,7 +9,7 @@ const MAX_CHAIN = 12;
 
 const viperDefaults = new WeakMap<Program, Map<string, Value>>();
 
-const literal = (found: Item | undefined): string | undefined =>
+const literal = (found: ValueWithExpr | undefined): string | undefined =>
   typeof found?.value === "string" ? found.value : undefined;
 
 /** The literal default that a call from outside gives for a setting, if it is such a call. */
@@ -25,7 +25,10 @@ export function settingCall({ package: from, owner, name = "" }: Unknown, call: 
 }
 
 /** The first answer from the calls in a chain such as `a.b(x).c(y)`, last call first. */
-function searchChain(end: Value, look: (name?: string, args?: Item[]) => string | undefined): string | undefined {
+function searchChain(
+  end: Value,
+  look: (name?: string, args?: ValueWithExpr[]) => string | undefined,
+): string | undefined {
   let link: Value | undefined = end;
   for (let step = 0; step < MAX_CHAIN && is(link, "unknown"); step++) {
     const found = link.call && look(nameOf(link.call.callee), link.call.args);
@@ -40,7 +43,7 @@ function searchChain(end: Value, look: (name?: string, args?: Item[]) => string 
  * and `cleanEnv(env, { A: str({ default: "x" }) })`.
  */
 export function schemaDefault(validated: Unknown, key: string): string | undefined {
-  const defaultOf = ({ value }: Item = item(UNKNOWN)): string | undefined =>
+  const defaultOf = ({ value }: ValueWithExpr = item(UNKNOWN)): string | undefined =>
     searchChain(value, (name, [first] = []) => literal(name === "default" ? first : option(first, "default")));
   return searchChain(validated, (_, args = []) =>
     args.map((shape) => defaultOf(option(shape, key))).find((found) => found !== undefined),

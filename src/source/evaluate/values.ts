@@ -4,7 +4,7 @@ import type { ClassExpr, Expr, FunctionExpr, Language } from "../syntax/ir.js";
 export type Value = string | Unknown | List | Thing | Closure | Class | Native | Wrapped | Router;
 
 /** A value with the expression that gave it, which names it in the route table. */
-export interface Item {
+export interface ValueWithExpr {
   value: Value;
   expr: Expr;
   /** Of an argument: the call that supplied it. */
@@ -12,8 +12,8 @@ export interface Item {
 }
 
 export interface Arguments {
-  args: Item[];
-  named: Map<string, Item>;
+  args: ValueWithExpr[];
+  named: Map<string, ValueWithExpr>;
 }
 
 /** Whatever comes from outside the repository or depends on input. It remembers how it was reached. */
@@ -29,7 +29,7 @@ export interface Unknown {
 
 export interface List {
   kind: "list";
-  items: Item[];
+  items: ValueWithExpr[];
 }
 
 /** A record, an instance, a module or a scope. */
@@ -48,8 +48,8 @@ export interface Thing {
 }
 
 export interface Slot {
-  item?: Item;
-  compute?(): Item;
+  item?: ValueWithExpr;
+  compute?(): ValueWithExpr;
   /** It holds what a caller or a loop supplied, so the supplier's expression is the better name. */
   supplied?: boolean;
   /** The branch in which it was declared. */
@@ -88,8 +88,8 @@ export interface Native {
 /** The result of `by(inner)`: a middleware round a handler, or a decorated function. */
 export interface Wrapped {
   kind: "wrapped";
-  by: Item;
-  inner: Item;
+  by: ValueWithExpr;
+  inner: ValueWithExpr;
   call: Arguments;
   result: Value;
 }
@@ -222,7 +222,7 @@ export interface Program {
   /** The parsed files, tests apart, whose code holds this name or string. */
   mentioning(word: string): string[];
   /** Undefined if it is known to have no such member. */
-  member(of: Value, name: string): Item | undefined;
+  member(of: Value, name: string): ValueWithExpr | undefined;
   call(callee: Value, args: Value[], at: Pick<Site, "file" | "line">): Value;
   /** As `call`, with named arguments too. */
   invoke(callee: Value, call: Call): Value;
@@ -236,7 +236,7 @@ export interface Program {
 export type Surroundings = Pick<Closure, "file" | "scope">;
 
 /** Where code is running. */
-export interface Frame {
+export interface CallFrame {
   scope: Thing;
   file: string;
   /** The innermost block that may or may not run. */
@@ -247,10 +247,10 @@ export interface Frame {
 /** What the evaluator's parts need of each other. */
 export interface Evaluator extends Program {
   readonly frameworks: readonly Framework[];
-  value(expr: Expr, frame: Frame): Value;
-  item(expr: Expr, frame: Frame): Item;
+  value(expr: Expr, frame: CallFrame): Value;
+  item(expr: Expr, frame: CallFrame): ValueWithExpr;
   /** Runs a function's body, unless that has proved to be of no use. */
   run(closure: Closure, call: Arguments, body: () => Value): Value;
   /** Defers work to when its result is first needed. */
-  lazy(compute: () => Item): Slot;
+  lazy(compute: () => ValueWithExpr): Slot;
 }

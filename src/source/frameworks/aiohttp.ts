@@ -1,5 +1,5 @@
 import { argument, core, is, item, itemsOf, native, routerOf, textOf, thing, UNKNOWN } from "../evaluate/read.js";
-import type { Framework, FrameworkCall, Item, Method, Router, Value } from "../evaluate/values.js";
+import type { Framework, FrameworkCall, Method, Router, Value, ValueWithExpr } from "../evaluate/values.js";
 import {
   application,
   forVerbs,
@@ -19,8 +19,8 @@ function declare(
   call: FrameworkCall,
   self: Router,
   verb: string,
-  path: Item | undefined,
-  handler: Item | undefined,
+  path: ValueWithExpr | undefined,
+  handler: ValueWithExpr | undefined,
 ): void {
   const view = core(handler?.value ?? UNKNOWN);
   const methods = verb === "*" ? "any" : verb;

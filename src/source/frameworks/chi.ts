@@ -1,10 +1,10 @@
 import { marked, textOf } from "../evaluate/read.js";
-import type { Framework, FrameworkCall, Item, Method, Router } from "../evaluate/values.js";
+import type { Framework, FrameworkCall, Method, Router, ValueWithExpr } from "../evaluate/values.js";
 import { application, forVerbs, group, labels, methodsOf, mount, route, unwrap, use } from "../routes/declare.js";
 import { joinPath } from "../routes/table.js";
 import { handle, handlePattern, routerBehind } from "./net-http.js";
 
-function subrouter(self: Router, call: FrameworkCall, prefix: string, body: Item | undefined): Router {
+function subrouter(self: Router, call: FrameworkCall, prefix: string, body: ValueWithExpr | undefined): Router {
   const inner = group(call, self, prefix);
   if (body) call.program.call(body.value, [inner], call);
   return inner;

@@ -13,7 +13,7 @@ import {
   textOf,
   UNKNOWN,
 } from "../evaluate/read.js";
-import type { Class, Item, Router, Site } from "../evaluate/values.js";
+import type { Class, Router, Site, ValueWithExpr } from "../evaluate/values.js";
 import { labels, lineage, methodsOf, route, type Unwrapped, unwrap } from "../routes/declare.js";
 import { viewClassOf } from "./flask.js";
 
@@ -59,7 +59,7 @@ function decoratorGuards({ guards, wrappers }: Unwrapped): string[] {
 }
 
 /** Mixins, decorators on `dispatch` and on the method, and the permission classes that are in force. */
-function classGuards(site: Site, view: Class, method: string, permissions?: Item): string[] {
+function classGuards(site: Site, view: Class, method: string, permissions?: ValueWithExpr): string[] {
   const { program } = site;
   const bases = lineage(site, view)
     .slice(1)
@@ -82,7 +82,7 @@ function allows(site: Site, view: Class, verb: string): boolean {
 }
 
 /** The routes of `path(path, view)`. A function answers every method unless a decorator says otherwise. */
-export function declareView(site: Site, target: Router, path: string, handler: Item): void {
+export function declareView(site: Site, target: Router, path: string, handler: ValueWithExpr): void {
   const found = unwrap(handler);
   const [view, made] = [viewClassOf(found.value), callOf(found.value)];
   if (!view) {
@@ -127,7 +127,7 @@ export function lookupOf({ program }: Site, view: Class): string {
 /** The routes that a REST framework router makes for a view set. `pathOf` gives a path below its prefix. */
 export function declareViewSet(site: Site, target: Router, view: Class, pathOf: (...parts: string[]) => string): void {
   const lookup = `<${lookupOf(site, view)}>`;
-  const declare = (verb: string, method: string, parts: string[], permissions?: Item): void => {
+  const declare = (verb: string, method: string, parts: string[], permissions?: ValueWithExpr): void => {
     const handler = item(view, { kind: "name", name: `${view.expr.name}.${method}` });
     if (allows(site, view, verb.toLowerCase()))
       route(site, target, {

@@ -16,7 +16,7 @@ import {
   UNKNOWN,
   withRivals,
 } from "../evaluate/read.js";
-import type { Framework, FrameworkCall, Item, Router, Site, Value } from "../evaluate/values.js";
+import type { Framework, FrameworkCall, Router, Site, Value, ValueWithExpr } from "../evaluate/values.js";
 import { application, mount, route, router, use } from "../routes/declare.js";
 import { describe } from "../syntax/ir.js";
 import { declareView, declareViewSet, lookupOf } from "./django-views.js";
@@ -47,7 +47,7 @@ function fromPattern(pattern: string): string {
 }
 
 /** A router for `include(x)`, where `x` is a module, its name, a list of patterns, or a pair that starts with one. */
-function include(site: Site, source: Item | undefined): Router {
+function include(site: Site, source: ValueWithExpr | undefined): Router {
   const { program } = site;
   const included = router(site);
   const parts = itemsOf(source).filter((part, index) => index === 0 || typeof part.value !== "string");

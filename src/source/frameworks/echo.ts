@@ -1,9 +1,14 @@
 import { textOf, UNKNOWN } from "../evaluate/read.js";
-import type { Framework, FrameworkCall, Item, Method, Router, Value } from "../evaluate/values.js";
+import type { Framework, FrameworkCall, Method, Router, Value, ValueWithExpr } from "../evaluate/values.js";
 import { application, forVerbs, group, labels, methodsOf, route, use, VERBS } from "../routes/declare.js";
 
 /** Echo takes the middleware after the handler. */
-function declare(self: Router, call: FrameworkCall, methods: string[], [path, handler, ...middleware]: Item[]): Value {
+function declare(
+  self: Router,
+  call: FrameworkCall,
+  methods: string[],
+  [path, handler, ...middleware]: ValueWithExpr[],
+): Value {
   route(call, self, { methods, path: textOf(path), handler, guards: labels(...middleware) });
   return UNKNOWN;
 }

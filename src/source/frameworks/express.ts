@@ -1,5 +1,5 @@
 import { callOf, is, itemsOf, routerOf, textOf, UNKNOWN } from "../evaluate/read.js";
-import type { Framework, Item, Method } from "../evaluate/values.js";
+import type { Framework, Method, ValueWithExpr } from "../evaluate/values.js";
 import {
   application,
   canHandle,
@@ -16,7 +16,7 @@ import {
 import { describe } from "../syntax/ir.js";
 
 /** `use(x, y)` starts with a path if `x` is text, or if it is unknown, is named like one, and a router follows. */
-function startsWithPath([first, ...rest]: Item[]): boolean {
+function startsWithPath([first, ...rest]: ValueWithExpr[]): boolean {
   const value = itemsOf(first)[0]?.value;
   if (typeof value === "string") return true;
   const named = /^\/|(path|prefix|url|root|base|route|version|endpoint)\w*("?\))?$/i.test(

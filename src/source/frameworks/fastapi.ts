@@ -1,5 +1,5 @@
 import { argument, callOf, core, is, itemsOf, native, routerOf, textOf, UNKNOWN } from "../evaluate/read.js";
-import type { Framework, FrameworkCall, Item, Method, Router, Site, Value } from "../evaluate/values.js";
+import type { Framework, FrameworkCall, Method, Router, Site, Value, ValueWithExpr } from "../evaluate/values.js";
 import { namesACheck } from "../routes/access.js";
 import { application, forVerbs, labels, methodsOf, mount, route, router, use, VERBS } from "../routes/declare.js";
 import type { Expr } from "../syntax/ir.js";
@@ -26,7 +26,7 @@ const listed = (call: FrameworkCall): string[] =>
     itemsOf(call.named.get("dependencies")).map((part) => part.value),
   );
 
-function injected(site: Site, handler: Item | undefined, seen: Set<Expr> = new Set()): string[] {
+function injected(site: Site, handler: ValueWithExpr | undefined, seen: Set<Expr> = new Set()): string[] {
   const subject = core(handler?.value ?? UNKNOWN);
   if (!is(subject, "closure") || seen.has(subject.expr)) return [];
   const declared = subject.expr.parameters.flatMap(({ type, fallback }) => [type ?? null, fallback ?? null]);
@@ -37,7 +37,7 @@ function injected(site: Site, handler: Item | undefined, seen: Set<Expr> = new S
   );
 }
 
-function declare(self: Router, call: FrameworkCall, handler: Item | undefined, verb?: string): void {
+function declare(self: Router, call: FrameworkCall, handler: ValueWithExpr | undefined, verb?: string): void {
   const methods = verb ? [verb] : methodsOf(call.named.get("methods"));
   const guards = [...listed(call), ...injected(call, handler)];
   route(call, self, {

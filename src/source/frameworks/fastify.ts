@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { callOf, core, is, item, itemsOf, nameOf, option, textOf, thing, UNKNOWN } from "../evaluate/read.js";
-import type { Framework, FrameworkCall, Item, Method, Router, Value } from "../evaluate/values.js";
+import type { Framework, FrameworkCall, Method, Router, Value, ValueWithExpr } from "../evaluate/values.js";
 import {
   application,
   canHandle,
@@ -19,7 +19,7 @@ import { joinPath } from "../routes/table.js";
 const HOOKS = ["onRequest", "preParsing", "preValidation", "preHandler"];
 const AUTOHOOKS = /^[_.]?auto_?hooks\./i;
 
-const hooksIn = (options: Item | undefined): string[] => labels(...HOOKS.map((hook) => option(options, hook)));
+const hooksIn = (options: ValueWithExpr | undefined): string[] => labels(...HOOKS.map((hook) => option(options, hook)));
 
 const declare =
   (methods: string): Method =>
@@ -48,7 +48,7 @@ function autoload(
   parent: Router,
   folder: string,
   prefix: string,
-  settings: Item | undefined,
+  settings: ValueWithExpr | undefined,
 ): void {
   const { program } = call;
   const inside = program.paths.filter((path) => path.startsWith(folder)).map((path) => path.slice(folder.length));

@@ -1,9 +1,9 @@
 import { itemsOf, routerOf, textOf, UNKNOWN } from "../evaluate/read.js";
-import type { Framework, FrameworkCall, Item, Method, Router } from "../evaluate/values.js";
+import type { Framework, FrameworkCall, Method, Router, ValueWithExpr } from "../evaluate/values.js";
 import { application, forVerbs, group, labels, methodsOf, mount, route, use } from "../routes/declare.js";
 import { runBlock } from "../routes/scripts.js";
 
-function declare(self: Router, call: FrameworkCall, methods: string[], [path, ...rest]: Item[]): void {
+function declare(self: Router, call: FrameworkCall, methods: string[], [path, ...rest]: ValueWithExpr[]): void {
   const chain = itemsOf(...rest);
   route(call, self, { methods, path: textOf(path), handler: chain.at(-1), guards: labels(...chain.slice(0, -1)) });
 }

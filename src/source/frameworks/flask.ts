@@ -13,7 +13,16 @@ import {
   thing,
   UNKNOWN,
 } from "../evaluate/read.js";
-import type { Class, Framework, FrameworkCall, Item, Method, Router, Site, Value } from "../evaluate/values.js";
+import type {
+  Class,
+  Framework,
+  FrameworkCall,
+  Method,
+  Router,
+  Site,
+  Value,
+  ValueWithExpr,
+} from "../evaluate/values.js";
 import {
   application,
   forVerbs,
@@ -34,7 +43,13 @@ export function viewClassOf(value: Value): Class | undefined {
   return is(subject, "class") ? subject : undefined;
 }
 
-function declare(call: FrameworkCall, self: Router, path: string, view: Item | undefined, listed: string[]): void {
+function declare(
+  call: FrameworkCall,
+  self: Router,
+  path: string,
+  view: ValueWithExpr | undefined,
+  listed: string[],
+): void {
   const found = view && unwrap(view);
   const subject = found && viewClassOf(found.value);
   if (!subject) {

@@ -1,8 +1,8 @@
 import { itemsOf, textOf } from "../evaluate/read.js";
-import type { Framework, FrameworkCall, Item, Method, Router } from "../evaluate/values.js";
+import type { Framework, FrameworkCall, Method, Router, ValueWithExpr } from "../evaluate/values.js";
 import { application, forVerbs, group, labels, methodsOf, route, use, VERBS } from "../routes/declare.js";
 
-function declare(self: Router, call: FrameworkCall, methods: string[], [path, ...rest]: Item[]): void {
+function declare(self: Router, call: FrameworkCall, methods: string[], [path, ...rest]: ValueWithExpr[]): void {
   const chain = itemsOf(...rest);
   route(call, self, { methods, path: textOf(path), handler: chain.at(-1), guards: labels(...chain.slice(0, -1)) });
 }

@@ -1,5 +1,14 @@
 import { textOf } from "../evaluate/read.js";
-import type { Call, Declaration, Framework, FrameworkCall, Item, Method, Router, Thing } from "../evaluate/values.js";
+import type {
+  Call,
+  Declaration,
+  Framework,
+  FrameworkCall,
+  Method,
+  Router,
+  Thing,
+  ValueWithExpr,
+} from "../evaluate/values.js";
 import { application, chained, forVerbs, group, labels, methodsOf, use } from "../routes/declare.js";
 import { builder } from "../routes/scripts.js";
 import { handle } from "./net-http.js";
@@ -43,7 +52,7 @@ function newRoute(parent: Router, outer: FrameworkCall): Thing {
 }
 
 /** Calls a method of a route. */
-function on(made: Thing, name: string, call: Call, args: Item[]): Thing {
+function on(made: Thing, name: string, call: Call, args: ValueWithExpr[]): Thing {
   const method = call.program.member(made, name);
   if (method) call.program.invoke(method.value, { ...call, args });
   return made;

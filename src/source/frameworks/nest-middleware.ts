@@ -1,13 +1,13 @@
 import { core, is, isMarked, itemsOf, marked, nameOf, native, option, textOf, thing } from "../evaluate/read.js";
-import type { Class, Item, Site, Thing, Value } from "../evaluate/values.js";
+import type { Class, Site, Thing, Value, ValueWithExpr } from "../evaluate/values.js";
 import { labels } from "../routes/declare.js";
 
 /** One `consumer.apply(…).exclude(…).forRoutes(…)` of a module's `configure`. */
 export interface AppliedMiddleware {
   file: string;
   guards: string[];
-  excluded: Item[];
-  targets: Item[];
+  excluded: ValueWithExpr[];
+  targets: ValueWithExpr[];
 }
 
 export interface NestRoute {
@@ -23,7 +23,7 @@ export function middlewareOf(site: Site, module: Class): AppliedMiddleware[] {
   const apply = native(({ args }) => {
     const applied: AppliedMiddleware = { file: module.file, guards: labels(...args), excluded: [], targets: [] };
     found.push(applied);
-    const gather = (into: Item[], result: () => Value): Value =>
+    const gather = (into: ValueWithExpr[], result: () => Value): Value =>
       native((call) => {
         into.push(...itemsOf(...call.args));
         return result();
@@ -50,7 +50,7 @@ function fits(pattern: string, path: string, below: boolean): boolean {
 }
 
 /** Undefined where the source does not settle it. */
-function covers(target: Item, { controller, verb, path }: NestRoute, excludes: boolean): boolean | undefined {
+function covers(target: ValueWithExpr, { controller, verb, path }: NestRoute, excludes: boolean): boolean | undefined {
   const subject = core(target.value);
   if (is(subject, "class")) return subject.expr === controller.expr;
   const pattern = textOf(option(target, "path") ?? target);

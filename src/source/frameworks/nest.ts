@@ -11,7 +11,7 @@ import {
   textOf,
   UNKNOWN,
 } from "../evaluate/read.js";
-import type { Class, Framework, Item, Router, Site, Value } from "../evaluate/values.js";
+import type { Class, Framework, Router, Site, Value, ValueWithExpr } from "../evaluate/values.js";
 import { nearest } from "../imports/tree.js";
 import { type Annotation, annotationsOf, application, labels, lineage, methodsIn, route } from "../routes/declare.js";
 import { joinPath } from "../routes/table.js";
@@ -21,10 +21,10 @@ const MAPPING = /^(Get|Post|Put|Patch|Delete|Head|Options|All|Search|Sse)$/;
 const DESCRIPTIVE =
   /^(Api[A-Z]\w*|Controller|HttpCode|Header|Redirect|Render|Version|SerializeOptions|Injectable|Use(Filters|Pipes))$/;
 
-const setting = (app: Router, name: string): Item | undefined => app.properties.fields.get(name)?.item;
-const remember = (app: Router, name: string, value: Item | undefined): void =>
+const setting = (app: Router, name: string): ValueWithExpr | undefined => app.properties.fields.get(name)?.item;
+const remember = (app: Router, name: string, value: ValueWithExpr | undefined): void =>
   void app.properties.fields.set(name, { item: value });
-const named = (annotations: Annotation[], name: string): Item | undefined =>
+const named = (annotations: Annotation[], name: string): ValueWithExpr | undefined =>
   annotations.find((found) => found.name === name)?.args[0];
 
 /** They run after all middleware, so they are not among the router's own. */
@@ -40,7 +40,7 @@ function guardsIn(annotations: Annotation[]): string[] {
 }
 
 /** `config.get("app.prefix", "api")` is the default in `registerAs("app", …)`, or else its own. */
-function configured(site: Site, prefix: Item | undefined): Item | undefined {
+function configured(site: Site, prefix: ValueWithExpr | undefined): ValueWithExpr | undefined {
   // `config.get("app").prefix` reads the same.
   const fields: string[] = [];
   let source = prefix?.value;
@@ -55,7 +55,7 @@ function configured(site: Site, prefix: Item | undefined): Item | undefined {
     for (const [, { value }] of entriesOf(site.program.module(file))) {
       const [name, factory] = callOf(value)?.args ?? [];
       if (name?.value !== space || !factory) continue;
-      const found = keys.reduce(option, item(site.program.call(factory.value, [], site)) as Item | undefined);
+      const found = keys.reduce(option, item(site.program.call(factory.value, [], site)) as ValueWithExpr | undefined);
       if (typeof found?.value === "string") return found;
     }
   return typeof reading?.args[1]?.value === "string" ? reading.args[1] : prefix;
@@ -63,11 +63,11 @@ function configured(site: Site, prefix: Item | undefined): Item | undefined {
 
 /** What the modules say: `RouterModule`'s prefixes for controllers, and `APP_GUARD`s with their files. */
 function readModules(site: Site): { prefixes: Map<Value, string>; guards: [string, string][] } {
-  const metadata = (module: Value | undefined): Item | undefined =>
+  const metadata = (module: Value | undefined): ValueWithExpr | undefined =>
     is(module, "class") ? named(annotationsOf(site, module), "Module") : undefined;
   const prefixes = new Map<Value, string>();
   const guards: [string, string][] = [];
-  const place = (entry: Item, outer: string): void => {
+  const place = (entry: ValueWithExpr, outer: string): void => {
     const prefix = joinPath(outer, textOf(option(entry, "path")));
     const controllers = option(metadata((option(entry, "module") ?? entry).value), "controllers");
     for (const { value } of itemsOf(controllers)) prefixes.set(value, prefix);
@@ -88,7 +88,7 @@ function readModules(site: Site): { prefixes: Map<Value, string>; guards: [strin
   return { prefixes, guards };
 }
 
-function versionsOf(app: Router, own: Item | undefined): string[] {
+function versionsOf(app: Router, own: ValueWithExpr | undefined): string[] {
   const versioning = setting(app, "versioning");
   const type = option(versioning, "type");
   if (!versioning || (type && nameOf(type.value) !== "URI")) return [""];
@@ -117,7 +117,7 @@ function declareController(
 ): void {
   const outer = annotationsOf(site, controller);
   const options = named(outer, "Controller");
-  const orEmpty = (paths: Item | undefined): string[] => (paths ? itemsOf(paths).map(textOf) : [""]);
+  const orEmpty = (paths: ValueWithExpr | undefined): string[] => (paths ? itemsOf(paths).map(textOf) : [""]);
   const bases = orEmpty(is(options?.value, "thing") ? option(options, "path") : options);
   const seen = new Set<string | undefined>();
   const global = itemsOf(setting(app, "guards")).map(textOf);

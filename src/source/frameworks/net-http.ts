@@ -1,5 +1,14 @@
 import { argument, callOf, entriesOf, is, routerOf, textOf, UNKNOWN } from "../evaluate/read.js";
-import type { Framework, FrameworkCall, Item, Method, Program, Router, Site, Value } from "../evaluate/values.js";
+import type {
+  Framework,
+  FrameworkCall,
+  Method,
+  Program,
+  Router,
+  Site,
+  Value,
+  ValueWithExpr,
+} from "../evaluate/values.js";
 import { application, mount, route, unwrap, use } from "../routes/declare.js";
 
 /** `[METHOD ][host]/path`. */
@@ -23,7 +32,7 @@ export function handle(
   self: Router,
   methods: string,
   path: string,
-  handler: Item | undefined,
+  handler: ValueWithExpr | undefined,
 ): void {
   if (!handler) return;
   const { value, guards, wrappers } = unwrap(handler);

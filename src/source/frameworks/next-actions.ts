@@ -1,5 +1,5 @@
 import { callOf, entriesOf, is, item, marked, thing } from "../evaluate/read.js";
-import type { Item, Site } from "../evaluate/values.js";
+import type { Site, ValueWithExpr } from "../evaluate/values.js";
 import { application, route, unwrap } from "../routes/declare.js";
 import { nodesIn } from "../routes/written.js";
 import { describe, type Expr, isKind } from "../syntax/ir.js";
@@ -11,7 +11,7 @@ const hasDirective = (body: Expr[]): boolean =>
   body.some((statement) => isKind(statement, "call") && describe(statement.callee) === USE_SERVER);
 
 /** The exports of a `"use server"` file, and the functions that have the directive themselves. */
-function actionsIn({ program, file }: Site): [name: string, action: Item][] {
+function actionsIn({ program, file }: Site): [name: string, action: ValueWithExpr][] {
   const code = program.code(file);
   if (isKind(code, "block") && hasDirective(code.body))
     return entriesOf(program.module(file)).filter(([, { value }]) => is(value, "closure") || callOf(value));
@@ -19,7 +19,7 @@ function actionsIn({ program, file }: Site): [name: string, action: Item][] {
   const names = new Map<Expr, string>(
     nodes.flatMap((node) => (node.kind === "set" ? [[node.value, describe(node.target)]] : [])),
   );
-  return nodes.flatMap((expr): [string, Item][] => {
+  return nodes.flatMap((expr): [string, ValueWithExpr][] => {
     if (expr.kind !== "function" || !hasDirective(expr.body)) return [];
     return [[names.get(expr) ?? describe(expr), item({ kind: "closure", expr, file, scope: thing() })]];
   });

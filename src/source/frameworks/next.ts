@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { groupBy } from "../../contracts/data.js";
 import { callOf, is, isMarked, item, itemsOf, marked, option, textOf, UNKNOWN } from "../evaluate/read.js";
-import type { Framework, Item, Router, Site } from "../evaluate/values.js";
+import type { Framework, Router, Site, ValueWithExpr } from "../evaluate/values.js";
 import { isTest } from "../paths.js";
 import { application, route, unwrap, VERBS } from "../routes/declare.js";
 import { declareActions, USE_SERVER } from "./next-actions.js";
@@ -30,10 +30,10 @@ function findFile({ program }: Site, endings: readonly string[], ...stems: strin
 }
 
 /** The configuration may be a function, or lie inside plugins' calls. */
-function configOf(site: Site, root: string): Item | undefined {
+function configOf(site: Site, root: string): ValueWithExpr | undefined {
   const file = findFile(site, SCRIPT, `${root}next.config`);
   const module = file ? site.program.module(file) : UNKNOWN;
-  let config: Item | undefined = option(item(module), "default") ?? item(module);
+  let config: ValueWithExpr | undefined = option(item(module), "default") ?? item(module);
   for (let depth = 0; config && depth < MAX_PLUGINS && !is(config.value, "thing"); depth++)
     config = is(config.value, "closure")
       ? item(site.program.call(config.value, [], site))
@@ -87,7 +87,7 @@ function pathOf(stem: string): string | undefined {
 
 function declareFile(site: Site, app: Router, stem: string, path: string, guards: string[]): void {
   const module = site.program.module(site.file);
-  const declare = (methods: string, name: string, found: Item | undefined): void => {
+  const declare = (methods: string, name: string, found: ValueWithExpr | undefined): void => {
     const value = found && unwrap(found).value;
     const line = is(value, "closure") && value.file === site.file ? value.expr.line : 1;
     route({ ...site, line }, app, { methods, path, handler: found ?? name, guards });

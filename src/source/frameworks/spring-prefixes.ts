@@ -1,7 +1,7 @@
 import { item, marked, nameOf, textOf } from "../evaluate/read.js";
 import type { Class, Closure, Site } from "../evaluate/values.js";
 import { lineage, methodsIn } from "../routes/declare.js";
-import { allOf, anyOf, type Verdict } from "../routes/rules.js";
+import { allOf, anyOf, type Truth } from "../routes/rules.js";
 import { calleeName, callsIn, conditionalCallsIn, receiverCall } from "../routes/written.js";
 import { describe, type Expr, isKind } from "../syntax/ir.js";
 import { reaches } from "./spring-settings.js";
@@ -16,8 +16,8 @@ const packageOf = (file: string): string =>
   file.replace(/^(.*\/)?src\/main\/java\/|\/[^/]*$/g, "").replaceAll("/", ".");
 
 /** Whether the predicate of an `addPathPrefix` holds for a controller. */
-function holds(site: Site, within: Closure, predicate: Expr | undefined, candidate: Candidate): Verdict {
-  const again = (inner: Expr | undefined): Verdict => holds(site, within, inner, candidate);
+function holds(site: Site, within: Closure, predicate: Expr | undefined, candidate: Candidate): Truth {
+  const again = (inner: Expr | undefined): Truth => holds(site, within, inner, candidate);
   if (isKind(predicate, "function") || isKind(predicate, "block"))
     return predicate.body.length === 1 ? again(predicate.body[0]) : undefined;
   if (isKind(predicate, "return")) return again(predicate.value);
@@ -32,7 +32,7 @@ function holds(site: Site, within: Closure, predicate: Expr | undefined, candida
   );
   const texts = predicate.args.map((arg) => site.program.evaluate(arg, within));
   const own = packageOf(controller.file);
-  const inPackage = (test: (text: string) => boolean): Verdict =>
+  const inPackage = (test: (text: string) => boolean): Truth =>
     anyOf(texts.map((text) => (typeof text === "string" ? test(text) : undefined)));
   const ofPackage = /getPackage/.test(describe(predicate.callee));
   switch (calleeName(predicate)) {

@@ -2,7 +2,7 @@ import picomatch from "picomatch";
 import { isMarked, item, itemsOf, marked, textOf } from "../evaluate/read.js";
 import type { Closure, Site } from "../evaluate/values.js";
 import { annotationsOf, methodsIn } from "../routes/declare.js";
-import { allOf, anyOf, coversMethod, firstGuard, type Verdict } from "../routes/rules.js";
+import { allOf, anyOf, coversMethod, firstGuard, type Truth } from "../routes/rules.js";
 import { calleeName, callsIn, chainOf, conditionalCallsIn, lastName, receiverCall } from "../routes/written.js";
 import { type CallExpr, describe, type Expr, isKind, name } from "../syntax/ir.js";
 import { reaches } from "./spring-settings.js";
@@ -17,7 +17,7 @@ const NOT_A_ROUTE =
 const VERB = /^(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|TRACE)$/;
 
 /** A route, by its method and its path below the context path. */
-type Matcher = (method: string, path: string) => Verdict;
+type Matcher = (method: string, path: string) => Truth;
 
 interface FilterChain {
   file: string;

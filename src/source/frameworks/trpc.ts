@@ -1,5 +1,5 @@
 import { entriesOf, is, itemsOf, marked, option, textOf, thing, UNKNOWN } from "../evaluate/read.js";
-import type { Call, Framework, FrameworkCall, Item, Router, Site, Thing, Value } from "../evaluate/values.js";
+import type { Call, Framework, FrameworkCall, Router, Site, Thing, Value, ValueWithExpr } from "../evaluate/values.js";
 import { application, labels, mount, route, router } from "../routes/declare.js";
 import { builder, type Commands } from "../routes/scripts.js";
 import { chainOf } from "../routes/written.js";
@@ -33,7 +33,7 @@ function procedureBuilder(middleware: string[]): Thing {
 }
 
 /** Middleware without a name goes by the procedure that has it, such as `protectedProcedure`. */
-function guardsOf({ middleware }: Procedure, { expr }: Item): string[] {
+function guardsOf({ middleware }: Procedure, { expr }: ValueWithExpr): string[] {
   const start = chainOf(expr)[0]?.callee;
   const base = isKind(start, "member") && isKind(start.of, "name") ? describe(start.of) : INLINE;
   return middleware.map((name) => (name === INLINE ? base : name));

@@ -5,13 +5,13 @@ import type {
   Class,
   Closure,
   Declaration,
-  Item,
   Method,
   Mount,
   Router,
   Site,
   Use,
   Value,
+  ValueWithExpr,
 } from "../evaluate/values.js";
 import { describe, type Expr, isKind } from "../syntax/ir.js";
 
@@ -54,7 +54,7 @@ export interface RouteRule {
   methods: string | readonly string[];
   path: string;
   /** What wraps the handler is added to the guards. */
-  handler: Item | string | undefined;
+  handler: ValueWithExpr | string | undefined;
   /** The function or class that handles it, where `handler` is only its name. */
   handledBy?: Value;
   guards?: readonly string[];
@@ -97,14 +97,14 @@ export function chained(...names: string[]): Record<string, Method> {
 }
 
 /** The names of middleware, from arguments that may be lists. */
-export function labels(...items: (Item | undefined)[]): string[] {
+export function labels(...items: (ValueWithExpr | undefined)[]): string[] {
   return itemsOf(...items).map(({ value, expr }) =>
     expr === null ? (nameOf(core(value)) ?? "(inline)") : describe(expr),
   );
 }
 
 /** HTTP methods from strings and from constants such as `http.MethodGet` and `RequestMethod.GET`. */
-export function methodsOf(...items: (Item | undefined)[]): string[] {
+export function methodsOf(...items: (ValueWithExpr | undefined)[]): string[] {
   return itemsOf(...items).map(
     (found) =>
       /^(?:Method)?(get|post|put|patch|delete|head|options|trace|connect|all)$/i.exec(nameOf(found.value) ?? "")?.[1] ??
@@ -122,8 +122,8 @@ export interface Unwrapped {
 }
 
 /** A handler without the middleware and decorators round it. */
-export function unwrap(handler: Item): Unwrapped {
-  const written = ({ expr }: Item): string | undefined =>
+export function unwrap(handler: ValueWithExpr): Unwrapped {
+  const written = ({ expr }: ValueWithExpr): string | undefined =>
     isKind(expr, "name") || isKind(expr, "member") ? describe(expr) : undefined;
   const result: Unwrapped = { name: "", value: handler.value, guards: [], wrappers: [] };
   let [current, name] = [handler, written(handler)];
@@ -147,7 +147,7 @@ export function unwrap(handler: Item): Unwrapped {
 }
 
 /** Whether a value could answer a request. Strings and records are a client's arguments, or settings. */
-export function canHandle(candidate: Item | undefined): boolean {
+export function canHandle(candidate: ValueWithExpr | undefined): boolean {
   const value = candidate?.value;
   return value !== undefined && typeof value !== "string" && (!is(value, "thing") || routerOf(value) !== undefined);
 }
@@ -165,7 +165,7 @@ export function annotationsOf({ program }: Site, subject: Class | Closure): Anno
   return (subject.expr.annotations ?? []).map((expr) => {
     const call = isKind(expr, "call") ? expr : undefined;
     const callee = call ? call.callee : expr;
-    const itemOf = (inner: Expr): Item => ({ value: program.evaluate(inner, subject), expr: inner });
+    const itemOf = (inner: Expr): ValueWithExpr => ({ value: program.evaluate(inner, subject), expr: inner });
     const type = core(program.evaluate(callee, subject));
     return {
       name: (is(type, "unknown") && type.name) || (describe(callee).split(".").at(-1) ?? ""),

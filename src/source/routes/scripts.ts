@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { core, is, item, native, own, thing, UNKNOWN } from "../evaluate/read.js";
-import type { Arguments, Call, Item, Program, Site, Surroundings, Thing, Value } from "../evaluate/values.js";
+import type { Arguments, Call, Program, Site, Surroundings, Thing, Value, ValueWithExpr } from "../evaluate/values.js";
 import { nearest } from "../imports/tree.js";
 import type { CallExpr, Expr } from "../syntax/ir.js";
 
@@ -29,7 +29,7 @@ export function builder(
 /** Calls a function that was passed as an argument. With `names`, it also sees that object's members as bare names. */
 export function runBlock(
   call: Pick<Call, "program" | "file" | "line">,
-  block: Item | undefined,
+  block: ValueWithExpr | undefined,
   args: Value[] = [],
   names?: Thing,
 ): Value {
@@ -42,7 +42,7 @@ export function runBlock(
 
 /** A call's arguments, read where it is written and without making the call. */
 export function argumentsAt({ program }: Site, call: CallExpr, within: Surroundings): Arguments {
-  const itemOf = (expr: Expr): Item => item(program.evaluate(expr, within), expr);
+  const itemOf = (expr: Expr): ValueWithExpr => item(program.evaluate(expr, within), expr);
   return {
     args: call.args.map(itemOf),
     named: new Map((call.named ?? []).map(([key, value]) => [key, itemOf(value)])),

@@ -1,6 +1,6 @@
 import { groupBy } from "../../../contracts/data.js";
 import { argument, is, item, itemsOf, marked, nameOf, textOf } from "../../evaluate/read.js";
-import type { Class, Closure, Item, Router, Site, Value } from "../../evaluate/values.js";
+import type { Class, Closure, Router, Site, Value, ValueWithExpr } from "../../evaluate/values.js";
 import { isTest } from "../../paths.js";
 import { type Annotation, annotationsOf, lineage, methodsIn, route } from "../../routes/declare.js";
 import { BASE_ARGUMENT } from "./declarations.js";
@@ -47,7 +47,7 @@ function attributesOf(site: Site, subject: Class | Closure): Annotation[] {
 function templateOf(annotation: Annotation): string | undefined {
   // The repository's own kind of route attribute builds its template in code.
   if (/.Route$/.test(annotation.name)) return marked(annotation.label);
-  let given: Item | undefined;
+  let given: ValueWithExpr | undefined;
   if (annotation.name === "Route" || HTTP_VERB.test(annotation.name)) given = argument(annotation, 0, "template");
   if (annotation.name === "AcceptVerbs") given = annotation.named.get("Route");
   return given && textOf(given);

@@ -3,12 +3,12 @@ import type {
   Closure,
   Framework,
   FrameworkCall,
-  Item,
   Method,
   Program,
   Router,
   Site,
   Value,
+  ValueWithExpr,
 } from "../../evaluate/values.js";
 import { nearest } from "../../imports/tree.js";
 import {
@@ -74,7 +74,7 @@ function endpoint(
   self: Router,
   call: FrameworkCall,
   methods: string[],
-  handler: Item | undefined,
+  handler: ValueWithExpr | undefined,
   path: string = textOf(argument(call, 0, "pattern")),
 ): Router {
   const own = group(call, self);
@@ -94,7 +94,13 @@ const guarding =
   (self, call) =>
     use(call, self, [call.args.length ? `${name}(${labels(...call.args).join(", ")})` : name], { always: true });
 
-function conventional(self: Router, call: FrameworkCall, pattern: string, defaults?: Item, area?: Item): Router {
+function conventional(
+  self: Router,
+  call: FrameworkCall,
+  pattern: string,
+  defaults?: ValueWithExpr,
+  area?: ValueWithExpr,
+): Router {
   const target = group(call, self);
   const values = new Map(entriesOf(defaults?.value).map(([key, value]) => [key.toLowerCase(), textOf(value)]));
   if (area) values.set("area", textOf(area));

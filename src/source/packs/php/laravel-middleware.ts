@@ -14,7 +14,7 @@ import {
   thing,
   UNKNOWN,
 } from "../../evaluate/read.js";
-import type { Call, Class, Item, Site, Thing, Value } from "../../evaluate/values.js";
+import type { Call, Class, Site, Thing, Value, ValueWithExpr } from "../../evaluate/values.js";
 import { mayCheck, namesACheck } from "../../routes/access.js";
 import { lineage } from "../../routes/declare.js";
 import { builder, runBlock } from "../../routes/scripts.js";
@@ -22,7 +22,7 @@ import { describe } from "../../syntax/ir.js";
 import { RESOURCE_ACTIONS } from "./laravel-resources.js";
 
 /** Middleware as it is written: `auth:api`, or a class's name. */
-export function middlewareNames(...items: (Item | undefined)[]): string[] {
+export function middlewareNames(...items: (ValueWithExpr | undefined)[]): string[] {
   return itemsOf(...items).map(({ value, expr }) => {
     if (typeof value === "string") return value.replace(/^<\?(\w+)>:/, "$1:");
     return (is(value, "closure") ? undefined : nameOf(core(value))) ?? describe(expr);
@@ -36,7 +36,11 @@ interface ControllerMiddleware {
   except: string[];
 }
 
-function limited(names: Item | undefined, only: Item | undefined, except: Item | undefined): ControllerMiddleware {
+function limited(
+  names: ValueWithExpr | undefined,
+  only: ValueWithExpr | undefined,
+  except: ValueWithExpr | undefined,
+): ControllerMiddleware {
   return { names: middlewareNames(names), only: only && textsOf(only), except: textsOf(except) };
 }
 
@@ -79,7 +83,7 @@ function fromConstructor(site: Site, controller: Class): ControllerMiddleware[] 
 
 /** What a static `middleware()` returns: names, and `new Middleware(name, only: …)` with any `->except(…)` after it. */
 function fromMethod(site: Site, controller: Class): ControllerMiddleware[] {
-  const read = (entry: Item): ControllerMiddleware => {
+  const read = (entry: ValueWithExpr): ControllerMiddleware => {
     const made = callOf(entry.value);
     if (made?.name === "Middleware")
       return limited(argument(made, 0, "middleware"), argument(made, 1, "only"), argument(made, 2, "except"));
@@ -105,7 +109,7 @@ export class MiddlewareGroups {
   readonly #groups = new Map<string, string[]>();
   readonly #global: string[] = [];
 
-  #add(group: string, ...items: (Item | undefined)[]): void {
+  #add(group: string, ...items: (ValueWithExpr | undefined)[]): void {
     this.#groups.set(group, [...(this.#groups.get(group) ?? []), ...middlewareNames(...items)]);
   }
 

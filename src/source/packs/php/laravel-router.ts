@@ -13,7 +13,7 @@ import {
   thing,
   UNKNOWN,
 } from "../../evaluate/read.js";
-import type { Call, Item, Site, Thing } from "../../evaluate/values.js";
+import type { Call, Site, Thing, ValueWithExpr } from "../../evaluate/values.js";
 import { builder, type Commands, fileEndingAs, runBlock } from "../../routes/scripts.js";
 import { middlewareNames } from "./laravel-middleware.js";
 import {
@@ -34,7 +34,7 @@ const MAX_FILE_NESTING = 20;
 export interface GroupAttributes {
   prefix: string;
   namespace: string;
-  controller?: Item;
+  controller?: ValueWithExpr;
   middleware: string[];
   without: string[];
 }
@@ -45,7 +45,7 @@ export interface LaravelRoute extends GroupAttributes {
   methods: string[];
   path: string;
   /** A closure, a class, `[class, method]` or `Class@method`. */
-  action?: Item;
+  action?: ValueWithExpr;
   /** The method, if the action names only the class. */
   method?: string;
 }
@@ -63,7 +63,7 @@ function merged(outer: GroupAttributes, inner: Partial<GroupAttributes>): GroupA
   };
 }
 
-function attributesIn(record: Item | undefined): Partial<GroupAttributes> {
+function attributesIn(record: ValueWithExpr | undefined): Partial<GroupAttributes> {
   return {
     prefix: textOf(option(record, "prefix")),
     namespace: textOf(option(record, "namespace")),
@@ -73,7 +73,7 @@ function attributesIn(record: Item | undefined): Partial<GroupAttributes> {
   };
 }
 
-function setEach(target: Map<string, string>, record: Item | undefined): void {
+function setEach(target: Map<string, string>, record: ValueWithExpr | undefined): void {
   for (const [key, value] of entriesOf(record?.value)) target.set(key, textOf(value));
 }
 
@@ -83,7 +83,7 @@ export class LaravelRouter {
   readonly files = new Set<string>();
   readonly facade: Thing = this.#registrar(NO_ATTRIBUTES);
   readonly #declared: (() => LaravelRoute[])[] = [];
-  readonly #macros = new Map<string, Item>();
+  readonly #macros = new Map<string, ValueWithExpr>();
   readonly #defaults: ResourceDefaults = { segments: new Map(), parameters: new Map(), hasSingularParameters: true };
   #group = NO_ATTRIBUTES;
   #nesting = 0;
@@ -95,7 +95,7 @@ export class LaravelRouter {
   }
 
   /** Runs a closure, or the files that are named, inside a group. */
-  group(call: Call, attributes: Partial<GroupAttributes>, routes: Item | undefined): void {
+  group(call: Call, attributes: Partial<GroupAttributes>, routes: ValueWithExpr | undefined): void {
     const outer = this.#group;
     this.#group = merged(outer, attributes);
     try {
@@ -123,7 +123,7 @@ export class LaravelRouter {
   /** `Route::prefix(…)->middleware(…)` gathers attributes for the group or route at its end. */
   #registrar(own: GroupAttributes): Thing {
     const more = (attributes: Partial<GroupAttributes>): Thing => this.#registrar(merged(own, attributes));
-    const declare = (call: Call, methods: string[], [path, action]: (Item | undefined)[]): Thing =>
+    const declare = (call: Call, methods: string[], [path, action]: (ValueWithExpr | undefined)[]): Thing =>
       this.#route(call, own, methods, textOf(path), action);
     const many = (kind: string) => (call: Call) => {
       for (const [name, controller] of entriesOf(call.args[0]?.value))
@@ -176,7 +176,7 @@ export class LaravelRouter {
     });
   }
 
-  #route(call: Call, own: GroupAttributes, methods: string[], path: string, given?: Item): Thing {
+  #route(call: Call, own: GroupAttributes, methods: string[], path: string, given?: ValueWithExpr): Thing {
     const isRecord = is(given?.value, "thing") && !given.value.class;
     const action = isRecord ? (option(given, "uses") ?? option(given, "0")) : given;
     const attributes = merged(merged(this.#group, own), isRecord ? attributesIn(given) : {});

@@ -1,6 +1,15 @@
 import { posix } from "node:path";
 import { core, is, item, itemsOf, marked, nameOf, option, textOf, UNKNOWN } from "../../evaluate/read.js";
-import type { Call, Class, Framework, FrameworkCall, Item, Program, Site, Value } from "../../evaluate/values.js";
+import type {
+  Call,
+  Class,
+  Framework,
+  FrameworkCall,
+  Program,
+  Site,
+  Value,
+  ValueWithExpr,
+} from "../../evaluate/values.js";
 import { application, lineage, route } from "../../routes/declare.js";
 import { argumentsAt, builder, fileEndingAs, runBlock, topOf } from "../../routes/scripts.js";
 import { NOT_MOUNTED } from "../../routes/table.js";
@@ -35,7 +44,7 @@ const phpFiles = ({ program }: Site, ...words: string[]): string[] =>
   [...new Set(words.flatMap((word) => program.mentioning(word)))].filter((file) => file.endsWith(".php"));
 
 /** Laravel fills a method's parameters by their types. */
-function runInjected(site: Site, method: Item | undefined, router: LaravelRouter): void {
+function runInjected(site: Site, method: ValueWithExpr | undefined, router: LaravelRouter): void {
   const parameters = is(method?.value, "closure") ? method.value.expr.parameters : [];
   const args = parameters.map(({ type }) => (/(Router|Registrar)$/.test(lastName(type)) ? router.facade : UNKNOWN));
   runBlock(site, method, args);
@@ -87,7 +96,7 @@ function readBootstrap(site: Site, file: string, router: LaravelRouter, groups: 
 function targetOf(
   { program }: Site,
   { action, method, namespace, controller, call }: LaravelRoute,
-): [owner: Item, method: string] | undefined {
+): [owner: ValueWithExpr, method: string] | undefined {
   const [first, second] = itemsOf(action);
   if (!first || is(core(first.value), "closure")) return undefined;
   if (typeof first.value !== "string") return [first, textOf(second) || method || "__invoke"];
@@ -101,12 +110,12 @@ function targetOf(
   return [item(found ?? UNKNOWN, { kind: "name", name }), own];
 }
 
-function classNameOf({ value, expr }: Item): string {
+function classNameOf({ value, expr }: ValueWithExpr): string {
   return (nameOf(value) ?? describe(expr)).replace(/.*\\/, "");
 }
 
 /** An action that names no class is a closure, or a word such as `redirect`. */
-function handlerOf(action: Item | undefined): Item | string | undefined {
+function handlerOf(action: ValueWithExpr | undefined): ValueWithExpr | string | undefined {
   return typeof action?.value === "string" ? action.value : action;
 }
 

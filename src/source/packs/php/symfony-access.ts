@@ -2,7 +2,7 @@ import { valueAt } from "../../../contracts/data.js";
 import { isMarked, marked } from "../../evaluate/read.js";
 import type { Program } from "../../evaluate/values.js";
 import { arrayOf, mappingOf, readDocument, stringOf } from "../../routes/documents.js";
-import { allOf, coversMethod, firstGuard, type Verdict } from "../../routes/rules.js";
+import { allOf, coversMethod, firstGuard, type Truth } from "../../routes/rules.js";
 import { methodsIn } from "./symfony-config.js";
 
 const OPEN_ROLE = /^(PUBLIC_ACCESS|IS_AUTHENTICATED_ANONYMOUSLY)$/;
@@ -27,7 +27,7 @@ export function parameterFiller(program: Program, root: string): (text: string) 
 }
 
 /** A leading `{_locale}` is tried as a locale too. */
-function matches(pattern: string, path: string): Verdict {
+function matches(pattern: string, path: string): Truth {
   if (isMarked(pattern) || isMarked(path) || MAY_BACKTRACK.test(pattern)) return undefined;
   try {
     return new RegExp(pattern).test(path.replace("{_locale}", "en"));

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { valueAt } from "../../../contracts/data.js";
 import { core, entriesOf, is, item, itemsOf, nameOf, textOf } from "../../evaluate/read.js";
-import type { Call, Item, Site, Thing } from "../../evaluate/values.js";
+import type { Call, Site, Thing, ValueWithExpr } from "../../evaluate/values.js";
 import { arrayOf, mappingOf, readDocument, stringOf } from "../../routes/documents.js";
 import { builder, runBlock, topOf } from "../../routes/scripts.js";
 import { isKind } from "../../syntax/ir.js";
@@ -73,12 +73,12 @@ function xmlEntries({ program }: Site, file: string): RoutingEntry[] {
 }
 
 /** A path, or one for each locale. */
-export function pathsIn(given: Item | undefined): string[] {
+export function pathsIn(given: ValueWithExpr | undefined): string[] {
   return is(given?.value, "thing") ? entriesOf(given.value).map(([, path]) => textOf(path)) : [textOf(given)];
 }
 
 /** A class of the repository is named by its file, as `src/A.php#A`. */
-function controllerName(given: Item | undefined): string {
+function controllerName(given: ValueWithExpr | undefined): string {
   const [owner, method] = itemsOf(given);
   const subject = owner && core(owner.value);
   const name = is(subject, "class") ? `${subject.file}#${subject.expr.name}` : (nameOf(subject) ?? textOf(owner));
@@ -86,9 +86,9 @@ function controllerName(given: Item | undefined): string {
 }
 
 /** Runs a function that takes a `RoutingConfigurator`. */
-export function configuredEntries(site: Site, configure: Item | undefined): RoutingEntry[] {
+export function configuredEntries(site: Site, configure: ValueWithExpr | undefined): RoutingEntry[] {
   const entries: RoutingEntry[] = [];
-  const prefixed: [own: RoutingEntry[], prefix: Item | undefined][] = [];
+  const prefixed: [own: RoutingEntry[], prefix: ValueWithExpr | undefined][] = [];
   const configurator = (members: RoutingEntry[]): Thing => {
     const begin = ({ file, line }: Call, own: Partial<RoutingEntry>): Thing => {
       const entry: RoutingEntry = { file, line, paths: [""], methods: [], ...own };

@@ -1,5 +1,5 @@
 import { item, itemsOf, marked, NULL, option, textOf } from "../../evaluate/read.js";
-import type { Call, Item } from "../../evaluate/values.js";
+import type { Call, ValueWithExpr } from "../../evaluate/values.js";
 import { topOf } from "../../routes/scripts.js";
 import { calleeName, callsIn, lastName, nodesIn } from "../../routes/written.js";
 import { describe, type Expr, isKind } from "../../syntax/ir.js";
@@ -45,7 +45,7 @@ function modulesIn(arg: Expr): string[] {
 }
 
 /** The methods that sign a user out: those of `devise_for`, or else those of the initializer. */
-function signOutVerbs(call: Call, options: ReadonlyMap<string, Item>): string[] {
+function signOutVerbs(call: Call, options: ReadonlyMap<string, ValueWithExpr>): string[] {
   const { program } = call;
   const [configured] = program
     .mentioning("sign_out_via")
@@ -65,7 +65,7 @@ export function deviseRoutes(
   call: Call,
   name: string,
   singular: string,
-  options: ReadonlyMap<string, Item>,
+  options: ReadonlyMap<string, ValueWithExpr>,
   scope: RailsScope,
 ): RailsRoute[] {
   const { program } = call;

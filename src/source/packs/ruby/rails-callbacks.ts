@@ -1,5 +1,5 @@
 import { core, is, isMarked, item, itemsOf, marked, NULL, textOf, thing } from "../../evaluate/read.js";
-import type { Call, Class, Item, Site, Value } from "../../evaluate/values.js";
+import type { Call, Class, Site, Value, ValueWithExpr } from "../../evaluate/values.js";
 import { builder, type Commands, runBlock } from "../../routes/scripts.js";
 import { calleeName, callsIn } from "../../routes/written.js";
 import { describe, isKind } from "../../syntax/ir.js";
@@ -32,7 +32,7 @@ const covers = ({ only, except }: Reach, action: string): boolean =>
   (only?.includes(action) ?? true) && !except.includes(action);
 
 /** A block goes by the first method of its own that it calls. */
-export function callbackName({ value, expr }: Item): string {
+export function callbackName({ value, expr }: ValueWithExpr): string {
   if (typeof value === "string") return value;
   if (!is(value, "closure")) return describe(expr);
   const [first] = callsIn(value.expr.body).filter(({ callee }) => isKind(callee, "name"));
@@ -44,7 +44,7 @@ class CallbackChain {
   callbacks: Callback[] = [];
   readonly #seen = new Set<Class>();
   /** The methods of its ancestors, any of which a class's body may call. */
-  readonly #macros = new Map<string, Item>();
+  readonly #macros = new Map<string, ValueWithExpr>();
   readonly #names = builder(this.#commands(), (name) => this.#macro(name));
 
   constructor(private readonly site: Site) {}

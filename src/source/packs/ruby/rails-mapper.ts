@@ -12,7 +12,7 @@ import {
   textsOf,
   UNKNOWN,
 } from "../../evaluate/read.js";
-import type { Call, Item, Thing, Value } from "../../evaluate/values.js";
+import type { Call, Thing, Value, ValueWithExpr } from "../../evaluate/values.js";
 import { labels, VERBS } from "../../routes/declare.js";
 import { builder, type Commands, runBlock } from "../../routes/scripts.js";
 import { isKind } from "../../syntax/ir.js";
@@ -38,7 +38,7 @@ const KEEPS_PATHS = /^(unauthenticated|devise_scope|as|direct|resolve)$/;
 /** Methods from gems that declare routes of their own. */
 const ADDS_ROUTES = /_for$|^(use|mount)_|_routes?$|_resources?$/;
 
-type Options = ReadonlyMap<string, Item>;
+type Options = ReadonlyMap<string, ValueWithExpr>;
 
 export interface RailsRoute {
   call: Call;
@@ -49,7 +49,7 @@ export interface RailsRoute {
   controller?: string;
   action?: string;
   /** A redirect, a lambda or a Rack application. */
-  endpoint?: Item;
+  endpoint?: ValueWithExpr;
 }
 
 /** What a mapper needs of the application round it. */
@@ -58,7 +58,7 @@ export interface RailsHost {
   singular(word: string): string;
   plural(word: string): string;
   declare(route: RailsRoute): void;
-  mount(call: Call, app: Item, path: string, guards: readonly string[]): void;
+  mount(call: Call, app: ValueWithExpr, path: string, guards: readonly string[]): void;
   /** Runs another routes file. False if it is not in the repository, or is running already. */
   draw(call: Call, name: string): boolean;
   deviseFor(call: Call, name: string, options: Options, scope: RailsScope): void;
@@ -66,22 +66,22 @@ export interface RailsHost {
 
 /** A call's plain arguments, its options however they were written, its pairs with other keys, and its block. */
 function partsOf({ args, named }: Call): {
-  plain: Item[];
-  options: Map<string, Item>;
-  pairs: [string, Item][];
-  block?: Item;
+  plain: ValueWithExpr[];
+  options: Map<string, ValueWithExpr>;
+  pairs: [string, ValueWithExpr][];
+  block?: ValueWithExpr;
 } {
   const last = args.at(-1);
   const block = last && is(last.value, "closure") ? last : undefined;
   const rest = block ? args.slice(0, -1) : args;
-  const isHash = ({ value }: Item): boolean => is(value, "thing") && !value.class;
+  const isHash = ({ value }: ValueWithExpr): boolean => is(value, "thing") && !value.class;
   const plain = rest.filter((part) => !isHash(part));
   const pairs = rest.filter(isHash).flatMap(({ value }) => entriesOf(value));
   return { plain: itemsOf(...plain), options: new Map([...(plain.length ? pairs : []), ...named]), pairs, block };
 }
 
 /** A constraint that is an object or a lambda can refuse a caller. A hash of patterns only picks a route. */
-function constraintsIn(constraint: Item | undefined): string[] {
+function constraintsIn(constraint: ValueWithExpr | undefined): string[] {
   const value = constraint?.value;
   return is(value, "thing") && !value.class
     ? []
@@ -89,7 +89,7 @@ function constraintsIn(constraint: Item | undefined): string[] {
 }
 
 /** With no target given, `get "photos/search"` goes to `photos#search`, and `get "search"` to the action `search`. */
-function impliedTarget(path: string, options: Options): [option: string, value: Item] {
+function impliedTarget(path: string, options: Options): [option: string, value: ValueWithExpr] {
   const bare = path.replace(/^\/|\(\.:format\)$/g, "").replaceAll("-", "_");
   const namesController = /^\w+(\/\w+)+$/.test(bare) && !options.has("action");
   return namesController ? ["to", item(bare.replace(/\/(\w+)$/, "#$1"))] : ["action", item(bare)];
@@ -100,7 +100,7 @@ export class RailsMapper {
   /** The names that a routes file calls. */
   readonly names: Thing;
   #scope: RailsScope;
-  readonly #concerns = new Map<string, Item>();
+  readonly #concerns = new Map<string, ValueWithExpr>();
 
   constructor(
     private readonly host: RailsHost,
@@ -215,7 +215,7 @@ export class RailsMapper {
     this.#run(call, this.#scoped(this.#at("nested"), new Map([...defaults, ...options])));
   }
 
-  #useConcerns(call: Call, names: readonly Item[]): void {
+  #useConcerns(call: Call, names: readonly ValueWithExpr[]): void {
     const options: Value = {
       kind: "thing",
       bases: [],
@@ -234,7 +234,7 @@ export class RailsMapper {
       this.#at("nested"),
       new Map([...options].filter(([key]) => !OWN_TO_RESOURCE.includes(key))),
     );
-    const own = (key: string): Item | undefined =>
+    const own = (key: string): ValueWithExpr | undefined =>
       options.get(key) ?? (key === "controller" ? undefined : outer.options.get(key));
     const limits = options.has("only") || options.has("except") ? options : outer.options;
     const [only, except] = [
@@ -305,7 +305,7 @@ export class RailsMapper {
   }
 
   /** A string is a path as it stands. A symbol names an action, and a resource's own, such as `:show`, adds nothing. */
-  #segmentOf(entry: Item, scope: RailsScope): string {
+  #segmentOf(entry: ValueWithExpr, scope: RailsScope): string {
     const name = textOf(entry);
     // A symbol is lowered to a `fallback` with one option.
     const isSymbol = isKind(entry.expr, "fallback") && entry.expr.options.length === 1;

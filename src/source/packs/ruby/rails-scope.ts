@@ -1,4 +1,4 @@
-import type { Item } from "../../evaluate/values.js";
+import type { ValueWithExpr } from "../../evaluate/values.js";
 
 /** What the enclosing blocks of a routes file have said so far. */
 export interface RailsScope {
@@ -8,7 +8,7 @@ export interface RailsScope {
   module: string;
   guards: readonly string[];
   /** Options that routes and resources inside it inherit, such as `controller`, `only` and `shallow`. */
-  options: ReadonlyMap<string, Item>;
+  options: ReadonlyMap<string, ValueWithExpr>;
   level?: "resources" | "resource" | "nested" | "member" | "collection" | "new";
   /** Outermost first. */
   resources: readonly RailsResource[];
