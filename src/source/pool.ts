@@ -7,8 +7,16 @@ import type { SurveyOptions } from "./types.js";
 import type * as tasks from "./worker.js";
 
 const MAX_DEFAULT_THREADS = 8;
-/** Following imports is recursive. With a limit of 2 GiB or more, V8 lets a heap grow to four times what is alive in it. */
-const THREAD_LIMITS = { stackSizeMb: 32, maxOldGenerationSizeMb: 1536, maxYoungGenerationSizeMb: 24 };
+/** The stack is large because following imports is recursive. */
+const THREAD_LIMITS = { stackSizeMb: 32, maxYoungGenerationSizeMb: 24 };
+/**
+ * A heap's limit also sets how much garbage V8 lets it hold: half of what is alive at the lower of these, and three
+ * times what is alive at 2 GiB or more.
+ */
+const HEAP_MB = { least: 768, most: 1536 };
+/** Linking keeps about ten times the code's size alive where the code is densest, so this leaves room for three times that. */
+const HEAP_MB_PER_CODE_MB = 32;
+const HEAP_MB_WITHOUT_CODE = 256;
 
 type Tasks = typeof tasks;
 export type RunOnThread = <Name extends keyof Tasks>(
@@ -20,8 +28,11 @@ export type RunOnThread = <Name extends keyof Tasks>(
 /** The threads of one survey. */
 export interface Threads {
   run: RunOnThread;
-  /** Ends the threads, which must be idle, and so gives back at once the memory that their tasks left. Later tasks get new ones. */
-  renew(): Promise<void>;
+  /**
+   * Ends the threads, which must be idle, and so gives back at once the memory that their tasks left. Later tasks get
+   * new ones. With `codeBytes`, those have no larger a heap than so much code needs.
+   */
+  renew(codeBytes?: number): Promise<void>;
 }
 
 /**
@@ -33,6 +44,7 @@ export async function withPool<T>(
   work: (threads: Threads) => Promise<T>,
 ): Promise<T> {
   let pool: Piscina | undefined;
+  let heapMb = HEAP_MB.most;
   let isOver = false;
   let fail: (error: unknown) => void = ignore;
   const broken = new Promise<never>((_, reject) => {
@@ -40,10 +52,11 @@ export async function withPool<T>(
   });
   const run: RunOnThread = async (name, task, transferList) => {
     if (isOver) throw new Error("The survey has ended.");
-    pool ??= newPool(workers).on("error", fail);
+    pool ??= newPool(workers, heapMb).on("error", fail);
     return pool.run(task, { name, transferList });
   };
-  const renew = async (): Promise<void> => {
+  const renew = async (codeBytes: number = Number.POSITIVE_INFINITY): Promise<void> => {
+    heapMb = heapMbFor(codeBytes);
     await pool?.destroy();
     pool = undefined;
   };
@@ -56,7 +69,12 @@ export async function withPool<T>(
   }
 }
 
-function newPool(workers: number | undefined): Piscina {
+function heapMbFor(codeBytes: number): number {
+  const wanted = HEAP_MB_WITHOUT_CODE + Math.ceil((HEAP_MB_PER_CODE_MB * codeBytes) / 2 ** 20);
+  return Math.min(Math.max(wanted, HEAP_MB.least), HEAP_MB.most);
+}
+
+function newPool(workers: number | undefined, heapMb: number): Piscina {
   return new Piscina({
     filename: poolPath("source"),
     minThreads: 1,
@@ -64,6 +82,6 @@ function newPool(workers: number | undefined): Piscina {
     idleTimeout: Number.POSITIVE_INFINITY,
     recordTiming: false,
     execArgv: [],
-    resourceLimits: THREAD_LIMITS,
+    resourceLimits: { ...THREAD_LIMITS, maxOldGenerationSizeMb: heapMb },
   });
 }

@@ -43,7 +43,8 @@ async function surveyOn({ run, renew }: Threads, dir: string, options: SurveyOpt
   });
   const { entries, inspected } = await inventory(run, { ...options, dir, cache, committed: await committed });
   const isLarge = inspected.length > LARGE_FILE_COUNT;
-  if (isLarge) await renew();
+  const codeBytes = inspected.reduce((sum, { links, bytes }) => sum + (links ? bytes : 0), 0);
+  if (isLarge) await renew(codeBytes);
   const linked = await linkAll(run, dir, inspected, cache);
   if (isLarge) await renew();
 
