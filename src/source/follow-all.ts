@@ -9,17 +9,17 @@ interface FollowAllRequest extends Pick<SurveyOptions, "flowRules"> {
   dir: string;
   inspected: Inspected[];
   linked: Pick<Linked, "routes" | "imports">;
-  /** The files that are left out, such as a copy of jQuery. They are followed only if they are imported or have routes. */
-  setAside: ReadonlySet<string>;
+  /** The files that are not the project's own, such as a copy of jQuery. They are followed only if they are imported or have routes. */
+  foreign: ReadonlySet<string>;
   cache?: string;
 }
 
 /** Runs the flow pass on a worker, unless the cache holds its result for the same files and rules. */
 export function followAll(run: RunOnThread, request: FollowAllRequest): Promise<Followed> {
-  const { dir, inspected, linked, setAside, cache, flowRules } = request;
+  const { dir, inspected, linked, foreign, cache, flowRules } = request;
   const { routes, imports } = linked;
   const used = new Set([...imports.flatMap(([, targets]) => targets), ...routes.map(({ file }) => file)]);
-  const unused = new Set([...setAside].filter((path) => !used.has(path)));
+  const unused = new Set([...foreign].filter((path) => !used.has(path)));
   const sources = inspected.map(({ path, links, summary, cacheFile, secrets }) =>
     unused.has(path) ? { path, links, secrets } : { path, links, summary, cacheFile, secrets },
   );
@@ -27,6 +27,13 @@ export function followAll(run: RunOnThread, request: FollowAllRequest): Promise<
   if (!cache) return follow();
   const inputs = [flowRules, [...unused], inspected.map(({ path, hash, reason }) => [path, hash, reason])];
   return remembered(cache, `flow ${dir}`, inputs, follow);
+}
+
+/** The files that are left out, and the vendored ones unless those were asked for. */
+export function foreignFiles(files: readonly SourceFile[], { read = [], alsoRead = [] }: SurveyOptions): Set<string> {
+  const wantsVendored = [...read, ...alsoRead].includes("vendored");
+  const foreign = files.filter(({ setAside, role }) => setAside || (role === "vendored" && !wantsVendored));
+  return new Set(foreign.map(({ path }) => path));
 }
 
 /** The leads in the project's own code and templates. Other files only carry input to them. */

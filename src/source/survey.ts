@@ -2,7 +2,7 @@ import { realpath, stat } from "node:fs/promises";
 import { asTroupeError, messageOf, TroupeError } from "../contracts/errors.js";
 import { CACHE_LOST, openCache, trimCache } from "./cache.js";
 import { describeFile, encodingNotices } from "./describe.js";
-import { followAll, leadsIn } from "./follow-all.js";
+import { followAll, foreignFiles, leadsIn } from "./follow-all.js";
 import { committedThoughIgnored, recentlyChanged } from "./history.js";
 import { inventory } from "./inventory.js";
 import { linkAll, withImportedTests } from "./link-all.js";
@@ -70,7 +70,7 @@ async function surveyOn({ run, renew }: Threads, dir: string, options: SurveyOpt
     dir,
     inspected: withImportedTests(inspected, linked),
     linked,
-    setAside: new Set(files.filter(({ setAside }) => setAside).map(({ path }) => path)),
+    foreign: foreignFiles(files, options),
     cache,
     flowRules: options.flowRules,
   });

@@ -198,6 +198,14 @@ test("a cache that is emptied during a survey costs only time", async () => {
   expect(await survey(dir, { cacheDir, onProgress })).toEqual(await survey(dir));
 });
 
+test("a vendored file is followed only if it is imported or asked for", async () => {
+  const script = "module.exports = (req) => eval(req.query.code);";
+  const dir = folder({ "vendor/idle.js": script, "vendor/used.js": script, "app.js": 'require("./vendor/used.js");' });
+  const flawed = async (options) => (await survey(dir, options)).leads.map(({ file }) => file);
+  expect(await flawed({})).toEqual(["vendor/used.js"]);
+  expect(await flawed({ alsoRead: ["vendored"] })).toEqual(["vendor/idle.js", "vendor/used.js"]);
+});
+
 test("a cache that cannot be made costs a notice", async () => {
   const dir = folder({ file: "" });
   expect((await survey(dir, { cacheDir: join(dir, "file") })).notices).toEqual([expect.stringContaining("not cached")]);
