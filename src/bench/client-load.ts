@@ -10,7 +10,8 @@ const MEMORY_SAMPLE_MS = 100;
 export class ClientWatch {
   readonly #workers = new Set<Worker>();
   readonly #add = (worker: Worker): void => {
-    this.#workers.add(worker.once("exit", () => this.#workers.delete(worker)));
+    this.#workers.add(worker);
+    worker.once("exit", () => this.#workers.delete(worker));
   };
 
   constructor() {

@@ -1,4 +1,4 @@
-// From one step's turns to its figures. A failure takes time and money and adds no work, so it improves none of them.
+// From one step's turns to its figures. A failed turn counts towards time and cost, but never as work done.
 
 import { groupBy } from "../contracts/data.js";
 import { cacheShare } from "../contracts/format.js";
@@ -49,7 +49,8 @@ export function stepOf({ turns, chargedUsd, ...measured }: Measurement): Step {
       failed.length,
     );
   const perSecond = (amount: number): number => (1000 * amount) / wallMs;
-  const perTurn = (amount: number | null): number | null => (amount === null || !good[0] ? null : amount / good.length);
+  const perTurn = (amount: number | null): number | null =>
+    amount === null || good.length === 0 ? null : amount / good.length;
   const counted = promptTokens(usage) > 0;
   const turnMs = timed((turn) => turn.turnMs);
   return {
@@ -76,6 +77,6 @@ export function stepOf({ turns, chargedUsd, ...measured }: Measurement): Step {
     cacheShare: promptTokens(firstTries) > 0 ? cacheShare(firstTries) : null,
     costPerTurnUsd: perTurn(counted ? chargedUsd : null),
     cpuPerTurnMs: perTurn(client.cpuMs),
-    clientLimit: good[0] ? clientLimitOf(client, turnMs?.p50 ?? wallMs) : null,
+    clientLimit: good.length > 0 ? clientLimitOf(client, turnMs?.p50 ?? wallMs) : null,
   };
 }

@@ -25,10 +25,15 @@ const BEYOND: Record<Knee["beyond"], string> = {
 
 const SIMULATED_NOTICE = `These figures are simulated: the service is Troupe's own stand-in, with ${SIMULATED_SLOTS} slots and made-up speeds and prices. Only the CPU and memory are real.\nGive --provider to measure a real service.`;
 
+function decimalPlaces(value: number): number {
+  if (value < 0.005 || value >= 100) return 0;
+  return value < 1 ? 2 : 1;
+}
+
 /** `0.42`, `7.3`, `1,204`. */
 export function figure(value: number | null): string {
   if (value === null) return UNKNOWN;
-  const places = value < 1 && value >= 0.005 ? 2 : value < 100 && value >= 1 ? 1 : 0;
+  const places = decimalPlaces(value);
   return value.toLocaleString("en-US", { minimumFractionDigits: places, maximumFractionDigits: places });
 }
 
@@ -121,8 +126,10 @@ export function forkPairs(report: BenchReport): { warm: Step; cold: Step }[] {
 
 export function forkSections(report: BenchReport): Section[] {
   const rows = forkPairs(report).map(({ warm, cold }) => {
-    const both = (textOf: (step: Step) => string): string =>
-      textOf(warm) + textOf(cold) && `${textOf(warm) || UNKNOWN} / ${textOf(cold) || UNKNOWN}`;
+    const both = (textOf: (step: Step) => string): string => {
+      const texts = [warm, cold].map(textOf);
+      return texts.some(Boolean) ? texts.map((text) => text || UNKNOWN).join(" / ") : "";
+    };
     return [
       String(warm.concurrency),
       both((step) => figure(step.turnsPerSecond)),

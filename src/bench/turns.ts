@@ -45,7 +45,9 @@ export class TurnTimer {
         return;
       case "text-delta":
       case "thinking-delta":
-        if (open && open.deltas++ === 0) open.firstDeltaAt = now;
+        if (!open) return;
+        open.firstDeltaAt ??= now;
+        open.deltas += 1;
         return;
       case "turn-retry":
         if (open)

@@ -8,7 +8,9 @@ export function everyBeat(work: () => unknown): () => Promise<void> {
     round ??= Promise.resolve()
       .then(work)
       .catch(ignore)
-      .then(() => (round = undefined));
+      .then(() => {
+        round = undefined;
+      });
   }, BEAT_MS);
   return async () => {
     clearInterval(timer);

@@ -47,8 +47,8 @@ export class SegmentStore {
     return storing;
   }
 
-  /** Redis may have lost its data, or a write may have failed: look again before the next use. */
-  doubt(): void {
+  /** Has each segment checked again before its next use, since Redis may have lost it or a write may have failed. */
+  forgetStored(): void {
     this.#stored.clear();
   }
 

@@ -1,4 +1,4 @@
-// The worker's half of a job: ask its coordinator for leave, keep it informed, and hold the outcome until it is taken.
+// The worker's half of a job: ask its coordinator for permission, keep it informed, and hold the outcome until it is taken.
 import { LRUCache } from "lru-cache";
 import { type Deferred, deferred } from "../contracts/async.js";
 import { groupBy, readJson } from "../contracts/data.js";
@@ -15,7 +15,7 @@ export type Act = (begin: () => void, signal: AbortSignal) => Promise<JobOutcome
 interface Delivery {
   coordinator: string;
   status: Status;
-  /** Taken when leave comes, so that it runs once. */
+  /** Cleared when permission comes, so that it runs only once. */
   act?: Act;
   stop: AbortController;
   over: Deferred<void>;
@@ -54,7 +54,7 @@ export class Deliveries {
   async #report(coordinator: string, deliveries: readonly Delivery[]): Promise<void> {
     const report: Report = { worker: this.connection.id, statuses: deliveries.map(({ status }) => status) };
     if ((await this.connection.send(coordinator, report)) !== false) return;
-    // Nobody listens. What is being paid for gets time, in case the coordinator is only reconnecting.
+    // Nobody listens. Requests that have been sent are kept for now, in case the coordinator is only reconnecting.
     for (const delivery of deliveries) if (delivery.act) this.#end(delivery);
   }
 
@@ -76,7 +76,8 @@ export class Deliveries {
       Object.assign(status, news);
       void this.#report(coordinator, [delivery]);
     };
-    tell({ outcome: await act(() => tell({ begun: true }), stop.signal) });
+    const outcome = await act(() => tell({ begun: true }), stop.signal);
+    tell({ outcome });
   }
 
   #end({ status, stop, over }: Delivery): void {

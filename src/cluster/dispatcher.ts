@@ -1,4 +1,4 @@
-// The coordinator's half of a job. BullMQ may deliver one any number of times; only one delivery gets leave to send it.
+// The coordinator's half of a job. BullMQ may deliver one any number of times; only one delivery may send it.
 import type { Queue } from "bullmq";
 import { type Deferred, deferred, ignore } from "../contracts/async.js";
 import { readJson } from "../contracts/data.js";
@@ -37,7 +37,7 @@ interface Pending extends JobRequest {
   answer: Deferred<unknown>;
   /** A write to the queue is under way. */
   offering?: boolean;
-  /** Absent until a worker has leave, and until then nothing can have been bought. */
+  /** Absent until a worker has permission, and until then nothing can have been bought. */
   holder?: { worker: string; delivery: string; silentBeats: number; begun: boolean };
 }
 
@@ -84,15 +84,16 @@ export class Dispatcher {
     const { up, redis } = this.connection;
     for (const pending of this.#pending.values()) {
       const { holder } = pending;
+      if (up && holder) holder.silentBeats += 1;
       if (!holder && stranded) this.#abandon(pending, unsent(stranded));
       else if (!up && stranded) this.#abandon(pending, new TroupeError("service", stranded));
-      else if (up && holder && ++holder.silentBeats > SILENT_BEATS) this.#lose(pending, holder.worker);
+      else if (up && holder && holder.silentBeats > SILENT_BEATS) this.#lose(pending, holder.worker);
     }
     if (!up) return;
     const waiting = [...this.#pending.values()].filter(this.#isWaiting);
     const queued = await Promise.all(waiting.map(({ job }) => redis.exists(this.#queue.toKey(job))));
     const lost = waiting.filter((pending, index) => !queued[index] && this.#isWaiting(pending));
-    if (lost.length > 0) this.segments.doubt();
+    if (lost.length > 0) this.segments.forgetStored();
     for (const pending of lost) this.#offer(pending);
   }
 
@@ -124,22 +125,24 @@ export class Dispatcher {
     pending.offering = true;
     const refused = (error: Error): void => {
       if (error.name !== "ReplyError") return;
-      this.segments.doubt();
+      this.segments.forgetStored();
       const fault = { free: true, retry: "again" } as const;
       this.#abandon(pending, new TroupeError("service", `Redis refused a request: ${error.message}`, { fault }));
     };
-    this.#chore(
-      add()
-        .catch(refused)
-        .finally(() => (pending.offering = false)),
-    );
+    const done = (): void => {
+      pending.offering = false;
+    };
+    this.#chore(add().catch(refused).finally(done));
   }
 
   #hear(text: string): void {
     const report = readJson(reportSchema, text);
     if (!report) return;
     const orders: Orders = { coordinator: this.connection.id, go: [], stop: [] };
-    for (const status of report.statuses) orders[this.#judge(report.worker, status)].push(status.delivery);
+    for (const status of report.statuses) {
+      const order = this.#judge(report.worker, status);
+      orders[order].push(status.delivery);
+    }
     this.#chore(this.connection.send(report.worker, orders));
   }
 
@@ -173,7 +176,7 @@ export class Dispatcher {
       return;
     }
     this.#abandon(pending, error);
-    // Every worker has failed so, and what is still queued would only wait for the same.
+    // Every worker has failed on its own endpoint or credential, so the queued requests would fail too.
     if (own) for (const other of this.#pending.values()) if (!other.holder) this.#abandon(other, error);
   }
 

@@ -36,7 +36,7 @@ export class Lookout {
   ) {}
 
   /** Waits for the first workers, and gives what they serve. */
-  async muster(signal?: AbortSignal): Promise<Profile> {
+  async waitForWorkers(signal?: AbortSignal): Promise<Profile> {
     for (;;) {
       await this.look();
       if (this.#profile) return this.#profile;
@@ -88,7 +88,9 @@ export class Lookout {
     this.watcher.slots(slots);
     this.stranded = undefined;
     this.#troubleSince = undefined;
-    if (this.#told.delete("redis") || this.#told.has("nobody")) this.#told.delete("ready");
+    // After trouble the cluster's size is told again, and so is the next trouble.
+    if (this.#told.has("redis") || this.#told.has("nobody")) this.#told.delete("ready");
+    this.#told.delete("redis");
     this.#told.delete("nobody");
     this.#tell("ready", `The cluster has ${counted(this.#workers.length, "worker")} with ${counted(slots, "slot")}.`);
     if (maxConcurrent === 0 || maxConcurrent === "auto" || maxConcurrent >= slots) return;

@@ -168,7 +168,7 @@ export function isWorkersOwn({ kind, fault }: JobFailure): boolean {
 const outcomeSchema = z.union([z.object({ failure: failureSchema }), z.object({ value: z.unknown() })]);
 export type JobOutcome = z.output<typeof outcomeSchema>;
 
-/** One delivery of a job, as the worker that holds it sees it. The first such status asks for leave to begin. */
+/** One delivery of a job, as the worker that holds it sees it. The first such status asks for permission to begin. */
 const statusSchema = z.object({ job: name, delivery: name, begun: z.boolean(), outcome: outcomeSchema.optional() });
 export type Status = z.output<typeof statusSchema>;
 

@@ -24,7 +24,7 @@ export async function openCluster(settings: Settings, options: ClusterOptions): 
   const { address, signal } = options;
   const connection = await Connection.open(address, "coordinator");
   const lookout = new Lookout(connection, settings, options);
-  const profile = await lookout.muster(signal).catch((error: unknown) => {
+  const profile = await lookout.waitForWorkers(signal).catch((error: unknown) => {
     connection.close();
     throw error;
   });

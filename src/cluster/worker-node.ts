@@ -42,12 +42,8 @@ export async function joinCluster(
   { address, log }: WorkerOptions,
 ): Promise<WorkerNode> {
   const profile = await profileOf(settings, service);
-  const connection = await Connection.open(
-    address,
-    hostname()
-      .replace(/[^\w.-]/g, "")
-      .slice(0, 64),
-  );
+  const machine = hostname().replace(/[^\w.-]/g, "");
+  const connection = await Connection.open(address, machine.slice(0, 64));
   const { id, redis, bullmq } = connection;
   const card: Card = { id, slots: mostSlots(settings.maxConcurrent) || MOST_SLOTS, profile };
   const deliveries = new Deliveries(connection);

@@ -1,14 +1,19 @@
 import { homedir } from "node:os";
 import { posix } from "node:path";
+import { withHome } from "./home-path.js";
 import { parseShell, programsOf, type ShellCommand, withInnerLines } from "./shell.js";
 
+/** Anything in `/dev` but the devices that hold no data. */
 const DISK = /^\/dev\/(?!(null|zero|full|u?random|std(in|out|err)|tty)$|(fd|shm|pts|tcp|udp)\/)./;
 const SYSTEM_FOLDER = /^\/(bin|boot|dev|etc|home|lib(32|64)?|opt|proc|root|sbin|sys|usr|var|System|Users)?$/;
 const FORMATTER = /^(mkfs(\..+)?|mke2fs|mkswap|wipefs|blkdiscard|shred)$/;
+const RECURSIVE_FLAG = /^(-[a-zA-Z]*[rR]|--r)/;
+/** `dir/*` deletes as much as `dir/.` does. */
+const FINAL_STAR = /(^|\/)\*+\/*$/;
 
 /**
  * Why a bash line must never run, or nothing. It catches the accidents that cannot be undone, on the parsed line, so
- * `echo "rm -rf /"` passes and `sudo /bin/rm -fr //` does not. It is no defence against intent: the sandbox is.
+ * `echo "rm -rf /"` passes and `sudo /bin/rm -fr //` does not. Only the sandbox stops a deliberate attack.
  */
 export function catastrophic(text: string): string | undefined {
   const { commands, redirects, problem, pastLimit } = withInnerLines(parseShell(text));
@@ -28,17 +33,17 @@ function harmOf(name: string, args: string[], folder: string | undefined): strin
   if (name === "dd" && args.some((arg) => arg.startsWith("of=") && isDisk(arg.slice(3))))
     return "it writes to a device";
   if (FORMATTER.test(name) && args.some(isDisk)) return "it erases a device";
-  if (name !== "rm" || !args.some((arg) => /^(-[a-zA-Z]*[rR]|--r)/.test(arg))) return undefined;
+  if (name !== "rm" || !args.some((arg) => RECURSIVE_FLAG.test(arg))) return undefined;
   const vital = args
     .filter((arg) => arg !== "" && !arg.startsWith("-"))
-    .map((arg) => located(arg.replace(/(^|\/)\*+\/*$/, "$1."), folder))
+    .map((arg) => located(arg.replace(FINAL_STAR, "$1."), folder))
     .find((path) => path !== undefined && (SYSTEM_FOLDER.test(path) || path === homedir()));
   return vital && `it deletes all of ${vital}`;
 }
 
 /** The absolute path, where the line alone shows it. */
 function located(word: string, folder: string | undefined): string | undefined {
-  const path = word.replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, homedir);
+  const path = withHome(word);
   return path.startsWith("/") || folder ? posix.resolve(folder ?? "/", path) : undefined;
 }
 

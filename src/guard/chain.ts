@@ -14,6 +14,8 @@ const TRAIL_FORMAT = 1;
 const LOG_FILE_BYTES = 10 * 1024 * 1024;
 const LOG_FILES = 5;
 const STALE_LOCK_MS = 5000;
+const HEAD_FILE = "trail-head.json";
+/** A line's text before its hash, and the hash. */
 const SEALED = /^(\{.*),"hash":"([\da-f]{64})"\}$/s;
 
 const linkSchema = z.object({ seq: z.int(), prev: z.string() });
@@ -56,7 +58,7 @@ export class Chain {
   ) {
     this.#logs = join(folder, "logs");
     this.file = join(this.#logs, "events.jsonl");
-    this.#headFile = join(folder, "trail-head.json");
+    this.#headFile = join(folder, HEAD_FILE);
   }
 
   get integrity(): "sha256" | "hmac-sha256" {
@@ -80,8 +82,13 @@ export class Chain {
       for (const entry of entries) {
         const { line, hash } = this.#seal({ seq: head.seq + 1, ...entry, prev: head.last });
         const bytes = Buffer.byteLength(line);
-        if (head.size > 0 && head.size + bytes > this.fileBytes) await write().then(() => this.#rotate(head));
-        Object.assign(head, { seq: head.seq + 1, last: hash, size: head.size + bytes });
+        if (head.size > 0 && head.size + bytes > this.fileBytes) {
+          await write();
+          await this.#rotate(head);
+        }
+        head.seq += 1;
+        head.last = hash;
+        head.size += bytes;
         text += line;
       }
       await write();
@@ -103,8 +110,10 @@ export class Chain {
       for (const [index, line] of lines.entries()) {
         const place = `${file}:${index + 1}`;
         const link = this.#unseal(line, linkSchema);
-        // A crash in mid-write leaves part of a line that the head never knew. The next append clears it.
-        if (!link && torn && file === this.file && index === lines.length - 1 && (last?.seq ?? 0) >= head.seq) break;
+        // A crash in mid-write leaves part of a line after the head's last entry. The next append clears it.
+        const isUnfinished = torn && file === this.file && index === lines.length - 1;
+        const isPastHead = (last?.seq ?? 0) >= head.seq;
+        if (!link && isUnfinished && isPastHead) break;
         if (!link) return broken(`${place}: this entry was changed.`);
         const expected = last ? last.seq + 1 : Math.min(link.seq, head.starts[0] ?? 1);
         if (link.seq !== expected)
@@ -156,7 +165,7 @@ export class Chain {
   async #resume(): Promise<Head> {
     const text = await contentOf(this.#headFile);
     if (text === undefined) return this.#begin();
-    if (this.key && typeof new Chain(this.folder).#headIn(text) !== "string") return this.#beginKeyed();
+    if (this.key && this.#isSoundWithoutKey(text)) return this.#beginKeyed();
     const head = this.#headIn(text);
     if (typeof head === "string") {
       const cure = `Give the key that it was kept with, or move ${this.folder} away to start a new one.`;
@@ -174,7 +183,12 @@ export class Chain {
     return { ...head, size: head.size + whole };
   }
 
-  /** A log whose head has gone is never adopted: that would hide a cut. */
+  #isSoundWithoutKey(headText: string): boolean {
+    const unkeyed = new Chain(this.folder);
+    return typeof unkeyed.#headIn(headText) !== "string";
+  }
+
+  /** Starts at entry 1 even if a log is there: going on from its last line would hide that its end was cut off. */
   async #begin(): Promise<Head> {
     const size = await sizeOf(this.file);
     const head: Head = { version: TRAIL_FORMAT, keyed: Boolean(this.key), seq: 0, last: "", size, starts: [1] };
@@ -187,12 +201,12 @@ export class Chain {
     const aside = join(this.folder, `unkeyed-${Date.now()}`);
     await mkdir(aside);
     await rename(this.#logs, join(aside, "logs"));
-    await rename(this.#headFile, join(aside, "trail-head.json"));
+    await rename(this.#headFile, join(aside, HEAD_FILE));
     await mkdir(this.#logs, { mode: 0o700 });
     return this.#begin();
   }
 
-  /** In an order that leaves a sound chain wherever a crash stops it. */
+  /** Starts a new log file, and drops the oldest. The steps are ordered so that a crash leaves a sound chain. */
   async #rotate(head: Head): Promise<void> {
     head.starts = head.starts.slice(1 - LOG_FILES);
     await this.#save(head);
@@ -220,7 +234,7 @@ export class Chain {
     return this.key ? "was not kept with a key" : "was changed";
   }
 
-  /** The hash covers a line's very bytes, up to the hash itself. */
+  /** The value as a line that ends with the hash of all the bytes before it. */
   #seal(value: object): { line: string; hash: string } {
     const body = JSON.stringify(value).slice(0, -1);
     const hash = this.#hash(body);

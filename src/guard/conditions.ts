@@ -8,7 +8,8 @@ import type { Condition } from "./rules.js";
 
 /**
  * A value that can be spelt in several ways. To let a call through, a test must hold for what the value `is`; to stop
- * it, the test may also hold for an `alias`. Each `not` swaps the two, so that doubt always counts against the call.
+ * it, one of its `aliases` is enough. So a deny rule about `rm *` stops `sudo rm x`, but an allow rule does not allow
+ * it. Each `not` swaps the two ways of matching, so that doubt always counts against the call.
  */
 export class Spellings {
   constructor(
@@ -22,8 +23,10 @@ export class Spellings {
 
 type TextTest = "regex" | "glob" | "startsWith" | "contains" | "equals";
 const TEXT_TESTS = ["regex", "glob", "startsWith", "contains"] as const;
+/** A path, a glob or a regular expression that begins with a slash. */
+const ABSOLUTE_PATTERN = /^\^?\\?\//;
 
-/** `wary` is for a rule that stops a call. */
+/** `wary` is set for a deny or ask rule, for which an alias, or any one item of a list, is enough. */
 export function holds(condition: Condition, value: unknown, wary: boolean): boolean {
   if (Array.isArray(value) && !Array.isArray(condition.equals)) {
     const each = (item: unknown): boolean => holds(condition, item, wary);
@@ -32,7 +35,7 @@ export function holds(condition: Condition, value: unknown, wary: boolean): bool
   const subject = typeof value === "string" ? new Spellings("text", [value]) : value;
   const passes = (test: TextTest, operand: unknown): boolean =>
     subject instanceof Spellings
-      ? typeof operand === "string" && spelt(subject, test, operand, wary)
+      ? typeof operand === "string" && anySpellingPasses(subject, test, operand, wary)
       : test === "equals" && isDeepStrictEqual(subject, operand);
   return (
     TEXT_TESTS.every((test) => condition[test] === undefined || passes(test, condition[test])) &&
@@ -42,10 +45,15 @@ export function holds(condition: Condition, value: unknown, wary: boolean): bool
   );
 }
 
-function spelt({ kind, is, aliases, whole }: Spellings, test: TextTest, written: string, wary: boolean): boolean {
+function anySpellingPasses(
+  { kind, is, aliases, whole }: Spellings,
+  test: TextTest,
+  written: string,
+  wary: boolean,
+): boolean {
   const isPathPattern = kind === "path" && test !== "regex" && test !== "contains";
   const operand = isPathPattern ? written.replace(/^\.\/(?=.)/, "").replace(/^~(?=\/)/, homedir) : written;
-  const usesWhole = kind === "path" ? /^\^?\\?\//.test(operand) : test === "equals";
+  const usesWhole = kind === "path" ? ABSOLUTE_PATTERN.test(operand) : test === "equals";
   const texts = [...is, ...(wary ? aliases : []), ...(whole !== undefined && usesWhole ? [whole] : [])];
   return texts.some((text) => {
     switch (test) {
@@ -71,9 +79,11 @@ function spelt({ kind, is, aliases, whole }: Spellings, test: TextTest, written:
  */
 function pathGlobs(glob: string, wary: boolean, atTop: boolean): string[] {
   const name = glob.replace(/(?<=.)\/+$/, "");
-  // The folders that a negation matches hold the very files that it spares.
-  if (glob.includes("!") || (name === glob && !wary) || name === ".") return [glob];
-  const anchored = wary && !atTop && /^[^/*?[{]+$/.test(name) ? `**/${name}` : name;
+  const coversContents = wary || name !== glob;
+  // `!src/**` may match a folder above files that it is meant to spare, so a negation never covers a folder's contents.
+  if (!coversContents || glob.includes("!") || name === ".") return [glob];
+  const isPlainName = /^[^/*?[{]+$/.test(name);
+  const anchored = wary && !atTop && isPlainName ? `**/${name}` : name;
   return [name, anchored, `${anchored}/**`];
 }
 

@@ -47,7 +47,8 @@ export class JobGuard implements Guard {
     const sandbox = await sandboxes?.openSandbox(sandboxes.sandboxOptionsOf(settings, workspace, permissions.ownFiles));
     const guard = new JobGuard(job, options, permissions, sandbox);
     try {
-      if (settings.strict) await (await guard.trail()).check();
+      const trail = settings.strict ? await guard.trail() : undefined;
+      await trail?.check();
       return guard;
     } catch (error) {
       await guard.close().catch(ignore);
@@ -55,7 +56,7 @@ export class JobGuard implements Guard {
     }
   }
 
-  /** In ordinary mode it is not loaded until there is something to keep. */
+  /** The audit trail. Outside strict mode it is not loaded until there is something to record. */
   trail(): Promise<Trail> {
     // A cancelled tool can outlast its job, and must not open a store that nobody will close.
     if (this.#closed) return Promise.reject(new TroupeError("cancelled", "The job has ended."));
@@ -70,8 +71,8 @@ export class JobGuard implements Guard {
   async authorize(call: GuardedCall): Promise<void> {
     const { settings, sessionId } = this.job;
     const verdict = await this.permissions.decide(call);
-    const matters = verdict || settings.strict || (sessionId && !call.tool.isReadOnly(call.args));
-    if (matters) await this.#enforce(call, verdict ?? UNRULED);
+    const isRecorded = verdict || settings.strict || (sessionId && !call.tool.isReadOnly(call.args));
+    if (isRecorded) await this.#enforce(call, verdict ?? UNRULED);
   }
 
   async checkUrl(call: GuardedCall, url: string, privateAddress?: string): Promise<void> {
@@ -97,7 +98,7 @@ export class JobGuard implements Guard {
     this.#closed = true;
     const trail = await this.#trail;
     const closing = closeAll([() => trail?.close(), () => trail?.closeStore(), () => this.sandbox?.close?.()]);
-    // An ordinary run has had its notice of a failed trail, and its results stand.
+    // Outside strict mode a failed trail has already been reported as a notice, and does not fail the run.
     await (this.job.settings.strict ? closing : closing.catch(ignore));
   }
 

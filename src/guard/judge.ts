@@ -21,8 +21,9 @@ export interface Ruling {
   ruleId?: string;
 }
 
-/** One thing that a call does, with the ways in which rules can see it. Any of them may allow it, or stop it. */
+/** One thing that a call does, such as one command of a shell line. */
 interface Act {
+  /** The calls that it counts as: `> a.txt` is a `bash` and a `write_file`. Rules cannot allow it by an `onlyStops` one. */
   views: { tool: string; args: Args; onlyStops?: boolean }[];
   /** For messages. */
   shown?: string;
@@ -63,7 +64,8 @@ export class Judge {
     if (!URL.canParse(url)) return false;
     const args = await this.#resolved(given);
     const hostname = address?.includes(":") ? `[${address}]` : address;
-    const urls = [new URL(url), ...(hostname ? [Object.assign(new URL(url), { hostname })] : [])];
+    const urls = [new URL(url)];
+    if (hostname) urls.push(Object.assign(new URL(url), { hostname }));
     const names = (rule: PermissionRule, { hostname, href }: URL): boolean =>
       spellsOut(rule.when?.url ?? {}, hostname) && matches(rule, tool, { ...args, url: urlSubject(href) });
     return this.#inTime(() => this.rules.some((rule) => rule.effect === "allow" && urls.some((at) => names(rule, at))));
@@ -108,8 +110,9 @@ export class Judge {
   }
 
   async #shellActs(tool: string, args: Args, line: string, shell: ShellLine, whole: ShellLine): Promise<Act[]> {
+    // The inner lines of `eval` and `sh -c` can be denied, but need no rule of their own to allow them.
     const own = new Set<unknown>([...shell.commands, ...shell.redirects]);
-    const moves = whole.commands.some(({ words }) => words.some((word) => /^(cd|pushd|popd)$/.test(word)));
+    const changesFolder = whole.commands.some(({ words }) => words.some((word) => /^(cd|pushd|popd)$/.test(word)));
     const acts: Act[] = whole.commands.map((command) => ({
       views: [{ tool, args: { ...args, command: commandSubject(command, line) } }],
       shown: command.source,
@@ -117,7 +120,7 @@ export class Judge {
     }));
     for (const redirect of whole.redirects) {
       const paths = pathsOpenedBy(redirect, whole);
-      const files = await Promise.all(paths.map((target) => this.#fileView({ ...redirect, target }, moves)));
+      const files = await Promise.all(paths.map((target) => this.#fileView({ ...redirect, target }, changesFolder)));
       acts.push({
         views: [{ tool, args: { ...args, command: redirectSubject(redirect, line) } }, ...files],
         shown: redirect.source,
@@ -128,9 +131,9 @@ export class Judge {
   }
 
   /** A redirection is also a `write_file` or `read_file`, whose rules can allow it if its file is surely in the workspace. */
-  async #fileView({ target, writes, computed }: ShellRedirect, moves: boolean): Promise<Act["views"][number]> {
+  async #fileView({ target, writes, computed }: ShellRedirect, changesFolder: boolean): Promise<Act["views"][number]> {
     const path = await this.#path(target);
-    const unsure = computed || target.split("/").includes("..") || (moves && !target.startsWith("/"));
+    const unsure = computed || target.split("/").includes("..") || (changesFolder && !target.startsWith("/"));
     const onlyStops = unsure || !isInside(this.cwd, path.whole ?? "/");
     return { tool: writes ? "write_file" : "read_file", args: { path }, onlyStops };
   }
@@ -152,8 +155,10 @@ export class Judge {
     return pathSubject(this.workdir, await realPath(absolute).catch(() => absolute), given);
   }
 
+  /** Throws if the work passes `MATCH_TIMEOUT_MS`. Only a script's time-out can interrupt a regular expression. */
   #inTime<T>(work: () => T): T {
-    if (!this.rules.some(({ when, tool }) => when || String(tool).includes("*"))) return work();
+    const hasPatterns = this.rules.some(({ when, tool }) => when || String(tool).includes("*"));
+    if (!hasPatterns) return work();
     timed ??= { script: new Script("work()"), context: createContext() };
     timed.context.work = work;
     try {

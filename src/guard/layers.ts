@@ -1,4 +1,4 @@
-// The four layers of permission rules, kept up to date with their files.
+// Permission rules from the managed, user and project files and from the settings, read again when a file changes.
 import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { WarningBody } from "../bus/events.js";
@@ -92,6 +92,7 @@ export class Layers {
     return this.#loading;
   }
 
+  /** Changes whenever a layer's file does, or the trust in the project's. */
   #signature(): string {
     let signature = "";
     for (const { name, file } of this.#layers) {
@@ -128,8 +129,8 @@ export class Layers {
   }
 
   async #readLayer({ name, file, named }: Layer): Promise<PermissionRule[] | undefined> {
-    const isFound = name === "project" && !named;
-    const pinned = isFound ? this.pinned : undefined;
+    const isFromRepository = name === "project" && !named;
+    const pinned = isFromRepository ? this.pinned : undefined;
     const onDisk = async (): Promise<string | undefined> => (named || markOf(file) ? readTextFile(file) : undefined);
     const text = pinned ? pinned.text : await onDisk();
     if (text === undefined && named) throw new Error(`The ${name} permission file ${file} does not exist.`);
@@ -137,7 +138,7 @@ export class Layers {
     const shownName = pinned ? `the base commit's ${PROJECT_RULES_FILE}` : file;
     const rules = labelled((await import("./rules.js")).parseRuleFile(text, shownName), name);
     const kept = rules.filter(({ effect }) => effect !== "allow");
-    if (!isFound || kept.length === rules.length) return rules;
+    if (!isFromRepository || kept.length === rules.length) return rules;
     // Trust is given to the file on disk, so it covers a commit's text only while the two are the same.
     if ((await isTrusted(this.workdir, PROJECT_RULES_FILE)) && (!pinned || text === (await onDisk()))) return rules;
     const ignored = counted(rules.length - kept.length, "allow rule");

@@ -59,13 +59,16 @@ export async function probeResourceLimits(limits: Partial<ResourceLimits> = {}):
     const command = await limited.wrap({ command: "bash", args: ["--norc", "--posix", "-c", script] });
     return runProcess(command, { timeoutMs: PROBE_TIMEOUT_MS });
   };
+  // For each limit, a small value and a script that fails only if that value is enforced.
   const overruns = {
     memoryBytes: [16 * 1024 ** 2, "printf -v filler %33554432s"],
     // Where the kernel refuses a fork, bash would retry for 15 seconds; sh gives up at once.
     maxProcesses: [2, "exec sh -c 'sleep 5 & sleep 5 & sleep 5 & wait'"],
   } as const;
   const checks = Object.entries(overruns).map(async ([name, [small, script]]) => {
-    if (wanted[name as keyof ResourceLimits] === null || (await run({ [name]: small }, script)).code !== 0) return;
+    if (wanted[name as keyof ResourceLimits] === null) return;
+    const overrun = await run({ [name]: small }, script);
+    if (overrun.code !== 0) return;
     const cure = `Set resources.${name} to null to do without it.`;
     throw new TroupeError("config", `This system does not enforce the limit ${name}. ${cure}`);
   });

@@ -1,20 +1,20 @@
 // The files that decide what an agent may do, or that run outside the sandbox. No rule lets an agent change them.
-import { homedir } from "node:os";
 import { join, relative, resolve, sep } from "node:path";
 import { troupeHome } from "../config/home.js";
 import { namedSettingsFiles } from "../config/named-files.js";
 import type { Settings } from "../config/settings.js";
 import { packagePath } from "../contracts/package.js";
 import { isInside, realPath } from "../contracts/paths.js";
+import { withHome } from "./home-path.js";
 
 const IN_WORKSPACE = ["troupe.yaml", ".troupe", ".agents/skills", ".claude/skills", ".git/hooks", ".git/config"];
 /** In any repository below the workspace, and `.git` itself where it is a file that points elsewhere. */
 const GIT_CONTROL = /(^|\/)\.git($|\/(.+\/)?(hooks(\/|$)|(config(\.worktree)?|commondir)$))/;
 
 export class OwnFiles {
-  /** Folders of sessions, trust records and trails. One that holds the workspace is the user's to work in. */
+  /** The folders of sessions, trust records and trails. */
   readonly state: readonly string[];
-  /** Resolved once: that costs more than the write which it guards. */
+  /** Kept, because resolving every path takes longer than the write that is being checked. */
   #prefixes: Promise<string[]> | undefined;
 
   constructor(
@@ -30,7 +30,7 @@ export class OwnFiles {
     return [...this.permissionFiles, ...namedSettingsFiles(), join(this.workdir, "troupe.yaml")];
   }
 
-  /** Real paths, as they are now. */
+  /** Their real paths, as they are now. A folder that holds the workspace is left out, or nothing could be written. */
   async all(): Promise<string[]> {
     const local = IN_WORKSPACE.map((name) => join(this.workdir, name));
     const paths = [...local, ...this.state, ...this.settings, packagePath("dist")];
@@ -40,7 +40,7 @@ export class OwnFiles {
 
   /** Whether writing to this path, as a tool or a shell would spell it, changes one of them. */
   async includes(given: string, cwd: string = this.workdir): Promise<boolean> {
-    const absolute = resolve(cwd, given.replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, homedir));
+    const absolute = resolve(cwd, withHome(given));
     // Case is ignored, as some file systems do.
     const paths = [absolute, await realPath(absolute).catch(() => absolute)].map((path) => path.toLowerCase());
     const inGit = (path: string): boolean =>

@@ -52,12 +52,14 @@ export class Permissions {
     const ruled = await this.#verdict(call, args).catch(
       (error: unknown): Ruling => ({ effect: "deny", reason: messageOf(error) }),
     );
-    const toolAsks = (!ruled || ruled.effect === "allow") && args === call.args && needsApproval(call.tool, args);
+    // Other arguments come from a redirect, and the tool's own approval has been given by then.
+    const isOriginal = args === call.args;
+    const toolAsks = (!ruled || ruled.effect === "allow") && isOriginal && needsApproval(call.tool, args);
     const verdict: Ruling | undefined = toolAsks
       ? { effect: "ask", reason: `${call.tool.name} needs approval` }
       : ruled;
     if (verdict?.effect !== "ask") return verdict;
-    const answer = await call.approve(verdict.reason, args === call.args ? undefined : args);
+    const answer = await call.approve(verdict.reason, isOriginal ? undefined : args);
     const outcome = answer === undefined ? "there is nobody to ask" : `the user ${answer ? "approved" : "declined"}`;
     return { ...verdict, effect: answer ? "allow" : "deny", reason: `${verdict.reason}, and ${outcome}` };
   }
@@ -65,10 +67,11 @@ export class Permissions {
   /** The same for a URL that a running call is about to request. */
   async decideUrl(call: GuardedCall, url: string, privateAddress?: string): Promise<Ruling | undefined> {
     const args = call.args as Args;
-    if (privateAddress && !(await (await this.#current()).namesHost(call.tool.name, args, url, privateAddress))) {
+    if (privateAddress && !(await this.#namesHost(call, args, url, privateAddress))) {
       const reason = `${new URL(url).host} is at the private address ${privateAddress}, and no allow rule names it`;
       return { effect: "deny", reason };
     }
+    // The URL that the call began with was judged when it was authorized.
     const isFirst =
       typeof args.url === "string" && URL.canParse(args.url) && new URL(args.url).href === new URL(url).href;
     return isFirst ? undefined : this.decide(call, { ...args, url });
@@ -92,10 +95,10 @@ export class Permissions {
     const readOnly = tool.isReadOnly(args);
     if (!readOnly) await this.#spareOwnFiles(call, args);
     if (job.policy.namedHostsOnly && leavesMachine(tool)) {
-      const named = await (await this.#current()).namesHost(tool.name, args, String(args.url));
+      const named = await this.#namesHost(call, args, String(args.url));
       if (!named) throw new Error("this job may reach only hosts that an allow rule names");
     }
-    // A custom tool can bear a free one's name.
+    // A user's tool may be named like one of `FREE_IN_STRICT_MODE`, so it must be read-only as well.
     const free = this.#isFree(tool.name) && (readOnly || !job.strict);
     if (layers.rules.length === 0 && free) return undefined;
     return (await this.#current()).within(call.cwd).verdict(tool.name, args, free);
@@ -105,7 +108,8 @@ export class Permissions {
     const { rules } = this.layers;
     if (!tools || this.#compared.get(tools) === rules) return;
     this.#compared.set(tools, rules);
-    for (const message of (await import("./mistakes.js")).mistakesIn(rules, [...tools.values()])) {
+    const { mistakesIn } = await import("./mistakes.js");
+    for (const message of mistakesIn(rules, [...tools.values()])) {
       if (!this.#reported.has(message)) emit({ type: "notice", message });
       this.#reported.add(message);
     }
@@ -126,6 +130,11 @@ export class Permissions {
     }
   }
 
+  async #namesHost({ tool }: GuardedCall, args: Args, url: string, address?: string): Promise<boolean> {
+    const judge = await this.#current();
+    return judge.namesHost(tool.name, args, url, address);
+  }
+
   #isFree(tool: string): boolean {
     const needsRule = this.job.policy.needRule?.some((name) => tool === name || tool.startsWith(`${name}__`));
     return (!this.job.strict || FREE_IN_STRICT_MODE.has(tool)) && !needsRule;
@@ -134,7 +143,8 @@ export class Permissions {
   async #current(): Promise<Judge> {
     const { rules } = this.layers;
     if (this.#judge?.rules === rules) return this.#judge.judge;
-    const judge = new (await import("./judge.js")).Judge(rules, this.job.workdir, (tool) => this.#isFree(tool));
+    const { Judge } = await import("./judge.js");
+    const judge = new Judge(rules, this.job.workdir, (tool) => this.#isFree(tool));
     this.#judge = { rules, judge };
     return judge;
   }

@@ -46,6 +46,7 @@ export async function openProjectStore(folder: string): Promise<Store> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const store = await Store.open(join(folder, STATE_FILE), "write");
   try {
+    // Usually nothing has expired, which the oldest record alone shows.
     for (let limit = 1; ; limit = PAGE) {
       const oldest = await store.list<TrailEntry>(KIND, { limit });
       const stale = oldest.filter(({ value }) => Date.parse(value.time) < Date.now() - RETENTION_MS);

@@ -4,6 +4,7 @@ import { homedir, tmpdir } from "node:os";
 import { delimiter, isAbsolute, join, resolve } from "node:path";
 import glob from "fast-glob";
 import { Piscina } from "piscina";
+import { expandHome } from "../config/home.js";
 import type { Settings } from "../config/settings.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import { poolPath } from "../contracts/package.js";
@@ -74,10 +75,12 @@ export async function trySandbox(sandbox: Sandbox, options: SandboxOptions): Pro
     if (code !== 0) throw new Error(stderr.trim() || "a trial command failed");
   };
   const [tried, probed] = await Promise.allSettled([trial(), probeResourceLimits(options.limits)]);
-  if (tried.status === "fulfilled" && probed.status === "fulfilled") return;
-  if (tried.status === "fulfilled") throw (probed as PromiseRejectedResult).reason;
-  const cure = "On Linux it needs bubblewrap, socat, ripgrep and user namespaces, and resource limits that can be set.";
-  throw new TroupeError("config", `The sandbox cannot run: ${messageOf(tried.reason)}. ${cure}`);
+  if (tried.status === "rejected") {
+    const cure =
+      "On Linux it needs bubblewrap, socat, ripgrep and user namespaces, and resource limits that can be set.";
+    throw new TroupeError("config", `The sandbox cannot run: ${messageOf(tried.reason)}. ${cure}`);
+  }
+  if (probed.status === "rejected") throw probed.reason;
 }
 
 class RuntimeSandbox implements Sandbox {
@@ -95,7 +98,8 @@ class RuntimeSandbox implements Sandbox {
     const { workdir } = this.options.workspace;
     const inherited = Object.entries(bareEnv ? {} : childEnvironment()).filter(([name]) => INHERITED.test(name));
     const inner = Object.entries({ ...Object.fromEntries(inherited), TMPDIR: this.scratch, ...env });
-    // Each word passes in a variable of its own, so that none steers what starts the sandbox or grows by being quoted.
+    // Each word travels in a variable of its own. So the command's environment cannot affect the programs that start
+    // the sandbox, and a long word does not grow by being quoted.
     const words = [...inner.map(([name, value]) => `${name}=${value}`), command, ...args];
     const carried = words.map((word, index) => [`CARRIED_${index}`, word] as const);
     const script = ["exec env -i", ...carried.map(([name]) => `"$${name}"`)].join(" ");
@@ -146,7 +150,7 @@ class RuntimeSandbox implements Sandbox {
     const git = join(workdir, ".git");
     const gitIsFolder = statSync(git, { throwIfNoEntry: false })?.isDirectory();
     const nested = await glob(GIT_CONTROL, { cwd: workdir, absolute: true, onlyFiles: false, suppressErrors: true });
-    const scratches = SHARED_SCRATCH.map((path) => path.replace(/^~/, homedir));
+    const scratches = SHARED_SCRATCH.map(expandHome);
     const logins = [...CREDENTIAL_PATHS, ...SHELL_FILES, ...credentials].map((path) => resolve(homedir(), path));
     const keyed: string[] = [];
     for (const file of ownFiles.settings)

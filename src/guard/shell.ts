@@ -169,11 +169,12 @@ export function programsOf({ words }: ShellCommand): string[][] {
   return Array.from({ length: count }, (_, offset) => from(start + offset));
 }
 
-/** The line with those that it hands to `eval` or `sh -c`, for rules that refuse: more can only refuse more. */
+/** The line together with those that it hands to `eval` or `sh -c`. They are guessed, so use them only to refuse a call. */
 export function withInnerLines(line: ShellLine): ShellLine {
   const textsIn = ({ commands }: ShellLine): string[] => commands.flatMap(programsOf).flatMap(innerText);
   const lines = [line];
   const texts = new Set(textsIn(line));
+  // A set's loop also visits what is added to it on the way.
   for (const text of texts) {
     if (lines.length > MAX_INNER_LINES) return { ...line, ...TOO_DEEP };
     const inner = parseShell(text);

@@ -92,7 +92,8 @@ export class Trail {
   }
 
   async closeStore(): Promise<void> {
-    await (await this.#store?.catch(ignore))?.close();
+    const store = await this.#store?.catch(ignore);
+    await store?.close();
   }
 
   #take(event: TroupeEvent): void {
@@ -101,7 +102,10 @@ export class Trail {
       open.delta += event.delta;
       return;
     }
-    if (open && this.#deltas.delete(event.runId)) this.#add(open);
+    if (open) {
+      this.#deltas.delete(event.runId);
+      this.#add(open);
+    }
     if (event.type === "text-delta" || event.type === "thinking-delta") this.#deltas.set(event.runId, { ...event });
     else this.#add(event);
   }

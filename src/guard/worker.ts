@@ -10,7 +10,7 @@ export interface WrapRequest {
   check: boolean;
 }
 
-// Told of a workspace, it would search it before every command and mount placeholder files that break `git add`.
+// If its working directory were the workspace, it would search that before every command and mount placeholder files that break `git add`.
 process.cwd = (): string => fileURLToPath(new URL(".", import.meta.url));
 
 /** Gives the shell line that runs `script` confined. No proxy is ever started, so there is no way to any network. */

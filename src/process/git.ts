@@ -19,10 +19,8 @@ export async function git(
   [verb, ...args]: readonly [string, ...string[]],
   { env: extraEnv, ...options }: ProcessOptions & { env?: Record<string, string> } = {},
 ): Promise<ExecResult> {
-  const config = [...SAFE_CONFIG, ...(verb === "diff" ? await filtersOff(cwd) : [])].flatMap((setting) => [
-    "-c",
-    setting,
-  ]);
+  const filters = verb === "diff" ? await filtersOff(cwd) : [];
+  const config = [...SAFE_CONFIG, ...filters].flatMap((setting) => ["-c", setting]);
   const plain = DIFFING.has(verb) ? ["--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"] : [];
   const env = { GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", GIT_NO_LAZY_FETCH: "1", ...extraEnv };
   return runProcess({ command: "git", args: [...config, verb, ...plain, ...args], cwd, env }, options);

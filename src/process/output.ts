@@ -21,7 +21,8 @@ export class BoundedOutput {
     if (chunk.length <= room) return;
     this.#tail.push(chunk.subarray(room));
     this.#tailBytes += chunk.length - room;
-    for (let over = this.#headBytes + this.#tailBytes - this.limit; over > 0; ) {
+    let over = this.#headBytes + this.#tailBytes - this.limit;
+    while (over > 0) {
       const first = this.#tail.shift() as Buffer;
       const cut = Math.min(over, first.length);
       if (cut < first.length) this.#tail.unshift(first.subarray(cut));

@@ -8,7 +8,7 @@ import type { McpAddress } from "../tools/mcp/server.js";
 import { MCP_TOOLS } from "../tools/names.js";
 import { CHANGES_WORKSPACE } from "../tools/security.js";
 
-const FREE: ToolSecurity = { network: "unrestricted", filesystem: "unrestricted", sideEffects: "external" };
+const UNCONFINED: ToolSecurity = { network: "unrestricted", filesystem: "unrestricted", sideEffects: "external" };
 
 /**
  * The loaders of `mcp_servers`' tools: one for each server, which fails if it does, and one for all, which leaves out
@@ -30,7 +30,7 @@ export function mcpLoaders(scope: Scope, onClose: (close: () => unknown) => void
       const { McpServer, toolsOf } = await import("../tools/mcp/tools.js");
       const server = new McpServer(name, addressOf(settings, scope));
       onClose(() => server.close());
-      return toolsOf(server, strict ? CHANGES_WORKSPACE : FREE).catch((cause: unknown) => {
+      return toolsOf(server, strict ? CHANGES_WORKSPACE : UNCONFINED).catch((cause: unknown) => {
         throw new TroupeError("config", messageOf(cause), { cause });
       });
     };
@@ -43,7 +43,8 @@ export function mcpLoaders(scope: Scope, onClose: (close: () => unknown) => void
   };
   const all = async (): Promise<readonly Tool[]> =>
     (await Promise.all(servers.map((load) => load().catch(without)))).flat();
-  return loaders.set(MCP_TOOLS, once(all));
+  loaders.set(MCP_TOOLS, once(all));
+  return loaders;
 }
 
 function addressOf(

@@ -10,7 +10,14 @@ import type { Scope, ToolLoader, ToolSource } from "../supervisor/scope.js";
 import { currentCall, SPILL_FOLDER } from "../supervisor/tool-calls.js";
 import { AGENT_TOOLS } from "../tools/agents.js";
 import type { ShellGuard } from "../tools/bash.js";
-import { BACKGROUND_TOOLS, type BUILT_IN_TOOLS, CODE_TOOLS, MCP_TOOLS, TASK_TOOLS } from "../tools/names.js";
+import {
+  BACKGROUND_TOOLS,
+  type BUILT_IN_TOOLS,
+  CODE_TOOLS,
+  MCP_TOOLS,
+  TASK_TOOLS,
+  WRITE_TOOLS,
+} from "../tools/names.js";
 import { PORTABLE_TOOL_NAMES } from "../tools/portable.js";
 import type { JobProgram } from "./job-program.js";
 import { mcpLoaders } from "./mcp.js";
@@ -34,7 +41,10 @@ export function openTools(scope: Scope, program: JobProgram): { own: OwnTools; c
   const closers: (() => unknown)[] = [];
   let closed = false;
   // An agent can still be waking when its job closes.
-  const onClose = (close: () => unknown): void => void (closed ? close() : closers.push(close));
+  const onClose = (close: () => unknown): void => {
+    if (closed) close();
+    else closers.push(close);
+  };
   const own: OwnTools = new Map(mcpLoaders(scope, onClose));
   const add = (names: readonly string[], load: ToolLoader): void => {
     const family = once(load);
@@ -48,7 +58,7 @@ export function openTools(scope: Scope, program: JobProgram): { own: OwnTools; c
     onClose(() => shell.close());
     return shell.tools;
   });
-  add(["write_file", "edit_file"], async () => {
+  add(WRITE_TOOLS, async () => {
     const { writeFileTool, editFileTool } = await import("../tools/write.js");
     return [writeFileTool, editFileTool];
   });

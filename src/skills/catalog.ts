@@ -12,7 +12,7 @@ import { distrust, looksTrusted, powersOf } from "./trust.js";
 export async function openCatalog(workdir: string, sources: SkillSources, touched?: Touched): Promise<Catalog> {
   const { skills, warnings } = await discoverSkills(workdir, sources, touched);
   for (const skill of skills) warnings.push(...(await warningsFor(skill)));
-  // A view that cannot be written is no reason to stop.
+  // The files in `core/` are only for people to read, so failing to rewrite them is no reason to stop.
   if (!areNamed(sources)) for (const folder of upwardFrom(workdir)) await refreshOwnCore(folder).catch(ignore);
   return { skills, warnings };
 }

@@ -12,8 +12,9 @@ export function acceptInjections(
   const accepted: string[] = [];
   const warnings: string[] = [];
   for (const name of skill.injects) {
-    const problem = taken.has(name) ? "that name is taken" : !offered.includes(name) && "it has no such tool or script";
-    if (problem) warnings.push(`Skipped injecting ${name} from the skill ${skill.name}: ${problem}.`);
+    const skipped = `Skipped injecting ${name} from the skill ${skill.name}`;
+    if (taken.has(name)) warnings.push(`${skipped}: that name is taken.`);
+    else if (!offered.includes(name)) warnings.push(`${skipped}: it has no such tool or script.`);
     else accepted.push(name);
   }
   return { accepted, warnings };

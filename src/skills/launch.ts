@@ -18,8 +18,8 @@ export function venvPython(dir: string): string {
 
 /** The skill's own Python where it has one, and the variables under which any of its code runs. */
 export function environmentOf(dir: string): { python: string; env: Record<string, string> } {
-  // Trust does not cover `__pycache__`, so Python must neither read nor write it. If it could not write to the cache
-  // that takes its place, as many container images have it, each call would compile the standard library again.
+  // Trust does not cover `__pycache__`, so Python keeps its bytecode in Troupe's cache instead. Many container images
+  // set PYTHONDONTWRITEBYTECODE, with which each call would compile the standard library again.
   const bytecode = { PYTHONPYCACHEPREFIX: join(troupeHome(), "cache", "python"), PYTHONDONTWRITEBYTECODE: "" };
   const env = { SKILL_DIR: dir, PYTHONUTF8: "1", ...bytecode };
   if (!existsSync(join(dir, VENV))) return { python: SYSTEM_PYTHON, env };

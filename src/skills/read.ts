@@ -39,7 +39,8 @@ export async function readSkillFolder(
   folderName: string = basename(folder),
 ): Promise<SkillFiles | undefined> {
   const dir = await realpath(folder);
-  const [page, manifest] = [await readPage(dir), await readManifest(dir)];
+  const page = await readPage(dir);
+  const manifest = await readManifest(dir);
   if (!page && !manifest) return undefined;
   const systemPrompt = tidied((await readInside(dir, join("prompts", "system.md"))) ?? "").trim() || undefined;
   const toolFiles: string[] = [];
@@ -128,10 +129,10 @@ function declaration<Schema extends z.ZodType>(
 function combine(page: Page | undefined, manifest: Declaration<Manifest> | undefined, folderName: string): SkillFiles {
   const main = (page ?? manifest) as Declaration<Manifest>;
   const front: Partial<FrontMatter> = page?.fields ?? {};
-  const setUp: Partial<Manifest> = manifest?.fields ?? {};
-  const name = setUp.name ?? front.name ?? nameSchema.safeParse(folderName).data;
+  const fromManifest: Partial<Manifest> = manifest?.fields ?? {};
+  const name = fromManifest.name ?? front.name ?? nameSchema.safeParse(folderName).data;
   if (name === undefined) throw new TroupeError("config", `${main.file}:1: it has no name.`);
-  const description = front.description || setUp.description || (page ? undefined : `The tools of ${name}.`);
+  const description = front.description || fromManifest.description || (page ? undefined : `The tools of ${name}.`);
   if (!description) throw new TroupeError("config", `${main.yaml.at(["description"])}: it has no description.`);
 
   const warnings: string[] = [];
@@ -152,8 +153,8 @@ function combine(page: Page | undefined, manifest: Declaration<Manifest> | undef
   if (wantsTodos && !todoList)
     warn(["metadata", "enable_todo_list"], `it has no effect until "tools" lists ${TODO_TOOL}`);
 
-  const injection = setUp.inject_into_core ?? front.inject_into_core;
-  const both = [front, setUp];
+  const injection = fromManifest.inject_into_core ?? front.inject_into_core;
+  const both = [front, fromManifest];
   return {
     name,
     description: characters.slice(0, MAX_DESCRIPTION_LENGTH).join(""),

@@ -26,6 +26,7 @@ async function untrustedFiles({ repository, entry, dir }: Skill): Promise<string
   const wasRunning = isRunning();
   const changes = await changesSinceTrust(repository, entry);
   if (!changes) return [];
+  // A script that is still running may have written data that `runTrusted` has not yet accepted.
   const isOwnWork = (wasRunning || isRunning()) && onlyData(changes);
   return changes.files.length === 0 || isOwnWork ? undefined : changes.files;
 }

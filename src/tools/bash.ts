@@ -55,7 +55,9 @@ export class Shell {
       }),
       async ({ id, wait }, { signal }) => {
         const job = this.#find(id);
-        await abortable(abortable(job.ended, AbortSignal.timeout(Math.ceil(wait * 1000))).catch(ignore), signal);
+        const endedOrWaited = abortable(job.ended, AbortSignal.timeout(Math.ceil(wait * 1000))).catch(ignore);
+        await abortable(endedOrWaited, signal);
+        // This throws if the job could not start.
         if (!job.running) await job.ended;
         return job.report();
       },

@@ -12,7 +12,7 @@ import { locate, pathSchema, shownPath, unhidden } from "./workspace.js";
 
 const MAX_ALTERNATIVES = 256;
 
-/** Braces are multiplied out before anything is matched. */
+/** About how many patterns its braces expand to. That is done before any matching, so a large number would hang. */
 function alternatives(pattern: string): number {
   if (/\{\w+\.\.\w/.test(pattern)) return Number.POSITIVE_INFINITY;
   return pattern.split("{").reduce((product, group) => product * group.split(",").length, 1);
@@ -52,12 +52,11 @@ export async function findFiles(
     isNamed: () => true,
   });
   const readdir = (folder: string, _options: unknown, done: (error: Error | null, entries: Dirent[]) => void): void => {
-    if (context.signal.aborted) done(null, []);
-    else
-      entriesOf(resolve(folder), gitignore).then(
-        (entries) => done(null, entries),
-        (error: Error) => done(error, []),
-      );
+    const listed = context.signal.aborted ? Promise.resolve([]) : entriesOf(resolve(folder), gitignore);
+    listed.then(
+      (entries) => done(null, entries),
+      (error: Error) => done(error, []),
+    );
   };
   const fs = { readdir } as glob.Options["fs"];
   const options = { cwd, fs, dot: true, absolute: true, followSymbolicLinks: false, suppressErrors: true };

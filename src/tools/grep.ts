@@ -6,7 +6,7 @@ import { decodeText } from "../contracts/decode.js";
 import { shortened } from "../contracts/text.js";
 import { type Tool, type ToolContext, tool } from "../contracts/tool.js";
 import { findFiles, noIgnoreSchema, patternSchema } from "./glob.js";
-import { listing } from "./listing.js";
+import { listing, splitLines } from "./listing.js";
 import { MAX_COLUMNS, type Match, type Search, searchFiles } from "./search.js";
 import { READS_WORKSPACE } from "./security.js";
 import { explained, isHiddenKey, locate, pathSchema, shownPath } from "./workspace.js";
@@ -55,7 +55,8 @@ async function withContext(matches: readonly Match[], around: number, context: T
       if (rows.length > 0 && (printed === 0 || first > printed + 1)) rows.push("--");
       printed = Math.max(line, Math.min(lines.length, line + around));
       for (let number = first; number <= printed; number++) {
-        const [match, text] = [matching.get(number), lines[number - 1]];
+        const match = matching.get(number);
+        const text = lines[number - 1];
         if (match) rows.push(matchRow(match));
         else if (text !== undefined) rows.push(`${file}-${number}-${shortened(text, MAX_COLUMNS)}`);
       }
@@ -66,8 +67,7 @@ async function withContext(matches: readonly Match[], around: number, context: T
 
 async function linesOf(path: string, signal: AbortSignal): Promise<string[]> {
   if ((await stat(path)).size > MAX_CONTEXT_FILE_BYTES) return [];
-  const text = decodeText(await readFile(path, { signal }));
-  return text.replace(/\r?\n$/, "").split(/\r?\n/);
+  return splitLines(decodeText(await readFile(path, { signal })));
 }
 
 /** Searches again without any private key that matched, so that not even the count tells of it. */

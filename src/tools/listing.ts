@@ -13,3 +13,8 @@ export function listing(lines: readonly string[], maxBytes: number, advice: stri
   const total = more ? "" : ` of ${lines.length}`;
   return [...shown, `[truncated: these are the first ${shown.length}${total}. ${advice}]`].join("\n");
 }
+
+/** A text's lines, with either ending. A final newline does not start another. */
+export function splitLines(text: string): string[] {
+  return text.replace(/\r?\n$/, "").split(/\r?\n/);
+}

@@ -7,7 +7,7 @@ import { decoderFor, looksBinary } from "../contracts/decode.js";
 import { assertFileFits } from "../contracts/encode-content.js";
 import { type MediaType, mediaTypeOf } from "../contracts/file-types.js";
 import { type Tool, type ToolContext, tool } from "../contracts/tool.js";
-import { NOTE_BYTES } from "./listing.js";
+import { NOTE_BYTES, splitLines } from "./listing.js";
 import { READS_WORKSPACE } from "./security.js";
 import { explained, isHiddenKey, locate, pathSchema } from "./workspace.js";
 
@@ -70,7 +70,7 @@ async function readPage(file: string, page: Page, context: ToolContext): Promise
 
   const shown: string[] = [];
   let room = context.maxResultBytes - NOTE_BYTES;
-  for (const line of text.replace(/\r?\n$/, "").split(/\r?\n/)) {
+  for (const line of splitLines(text)) {
     const number = offset + shown.length;
     const numbered = `${number}\t${line}`;
     const bytes = Buffer.byteLength(numbered) + 1;

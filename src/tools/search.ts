@@ -3,15 +3,18 @@ import { readFile, stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { createContext, Script } from "node:vm";
 import type { ToolContext } from "../contracts/tool.js";
+import { splitLines } from "./listing.js";
 
-/** Shown of a matching line. */
+/** How much of a matching line is shown. */
 export const MAX_COLUMNS = 300;
 /** Well under every system's limit on a command line. */
 const BATCH_BYTES = 64 * 1024;
-/** What the sandbox adds to pass each name on. */
+/** What each file's name adds to the command line, beside its own bytes, in the sandbox. */
 const CARRYING_BYTES = 32;
 const REGEX_TIMEOUT_MS = 1000;
 const MAX_REGEX_FILE_BYTES = 64 * 1024 * 1024;
+/** A file's name, a NUL, the line's number and its text. */
+const RIPGREP_ROW = /([^\0]+)\0(?:(\d+):)?([^\n]*?)\r?\n/gy;
 
 export interface Search {
   pattern: string;
@@ -64,17 +67,18 @@ async function searchWithRipgrep(
     // One file that cannot be opened must not fail the search of a folder.
     files.length > 1 ? "--no-messages" : "--messages",
   ];
-  // One thread keeps the files' order, so the half of this that is kept of the start holds the first matches.
+  // Past this size only the two ends of the output are kept. With one thread, the first end holds the first matches.
   const maxOutputBytes = 2 * limit * 32 * MAX_COLUMNS;
   const args = [...flags, `--regexp=${pattern}`, "--", ...files];
   const { code, stdout, stderr } = await context.exec(program, args, { maxOutputBytes });
   const matches: Match[] = [];
   const names = new Set(files);
-  for (const [, before = "", line, text = ""] of stdout.matchAll(/([^\0]+)\0(?:(\d+):)?([^\n]*?)\r?\n/gy)) {
+  for (const [, before = "", line, text = ""] of stdout.matchAll(RIPGREP_ROW)) {
     // Remarks on binary files can come before the name, which may itself hold a newline.
     let file = before;
     while (!names.has(file) && file.includes("\n")) file = file.slice(file.indexOf("\n") + 1);
-    if (line && matches.push({ file, line: Number(line), text }) === limit) break;
+    if (line) matches.push({ file, line: Number(line), text });
+    if (matches.length === limit) break;
   }
   const finished = code === 0 || code === 1 || (code === 2 && stderr === "");
   if (!finished) throw new Error(`The search failed: ${stderr.trim() || "ripgrep was stopped"}`);
@@ -96,20 +100,18 @@ export async function searchWithRegex(
       throw new Error(`${file} is too large to search without ripgrep.`);
     const bytes = await readFile(path, { signal });
     if (bytes.length === 0 || bytes.includes(0)) continue;
-    const lines = new TextDecoder()
-      .decode(bytes)
-      .replace(/\r?\n$/, "")
-      .split(/\r?\n/);
+    const lines = splitLines(new TextDecoder().decode(bytes));
     scope.lines = lines;
-    for (const index of withinTime(scope, file)) {
-      if (matches.push({ file, line: index + 1, text: lines[index] ?? "" }) === limit) return matches;
+    for (const index of matchingLines(scope, file)) {
+      matches.push({ file, line: index + 1, text: lines[index] ?? "" });
+      if (matches.length === limit) return matches;
     }
   }
   return matches;
 }
 
 /** Only a script's time-out can interrupt a regular expression. */
-function withinTime(scope: object, file: string): number[] {
+function matchingLines(scope: object, file: string): number[] {
   try {
     return MATCHING_LINES.runInContext(scope, { timeout: REGEX_TIMEOUT_MS });
   } catch (cause) {

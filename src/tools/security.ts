@@ -3,7 +3,7 @@ import type { ToolOptions, ToolSecurity } from "../contracts/tool.js";
 
 export const TOUCHES_NOTHING: ToolSecurity = { network: "none", filesystem: "none", sideEffects: "none" };
 
-/** Also true of any command or skill's code wherever it is demanded, since strict mode runs those in the sandbox. */
+/** Commands and skills' code declare this too. Only strict mode relies on it, and there they run in the sandbox. */
 export const CHANGES_WORKSPACE: ToolSecurity = { network: "none", filesystem: "workspace", sideEffects: "workspace" };
 
 export const READS_WORKSPACE: ToolOptions<unknown> = {

@@ -1,4 +1,4 @@
-// `core/AGENT.md` and `core/SKILL.md` list the injected tools for people. They are views: nothing reads them back.
+// `core/AGENT.md` and `core/SKILL.md` list the injected tools for people. Troupe never reads the list back.
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -16,7 +16,7 @@ const OPENINGS = {
   "SKILL.md": `---\nname: ${CORE}\ndescription: The tools that installed skills give to the main agent.\n---\n\n`,
 };
 
-/** Brings the views up to date, keeping whatever else the user has written in them. */
+/** Brings the two files up to date, keeping whatever else the user has written in them. */
 export async function refreshCore(project: string): Promise<void> {
   const core = join(await realPath(project), WORKSPACE, CORE);
   const lines: string[] = [];
@@ -42,7 +42,7 @@ export async function refreshCore(project: string): Promise<void> {
   if (changed) await trust(project, core);
 }
 
-/** Catches up with skills whose folders were deleted. Views that Troupe did not write here are left alone. */
+/** Catches up with skills whose folders were deleted. Files that Troupe did not write here are left alone. */
 export async function refreshOwnCore(project: string): Promise<void> {
   const core = join(WORKSPACE, CORE);
   if (existsSync(join(project, core)) && (await isTrusted(project, core))) await refreshCore(project);

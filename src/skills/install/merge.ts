@@ -23,7 +23,7 @@ interface Addition {
   declared: SkillFiles | undefined;
 }
 
-interface Outcome<Added> {
+interface MergedPart<Added> {
   added: Added[];
   clashes: string[];
 }
@@ -87,7 +87,7 @@ async function addTools(
   skill: Staged,
   had: readonly string[],
   namesIn: (files: readonly string[]) => Promise<string[]>,
-): Promise<Outcome<string>> {
+): Promise<MergedPart<string>> {
   const earlier = await readdir(join(skill.dir, MERGED_FOLDER)).catch(() => []);
   const home = join(skill.dir, MERGED_FOLDER, `${String(earlier.length + 1).padStart(3, "0")}-${name}`);
   await copyEntries(dir, home, entries);
@@ -106,7 +106,7 @@ function scriptsOf({ declared, entries }: Addition): readonly Script[] {
     .map(({ name, base }) => ({ name, file: base, description: "", argv: false }));
 }
 
-async function addScripts(addition: Addition, skill: Staged): Promise<Outcome<Script>> {
+async function addScripts(addition: Addition, skill: Staged): Promise<MergedPart<Script>> {
   const offered = scriptsOf(addition);
   const named = offered.filter(({ name }) => skill.scripts.some((script) => script.name === name));
   const clashes = named.map(({ name }) => `the script ${name}`);

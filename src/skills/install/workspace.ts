@@ -29,7 +29,9 @@ export async function replaceInstalled<T>(
   const made = await mkdir(workspace, { recursive: true });
   const release = await lock(workspace);
   const scratch = join(workspace, ".installing");
-  const [staging, previous, folder] = [join(scratch, name), join(scratch, ".previous"), join(workspace, name)];
+  const staging = join(scratch, name);
+  const previous = join(scratch, ".previous");
+  const folder = join(workspace, name);
   try {
     await rm(scratch, { recursive: true, force: true });
     await mkdir(scratch);
@@ -50,9 +52,8 @@ export async function replaceInstalled<T>(
     await rm(scratch, { recursive: true, force: true });
     await release();
     // `rmdir` takes only an empty folder, so these stay if anything was installed.
-    if (made)
-      for (const empty of new Set([workspace, made === workspace ? made : dirname(workspace)]))
-        await rmdir(empty).catch(ignore);
+    if (made) await rmdir(workspace).catch(ignore);
+    if (made && made !== workspace) await rmdir(dirname(workspace)).catch(ignore);
   }
 }
 

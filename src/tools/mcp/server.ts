@@ -115,7 +115,9 @@ export class McpServer {
         () => {
           probing = false;
         },
-        (error: unknown) => error instanceof McpError || lose(error),
+        (error: unknown) => {
+          if (!(error instanceof McpError)) lose(error);
+        },
       );
     };
     // The deadline of the request does not cover an event stream that never opens.
