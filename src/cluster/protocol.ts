@@ -5,7 +5,7 @@ import { type Frame, type Message, REASONING_EFFORTS, STOP_REASONS } from "../co
 import type { ModelInfo, Reply } from "../contracts/provider.js";
 
 /** Raised whenever the shapes below change. Each version has queues of its own. */
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
 
 /** Each side repeats what it has to say this often, so a message that Redis drops costs only time. */
 export const BEAT_MS = 1000;
@@ -80,8 +80,8 @@ const tokensSchema = z
   .object({ inputTokens: amount, outputTokens: amount, cacheReadTokens: amount, cacheWriteTokens: amount })
   .optional();
 
-export const replySchema: z.ZodType<Reply> = z.object({
-  message: assistantSchema,
+/** What an attempt used, whether it ended in a reply or a failure. */
+const meteringSchema = z.object({
   tokens: tokensSchema,
   receipt: z
     .object({
@@ -91,6 +91,8 @@ export const replySchema: z.ZodType<Reply> = z.object({
     })
     .optional(),
 });
+
+export const replySchema: z.ZodType<Reply> = meteringSchema.extend({ message: assistantSchema });
 
 const ratesSchema = z.object({ input: amount, output: amount, cacheRead: amount, cacheWrite: amount });
 
@@ -150,10 +152,11 @@ export const FAILURE_KINDS = [
 const failureSchema = z.object({
   kind: z.enum(FAILURE_KINDS),
   message: z.string(),
-  fault: z
-    .object({
+  fault: meteringSchema
+    .extend({
       retry: z.enum(["again", "throttle", "connect"]).optional(),
       retryAfterMs: amount.optional(),
+      overloaded: z.boolean().optional(),
       free: z.boolean().optional(),
     })
     .optional(),
