@@ -95,16 +95,26 @@ export class Shell {
     const shell = this.guard.sandbox ? { command: "bash", args: ["--noprofile", "-lc", script] } : loginShell(script);
     const command = await this.guard.confine({ ...shell, cwd: context.workdir });
     const askedMs = timeout === undefined ? undefined : timeout * 1000;
-    context.signal.throwIfAborted();
+    try {
+      context.signal.throwIfAborted();
+      if (background) this.#assertRoomForJob();
+    } catch (error) {
+      // The sandbox has already made placeholders in the workspace for this command.
+      command.onExit?.();
+      throw error;
+    }
     if (background) return this.#startJob(command, Math.min(askedMs ?? Infinity, MAX_BACKGROUND_MS), context);
     return runToEnd(command, Math.min(askedMs ?? this.guard.commandTimeoutMs ?? Infinity, this.limitMs), context);
   }
 
-  #startJob(command: Command, timeoutMs: number, { lifetime }: ToolContext): string {
+  #assertRoomForJob(): void {
     const running = [...this.#jobs].filter(([, job]) => job.running).map(([id]) => id);
     if (running.length >= MAX_BACKGROUND_JOBS) {
       throw new Error(`${running.length} background jobs are running, which is the limit: ${running.join(", ")}.`);
     }
+  }
+
+  #startJob(command: Command, timeoutMs: number, { lifetime }: ToolContext): string {
     for (const [id, job] of this.#jobs) {
       if (!job.running && this.#jobs.size >= MAX_REMEMBERED_JOBS) this.#jobs.delete(id);
     }

@@ -103,6 +103,15 @@ test("a catastrophic command is refused before it could be started", async () =>
   await expect(decide({ command: 'echo "rm -rf /"' })).rejects.toThrow("Nothing is started");
 });
 
+test("a command that is cancelled before it starts gives back what the sandbox held for it", async () => {
+  const onExit = vi.fn();
+  const [bash] = new Shell({ confine: (command) => ({ ...command, onExit }) }, 1000).tools;
+  const context = { signal: AbortSignal.abort(new Error("Cancelled.")) };
+
+  await expect(bash.execute(bash.parse({ command: "true" }), context)).rejects.toThrow("Cancelled.");
+  expect(onExit).toHaveBeenCalledOnce();
+});
+
 test("a background job's output is read once, and is bounded", async () => {
   const { call, workdir } = await toolbox({}, { tools });
   const command = "echo first; until [ -e go ]; do sleep 0.02; done; yes | head -c 6000000; echo last";
