@@ -105,6 +105,18 @@ test("cancelling a call stops its run, and so does hanging up", async () => {
   });
 });
 
+test("a ninth call is refused while eight are under way", async () => {
+  const simulator = await simulate((_request, { signal }) => untilAborted(signal));
+  const { client, use } = await connect(flagsFor(simulator));
+  const eight = Array.from({ length: 8 }, () => use("analyze").catch(() => "closed"));
+
+  expect(await use("estimate")).toMatchObject({ isError: true, text: expect.stringContaining("8 calls are under") });
+  const closing = client.close();
+  const endings = await Promise.all(eight);
+  expect(JSON.stringify(endings)).not.toContain("8 calls");
+  await closing;
+});
+
 test("with no model it serves the static pass, and a wrong root is refused at the start", async () => {
   const { use } = await connect([]);
   expect(await use("analyze", { static: true })).toMatchObject({ complete: true, routeCount: 1 });
