@@ -1,9 +1,6 @@
-import { dirname, sep } from "node:path";
-import { troupeHome } from "../config/home.js";
 import { withoutCiCommands } from "../contracts/ci-commands.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import { printable } from "../contracts/text.js";
-import { readOnlyAdvice } from "../store/disk.js";
 
 export const EXIT = { done: 0, findings: 1, usage: 2, incomplete: 3, interrupted: 130 } as const;
 
@@ -42,14 +39,7 @@ export function note(text: string): void {
 }
 
 /** The cause and the cure, with a stack trace only under `TROUPE_DEBUG`. */
-export function reportError(error: unknown): void {
-  note(`troupe: ${process.env.TROUPE_DEBUG && error instanceof Error ? error.stack : explain(error)}`);
-}
-
-/** Node's own words for a write that a read-only home refused name a file, and not the cause. */
-function explain(error: unknown): string {
-  const { path } = (error ?? {}) as NodeJS.ErrnoException;
-  const isInHome = typeof path === "string" && (path + sep).startsWith(troupeHome() + sep);
-  const advice = isInHome && readOnlyAdvice(dirname(path));
-  return advice ? `${messageOf(error)}. ${advice}` : messageOf(error);
+export function reportError(error: unknown, advice?: string): void {
+  note(`troupe: ${process.env.TROUPE_DEBUG && error instanceof Error ? error.stack : messageOf(error)}`);
+  if (advice) note(advice);
 }

@@ -19,7 +19,8 @@ try {
     // Commander has printed its message already. It also throws after --help and --version, with the code 0.
     process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
   } else {
-    reportError(error);
+    const { adviceOnHome } = await import("./read-only-home.js");
+    reportError(error, adviceOnHome(error));
     process.exitCode = exitCodeOf(error);
   }
 }
