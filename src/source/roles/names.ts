@@ -20,8 +20,8 @@ function folders(list: string): RegExp {
 
 /** Assets in formats that are not text. */
 export const MEDIA = endings(`
-  png jpe?g gif webp avif ico icns bmp tiff? psd ai eps pdf woff2? ttf otf eot
-  mp[34] webm ogg wav flac mov avi swf zip gz tgz bz2 xz 7z tar`);
+  png jpe?g gif webp avif ico icns bmp tiff? heic jxl tga dds psd xcf ai eps pdf woff2? ttf otf eot
+  mp[34] m4a aiff? webm mkv ogg wav flac mov avi swf zip gz tgz bz2 xz 7z tar`);
 /** What may be a template, or a page that is only read. */
 export const PAGE = endings("x?html?(-\\w+)? mdx? svg");
 const STYLE_OR_DRAWING = endings("css scss sass less styl pcss svg drawio excalidraw");
