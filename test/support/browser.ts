@@ -8,10 +8,27 @@ export const browserTest = test.skipIf(lacking("the tests in a browser", [CHROMI
 /** Gives a function that opens pages in one real Chromium, which closes when the file's tests end. */
 export function useBrowser() {
   let browser: ReturnType<typeof chromium.launch> | undefined;
+  let sharedWindow;
   afterAll(async () => (await browser)?.close());
-  return async (options = {}) => {
+
+  /** A window is slow to open, so pages are tabs of one, unless they need settings that only a window has. */
+  async function open({ viewport, colorScheme, ...windowSettings }) {
     browser ??= chromium.launch({ executablePath: CHROMIUM });
-    const page = await (await browser).newPage(options);
+    if (Object.keys(windowSettings).length > 0)
+      return (await browser).newPage({ viewport, colorScheme, ...windowSettings });
+    sharedWindow ??= (await browser).newContext().then(async (context) => {
+      // The window would close with its last tab.
+      await context.newPage();
+      return context;
+    });
+    const page = await (await sharedWindow).newPage();
+    if (viewport) await page.setViewportSize(viewport);
+    if (colorScheme) await page.emulateMedia({ colorScheme });
+    return page;
+  }
+
+  return async (options = {}) => {
+    const page = await open(options);
     onTestFinished(() => page.close());
     const problems = [];
     const requests = [];
@@ -22,13 +39,20 @@ export function useBrowser() {
   };
 }
 
+const AXE_OPTIONS = { preload: false, resultTypes: ["violations"] };
+/** The themes differ only in their colours, so the other rules need to run in just one. */
+const AXE_OPTIONS_BY_THEME = {
+  dark: { ...AXE_OPTIONS, runOnly: ["color-contrast", "link-in-text-block"] },
+  light: AXE_OPTIONS,
+};
+
 /** What axe-core finds on the page as it stands, in light and in dark. */
 export async function accessibilityProblems(page) {
-  await page.evaluate(axe.source);
+  if (await page.evaluate('typeof axe === "undefined"')) await page.evaluate(axe.source);
   const problems = [];
-  for (const colorScheme of ["dark", "light"]) {
+  for (const [colorScheme, options] of Object.entries(AXE_OPTIONS_BY_THEME)) {
     await page.emulateMedia({ colorScheme });
-    const { violations } = await page.evaluate('axe.run({ preload: false, resultTypes: ["violations"] })');
+    const violations = await page.evaluate(`axe.run(${JSON.stringify(options)}).then((all) => all.violations)`);
     for (const { id, nodes } of violations)
       problems.push(...nodes.map(({ target, failureSummary }) => `${colorScheme} ${id} ${target}: ${failureSummary}`));
   }
