@@ -173,3 +173,14 @@ test("a controller that takes too many steps costs only its own guards", async (
   expect(routes.map(({ path, guards }) => [path, ...guards])).toEqual([["/a", "<?controller>"], ["/b"]]);
   expect(notices).toEqual([expect.stringContaining("app/Slow.php was not followed to its end")]);
 });
+
+test("a guard that admits only those who have not signed in leaves its route open", async () => {
+  expect(
+    await accessOf({
+      "app.js": `const app = require("express")();
+        const auth = require("./auth");
+        app.get("/login", auth.isNotAuthenticated, (req, res) => res.end());
+        app.get("/home", auth.redirectIfNotLoggedIn, (req, res) => res.end());`,
+    }),
+  ).toEqual(["GET /home guarded auth.redirectIfNotLoggedIn", "GET /login open"]);
+});

@@ -22,6 +22,7 @@ const CASES: [path: string, content: string | Uint8Array, role: string, reason?:
   ],
   ["package.json", '{ "name": "corner-shop", "bin": "tests/cli.js", "dependencies": { "editor": "1" } }', "config"],
   ["LICENSE", "Copyright (c) 2020-2026 Corner Traders, Ltd.\n", "docs"],
+  ["art/logo.xcf", `gimp xcf v011\0${"layer ".repeat(50)}`, "asset"],
   [
     "app.js",
     `${EXPRESS}require("./marked"); require("./lang/fr"); require("./lib/packed");

@@ -21,6 +21,10 @@ const OPENS = words(
 const ONLY_SOUNDS_LIKE_ONE = words(
   `csrf|xsrf|forgery|antiforgery|authenticity|cors|cross origin|throttl\\w*|rate ?limit\\w*|limiter|optional|guest|headers?|helmet|access log\\w*|content security|passport (initialize|session)|redirect if authenticated|security requirements?`,
 );
+/** It admits only those who have not signed in, as on a login page. `redirectIfNotLoggedIn` does the opposite. */
+const ONLY_STRANGERS = words(
+  "(is|ensure|require|check|must be) (not (authenticated|logged|signed)|(logged|signed) out)",
+);
 /** The name of a guard that decides who may pass. */
 const CHECKS = words(
   `auth|authed|authn|authz|o?auth2?|authenticat\\w+|authori[sz]\\w+|logged|login|signed|sign ?in|jwt|bearer|permissions?|permitted|roles?|admins?|staff|superuser|moderator|owner(ship)?|guards?|secured?|protect(ed)?|acl|rbac|can|granted|deny all|fallback policy|abilit(y|ies)|api ?key|passes test|current (\\w+ )?user|has (any )?(authority|scope)|(requires?|required|verify|check|ensure|validate|with|must) (\\w+ )*(user|token|key|session|access|scopes?|member|signature)|(user|token|key|session|access) (required|check)|verified`,
@@ -61,6 +65,7 @@ function roleOf(guard: string, method: string, refuses: (name: string) => boolea
   if (name.endsWith("or read only") && READS.includes(method)) return "passes";
   if (/optional=true|required=false|\(false\)/i.test(guard)) return "passes";
   if (ONLY_SOUNDS_LIKE_ONE.test(name) && !/^auth\b(?! optional)/.test(name)) return "passes";
+  if (ONLY_STRANGERS.test(name)) return "passes";
   if (CHECKS.test(name)) return "checks";
   if (REPORTS_REFUSALS.test(name)) return "passes";
   if (refuses(kindOf(guard).replace(/.*[.\\]/, ""))) return "checks";
