@@ -51,6 +51,7 @@ export const REPO_NAMES: Vocabulary["repo"] = {
 export class RepositoryCorpus implements Corpus {
   readonly digests: ReadonlyMap<string, string>;
   readonly #shardBytes: number;
+  readonly #risks: ReadonlyMap<string, number>;
   readonly #contexts = new WeakMap<object, string>();
   #changeShards: ChangeShards | undefined;
 
@@ -61,6 +62,7 @@ export class RepositoryCorpus implements Corpus {
   ) {
     const texts = repository.survey.files.filter(isText);
     this.digests = new Map(texts.map(({ path, hash = "" }) => [path, hash.slice(0, DIGEST_LENGTH)]));
+    this.#risks = new Map(texts.map(({ path, risk }) => [path, risk]));
     // In a review, the diff needs as much room again.
     const room = (window * SHARD_BYTES_PER_WINDOW_TOKEN) / (repository.change ? 2 : 1);
     this.#shardBytes = Math.min(MAX_SHARD_BYTES, Math.floor(room));
@@ -137,13 +139,12 @@ export class RepositoryCorpus implements Corpus {
 
   #shardItem(shard: Shard): Item {
     const { id, path, files, piece } = shard;
-    const others = files.length > 1 ? ` and ${files.length - 1} more` : "";
     const { survey } = this.repository;
     const lines = piece && linesOfPiece(survey, files[0] ?? "", piece);
     const holds = ({ file, line }: CodePlace): boolean => files.includes(file) && (!lines || within(lines, line));
     return {
       place: id,
-      label: piece ? pieceLabel(shard) : `${files[0]}${others}`,
+      label: piece ? pieceLabel(shard) : this.#labelOf(files),
       brief: { path, files, ...pieceOf(shard) },
       files,
       holds,
@@ -155,6 +156,13 @@ export class RepositoryCorpus implements Corpus {
         });
       },
     };
+  }
+
+  /** Names the riskiest file, which says more than the first by name: that is often a dot file. */
+  #labelOf(files: readonly string[]): string {
+    const riskOf = (path: string): number => this.#risks.get(path) ?? 0;
+    const [riskiest = "", ...others] = files.toSorted((a, b) => riskOf(b) - riskOf(a));
+    return others.length > 0 ? `${riskiest} and ${others.length} more` : riskiest;
   }
 
   #fileItem(shard: Shard): Item {

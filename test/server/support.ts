@@ -66,7 +66,7 @@ export async function openPage(newPage, server, address = "", options = {}) {
   const opened = await newPage(options);
   opened.page.setDefaultTimeout(20_000);
   await opened.page.goto(`${server.url}/#token=${TOKEN}&${address}`);
-  await opened.page.locator("#server").getByText("All runs").waitFor({ state: "attached" });
+  await opened.page.locator("#server").getByText("Spent since").waitFor({ state: "attached" });
   const tile = (label: string) => opened.page.locator(".tile", { has: opened.page.getByRole("term").getByText(label) });
   return { ...opened, tile };
 }

@@ -1,5 +1,5 @@
 import axe from "axe-core";
-import { chromium } from "playwright-core";
+import { type BrowserContext, chromium } from "playwright-core";
 import { afterAll, onTestFinished, test } from "vitest";
 import { CHROMIUM, lacking } from "./needs.js";
 
@@ -8,7 +8,7 @@ export const browserTest = test.skipIf(lacking("the tests in a browser", [CHROMI
 /** Gives a function that opens pages in one real Chromium, which closes when the file's tests end. */
 export function useBrowser() {
   let browser: ReturnType<typeof chromium.launch> | undefined;
-  let sharedWindow;
+  let sharedWindow: Promise<BrowserContext> | undefined;
   afterAll(async () => (await browser)?.close());
 
   /** A window is slow to open, so pages are tabs of one, unless they need settings that only a window has. */

@@ -1,11 +1,11 @@
-import { basename } from "node:path";
-import { KINDS, takes } from "../../analysis/kinds.js";
 // The one entry for every kind of run, from the command line, the library, the server and MCP alike.
 
 import { existsSync } from "node:fs";
+import { basename } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Observable } from "rxjs";
 import { readProjectFile, touchedSince } from "../../analysis/base-commit.js";
+import { KINDS, takes } from "../../analysis/kinds.js";
 import { checkRequest, type RunRequest, type RunRequestInput, withExcludeSetting } from "../../analysis/request.js";
 import type { Estimate, RunRecord, RunReport } from "../../analysis/result.js";
 import { newRunId, readRun, saveRunRecord } from "../../analysis/stored.js";

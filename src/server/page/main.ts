@@ -21,7 +21,7 @@ const startForm = new StartForm();
 
 function serverView({ provider, model, usage, budget }: Status): Html {
   const cap = formatBudget(budget);
-  return html`${provider ? `${provider} · ${model}` : "No model service"}<br>All runs: ${formatUsd(usage.costUsd)}${cap && ` of ${cap}`}`;
+  return html`${provider ? `${provider} · ${model}` : "No model service"}<br>Spent since the server started: ${formatUsd(usage.costUsd)}${cap && ` of ${cap}`}`;
 }
 
 /** Shows what the address names: else the newest run, or with no run the form that starts one. */

@@ -7,7 +7,7 @@ import { editSections } from "../../analysis/report/sections/edits.js";
 import { comparisonSections } from "../../analysis/report/sections/findings.js";
 import { outputSections } from "../../analysis/report/sections/outputs.js";
 import { spentShareSections } from "../../analysis/report/sections/shares.js";
-import { sourceSections } from "../../analysis/report/sections/source.js";
+import { overviewSections, routeSections } from "../../analysis/report/sections/source.js";
 import type { RunReport } from "../../analysis/result.js";
 
 export interface ReportView {
@@ -38,7 +38,8 @@ function allViewsOf(report: RunReport): ReportView[] {
     {
       name: "routes",
       label: "Routes",
-      sections: KINDS[kind].mapsSource || routes.length > 0 ? sourceSections(report) : [],
+      sections:
+        KINDS[kind].mapsSource || routes.length > 0 ? [...routeSections(report), ...overviewSections(report)] : [],
     },
     { name: "failures", label: "Failures", sections: failureSections(report) },
     { name: "cost", label: "Cost", sections: [...costSections(report), ...spentShareSections(report)] },

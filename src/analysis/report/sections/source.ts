@@ -113,7 +113,7 @@ function describedSections(report: RunReport): Section[] {
   return items.length > 0 ? [{ title: "What the routes do", blocks: [{ kind: "list", items }] }] : [];
 }
 
-function overviewSections({ source }: RunReport): Section[] {
+export function overviewSections({ source }: RunReport): Section[] {
   if (!source || source.languages.length === 0) return [];
   const { languages, symbols, riskiest } = source;
   const lines = languages.reduce((sum, language) => sum + language.lines, 0);
@@ -138,9 +138,13 @@ function overviewSections({ source }: RunReport): Section[] {
 
 /** What the static pass found, and what the model said of the routes. */
 export function sourceSections(report: RunReport): Section[] {
+  return [...overviewSections(report), ...routeSections(report)];
+}
+
+/** The route table, the remarks on it, and what the model said of the routes. */
+export function routeSections(report: RunReport): Section[] {
   const unresolved = report.routes.filter((route) => route.unresolved);
   return [
-    ...overviewSections(report),
     routesSection(report),
     ...remarks("Missing guards", unguarded(report), (route) => `Its siblings have ${route.missingGuards.join(", ")}.`),
     ...remarks("Paths not known in full", unresolved, (route) => route.unresolved),
