@@ -20,6 +20,13 @@ export interface Budget {
 /** The flag that sets each cap, for messages that tell the user what to raise. */
 export const BUDGET_FLAGS = { usd: "--budget", tokens: "--budget-tokens", minutes: "--budget-minutes" } as const;
 
+export const CAPS = ["usd", "tokens", "minutes"] as const;
+
+/** The flags that set these caps, as words for a shell. */
+export function budgetFlags(caps: Budget): string[] {
+  return CAPS.flatMap((cap) => (caps[cap] === undefined ? [] : [BUDGET_FLAGS[cap], String(caps[cap])]));
+}
+
 export const NO_USAGE: Usage = Object.freeze({
   inputTokens: 0,
   outputTokens: 0,

@@ -1,6 +1,6 @@
 import { formatTokens, formatUsd } from "../../contracts/format.js";
 import type { ModelInfo } from "../../contracts/provider.js";
-import { BUDGET_FLAGS, type Budget } from "../../contracts/usage.js";
+import type { Budget } from "../../contracts/usage.js";
 import { Account, type Amount, MEASURES } from "../../supervisor/account.js";
 import { assertEnforceable } from "../../supervisor/funding.js";
 import { roundUp } from "../../swarm/forecast.js";
@@ -87,14 +87,6 @@ export function largerCaps(account: Account, { kind }: TaskError, rest: Pricing 
   // What stopped it may be a budget above its own, such as a server's, and then no cap of its own would help.
   const lacking = rest ? account.lacking({ usd: rest.enough.usd ?? 0, tokens: rest.enough.tokens }) : [];
   return lacking.some((above) => above !== account) ? {} : doubledCap(account);
-}
-
-/** Caps as the words of a command. */
-export function budgetFlags(caps: Budget): string[] {
-  return Object.entries(BUDGET_FLAGS).flatMap(([measure, flag]) => {
-    const cap = caps[measure as keyof Budget];
-    return cap === undefined ? [] : [flag, String(cap)];
-  });
 }
 
 /** For a run whose rest could not be priced: twice the cap that it is nearest to. */

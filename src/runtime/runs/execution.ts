@@ -8,11 +8,12 @@ import { loadRunReport, saveRunRecord, saveRunReport } from "../../analysis/stor
 import { ignore } from "../../contracts/async.js";
 import { asTroupeError, TroupeError } from "../../contracts/errors.js";
 import { counted } from "../../contracts/format.js";
+import { budgetFlags } from "../../contracts/usage.js";
 import type { Session } from "../../store/session.js";
 import { spendOf } from "../../swarm/run.js";
 import type { Job } from "../job.js";
 import type { Work } from "../work/work.js";
-import { budgetFlags, largerCaps } from "./budget.js";
+import { largerCaps } from "./budget.js";
 import { EventLog } from "./event-log.js";
 import { RunFiles } from "./files.js";
 

@@ -1,7 +1,5 @@
 // A form holds a budget in number fields that are named after its caps.
-import type { Budget } from "../../contracts/usage.js";
-
-export const CAPS = ["usd", "tokens", "minutes"] as const;
+import { type Budget, CAPS } from "../../contracts/usage.js";
 
 function fieldOf(form: HTMLFormElement, cap: string): HTMLInputElement | null {
   return form.querySelector(`input[name="${cap}"]`);

@@ -1,8 +1,7 @@
 import { type Html, html } from "../../analysis/report/views/html.js";
 import { formatBudget } from "../../contracts/format.js";
-import type { Budget } from "../../contracts/usage.js";
+import { type Budget, CAPS } from "../../contracts/usage.js";
 import type { RunView } from "../schemas.js";
-import { CAPS } from "./budget-fields.js";
 
 const LABELS = { usd: "New total, in dollars", tokens: "New total, in tokens", minutes: "New limit, in minutes" };
 

@@ -7,7 +7,7 @@ import {
   formatUsd,
   formatUtc,
 } from "../../../contracts/format.js";
-import type { Budget } from "../../../contracts/usage.js";
+import { type Budget, budgetFlags, CAPS } from "../../../contracts/usage.js";
 import type { CostShare, Estimate, Forecast } from "../../result.js";
 import { type Block, type Cell, numberColumns, type Outline, prose, type Section, table } from "../outline.js";
 import { phaseLabel, savingsOf } from "./accounting.js";
@@ -18,9 +18,6 @@ const NAMED_FOLDERS = 10;
 
 /** Who reads an estimate: someone who gives a budget with flags, or someone at the live page's form. */
 export type EstimateReader = "command-line" | "form";
-
-const BUDGET_FLAGS = { usd: "--budget", tokens: "--budget-tokens", minutes: "--budget-minutes" } as const;
-const CAPS = ["usd", "tokens", "minutes"] as const;
 
 function amountOf({ usd, tokens }: Pick<Forecast, "usd" | "tokens">): string {
   return usd === null ? `${formatTokens(tokens)} tokens` : formatUsd(usd);
@@ -88,9 +85,7 @@ function shareSections(kind: "Folder" | "Role", shares: readonly CostShare[] = [
 }
 
 function budgetWords(budget: Budget, reader: EstimateReader): string {
-  if (reader === "form") return formatBudget(budget);
-  const given = CAPS.filter((cap) => budget[cap] !== undefined);
-  return given.map((cap) => `${BUDGET_FLAGS[cap]} ${budget[cap]}`).join(" ");
+  return reader === "form" ? formatBudget(budget) : budgetFlags(budget).join(" ");
 }
 
 /** Whether the run's own caps let it finish, and the caps that would. */
