@@ -11,8 +11,6 @@ export interface Pack {
   grammars: Record<string, string>;
   /** Lowers syntax trees to the one form that both the route evaluator and the flow pass read. */
   rules: Rules;
-  /** The text without what lowering would ignore, so that it parses faster. Every line keeps its number. */
-  trimmed?(text: string, outlineOnly: boolean): string;
   /**
    * What an import gives.
    * - `exports`: what the file assigned to `module.exports`.

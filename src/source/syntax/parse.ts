@@ -38,9 +38,8 @@ async function parserFor({ name }: Grammar): Promise<TreeSitter.Parser> {
 }
 
 /** With `outlineOnly` there is no code and no summary. Throws if the parser gives up. One call at a time. */
-export async function parse(whole: string, grammar: Grammar, outlineOnly: boolean = false): Promise<Parsed> {
+export async function parse(text: string, grammar: Grammar, outlineOnly: boolean = false): Promise<Parsed> {
   const { pack } = grammar;
-  const text = pack.trimmed?.(whole, outlineOnly) ?? whole;
   const parser = await parserFor(grammar);
   const limit = performance.now() + MAX_PARSE_SECONDS * 1000;
   const tree = parser.parse(text, null, { progressCallback: () => performance.now() > limit });
@@ -58,7 +57,7 @@ export async function parse(whole: string, grammar: Grammar, outlineOnly: boolea
     const links: Links = {
       imports: [...lower.imports],
       package: lower.package,
-      uses: pack.uses && [...new Set(whole.replace(/^[ \t]*(\/\/|\/?\*|import ).*/gm, "").match(pack.uses))],
+      uses: pack.uses && [...new Set(text.replace(/^[ \t]*(\/\/|\/?\*|import ).*/gm, "").match(pack.uses))],
       declares: declaredIn(pack, lower.symbols),
     };
     const flaw = lower.tooDeep ? `nested more than ${MAX_NESTING} levels deep` : syntaxError(tree.rootNode);

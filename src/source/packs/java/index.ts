@@ -3,13 +3,11 @@ import { javaDependencies, javaImports } from "./imports.js";
 import { rules } from "./lowering.js";
 import { routeCode } from "./route-code.js";
 import { table } from "./table.js";
-import { trimmed } from "./trimmed.js";
 
 export const java: Pack = {
   language: "java",
   grammars: { ".java": "java" },
   rules,
-  trimmed,
   modules: "class",
   uses: /\b[A-Z]\w*/g,
   resolver: javaImports,
