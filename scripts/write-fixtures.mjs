@@ -134,7 +134,7 @@ const batch = await writeOpenBatch();
 relocate(join(home, "sessions"), root, PLACEHOLDER);
 const kept = { sessions: "sessions", reuse: "reuse", [`projects/${trail}`]: "trail" };
 for (const [from, to] of Object.entries(kept))
-  fs.cpSync(join(home, from), join(target, to), { recursive: true, filter: (file) => !file.endsWith("/lock") });
+  fs.cpSync(join(home, from), join(target, to), { recursive: true, filter: (file) => !/\/lock$|\.tmp$/.test(file) });
 fs.writeFileSync(join(target, "batch-at-vendor.json"), `${JSON.stringify(batch, null, 2)}\n`);
 fs.rmSync(root, { recursive: true });
 
