@@ -12,6 +12,7 @@ test("a 2 MB file of 300,000 lines is read once, and each of its characters is m
     dir,
     functions: [],
     leads: [],
+    routes: [],
     files: [{ path: "big.sql", ...readContent(dir, "big.sql"), risk: 0, imports: [] }],
   };
   vi.mocked(fs.readFileSync).mockClear();
