@@ -195,6 +195,23 @@ test.each([
 });
 
 test.each([
+  [", unlock_strategy: :none", ":both", 0],
+  [", :unlock_strategy => :time", ":both", 0],
+  ["", ":none", 0],
+  [", unlock_strategy: :email", ":none", 3],
+])(
+  "Devise has unlock routes only if it sends email: `devise :lockable%s`, set up with %s",
+  async (own, setUp, count) => {
+    const { table } = await linked({
+      ...rails("devise_for :users"),
+      "app/models/user.rb": `class User\n  devise :lockable${own}\nend`,
+      "config/initializers/devise.rb": `Devise.setup { |config| config.unlock_strategy = ${setUp} }`,
+    });
+    expect(table).toEqual(Array(count).fill(expect.stringContaining("/users/unlock")));
+  },
+);
+
+test.each([
   [
     { "package.json": '{"dependencies": {"@hapi/hapi": "21"}}' },
     ["package.json depends on hapi, whose routes are not read"],

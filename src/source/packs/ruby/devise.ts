@@ -1,12 +1,12 @@
-import { item, itemsOf, marked, NULL, option, textOf } from "../../evaluate/read.js";
+import { item, marked, NULL, option, textOf, textsOf } from "../../evaluate/read.js";
 import type { Call, ValueWithExpr } from "../../evaluate/values.js";
 import { topOf } from "../../routes/scripts.js";
-import { calleeName, callsIn, lastName, nodesIn } from "../../routes/written.js";
+import { calleeName, callsIn, lastName, type Node, nodesIn } from "../../routes/written.js";
 import { describe, type Expr, isKind } from "../../syntax/ir.js";
 import type { RailsRoute } from "./rails-mapper.js";
 import { type RailsScope, railsPath } from "./rails-scope.js";
 
-/** For each module of a model: its controller, and routes as `METHOD segments action`. */
+/** For each module of a model: its controller, and routes as `METHOD segments action`. The segments may be empty. */
 const MODULES: Record<string, [controller: string, routes: string[]]> = {
   database_authenticatable: ["sessions", ["get sign_in new", "post sign_in create", "delete sign_out destroy"]],
   recoverable: [
@@ -35,6 +35,8 @@ const MODULES: Record<string, [controller: string, routes: string[]]> = {
   lockable: ["unlocks", ["get unlock/new new", "get unlock show", "post unlock create"]],
 };
 const WITHOUT_ROUTES = /^(remember|validat|track|timeout|encrypt)able$/;
+/** The unlock routes serve the link in an email, which these values of `unlock_strategy` never send. */
+const UNLOCKS_WITHOUT_EMAIL = ["none", "time"];
 
 /** The modules that an argument of `devise` may name, such as `*(:confirmable if strict)`. */
 function modulesIn(arg: Expr): string[] {
@@ -44,20 +46,41 @@ function modulesIn(arg: Expr): string[] {
   return named.length > 0 || !isKind(arg, "spread") ? named : [describe(arg.of)];
 }
 
+/** What these files give a setting: as in `config.name = value`, or as an option of a model's `devise`. */
+function settingIn(call: Call, files: readonly string[], name: string): ValueWithExpr | undefined {
+  const { program } = call;
+  const valuesIn = (node: Node): Expr[] => {
+    if (node.kind === "set" && lastName(node.target) === name) return [node.value];
+    if (node.kind !== "call" || calleeName(node) !== "devise") return [];
+    return (node.named ?? []).filter(([key]) => key === name).map(([, value]) => value);
+  };
+  for (const file of files) {
+    const value = nodesIn(program.code(file)).flatMap(valuesIn).at(-1);
+    if (value !== undefined) return item(program.evaluate(value, topOf(call, file)));
+  }
+  return undefined;
+}
+
+function initializerSetting(call: Call, name: string): ValueWithExpr | undefined {
+  const initializers = call.program.mentioning(name).filter((file) => file.includes("config/initializers/"));
+  return settingIn(call, initializers, name);
+}
+
+/** The modules that a model names, less `lockable` if that has no routes. Nothing if the model is not found. */
+function modulesOf(call: Call, model: string): string[] | undefined {
+  const { program } = call;
+  const isModel = (file: string): boolean => file.replaceAll("_", "").endsWith(`/${model.toLowerCase()}.rb`);
+  const files = program.mentioning("devise").filter(isModel);
+  const declarations = files.flatMap((file) => callsIn(program.code(file))).filter((at) => calleeName(at) === "devise");
+  const modules = declarations.flatMap(({ args }) => args).flatMap(modulesIn);
+  if (modules.length === 0) return undefined;
+  const strategy = settingIn(call, files, "unlock_strategy") ?? initializerSetting(call, "unlock_strategy");
+  return UNLOCKS_WITHOUT_EMAIL.includes(textOf(strategy)) ? modules.filter((name) => name !== "lockable") : modules;
+}
+
 /** The methods that sign a user out: those of `devise_for`, or else those of the initializer. */
 function signOutVerbs(call: Call, options: ReadonlyMap<string, ValueWithExpr>): string[] {
-  const { program } = call;
-  const [configured] = program
-    .mentioning("sign_out_via")
-    .filter((file) => file.includes("config/initializers/"))
-    .flatMap((file) =>
-      nodesIn(program.code(file)).flatMap((node) =>
-        node.kind === "set" && lastName(node.target) === "sign_out_via"
-          ? item(program.evaluate(node.value, topOf(call, file)))
-          : [],
-      ),
-    );
-  return itemsOf(options.get("sign_out_via") ?? configured ?? item("delete")).map(textOf);
+  return textsOf(options.get("sign_out_via") ?? initializerSetting(call, "sign_out_via") ?? item("delete"));
 }
 
 /** The routes of `devise_for :users`, which depend on the modules that the model names. */
@@ -68,23 +91,16 @@ export function deviseRoutes(
   options: ReadonlyMap<string, ValueWithExpr>,
   scope: RailsScope,
 ): RailsRoute[] {
-  const { program } = call;
   const model = textOf(options.get("class_name")).replace(/.*::/, "") || singular.replaceAll("_", "");
-  const isModel = (file: string): boolean => file.replaceAll("_", "").endsWith(`/${model.toLowerCase()}.rb`);
-  const declared = program
-    .mentioning("devise")
-    .filter(isModel)
-    .flatMap((file) => callsIn(program.code(file)));
-  const written = declared.filter((found) => calleeName(found) === "devise").flatMap(({ args }) => args);
-  const modules = written.flatMap(modulesIn);
-  const base = railsPath(
-    scope.path,
-    options.has("path") && options.get("path")?.value !== NULL ? textOf(options.get("path")) : name,
-  );
-  const listed = (key: string): string[] => itemsOf(options.get(key)).map((entry) => textOf(entry).replace(/s?$/, "s"));
-  if (listed("skip").includes("alls")) return [];
+  // A model that is not found counts as one unknown module, which gives a marked route.
+  const modules = modulesOf(call, model) ?? ["devise_for"];
+  const ownPath = options.get("path");
+  const base = railsPath(scope.path, ownPath && ownPath.value !== NULL ? textOf(ownPath) : name);
+  if (textsOf(options.get("skip")).includes("all")) return [];
+  // Devise takes `:session` for `:sessions`.
+  const listed = (key: string): string[] => textsOf(options.get(key)).map((entry) => entry.replace(/s?$/, "s"));
   const segment = (word: string): string => textOf(option(options.get("path_names"), word)) || word;
-  return (modules.length ? modules : ["devise_for"]).flatMap((module): RailsRoute[] => {
+  return modules.flatMap((module): RailsRoute[] => {
     const [controller, routes] = MODULES[module] ?? [];
     const common = { call, guards: scope.guards };
     if (!controller || !routes)
