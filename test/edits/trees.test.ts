@@ -10,11 +10,11 @@ import { commitAll } from "./support.js";
 
 const { signal } = new AbortController();
 
-/** A new repository with these files, and a pool of one tree. */
-async function treesOf(files) {
+/** A new repository with these files, and a pool of trees. */
+async function treesOf(files, size = 1) {
   const dir = folder(files);
   commitAll(dir);
-  const trees = await Trees.open({ dir, size: 1, leftOut: [], sandbox: { credentials: [], workspace: {} } });
+  const trees = await Trees.open({ dir, size, leftOut: [], sandbox: { credentials: [], workspace: {} } });
   onTestFinished(() => trees.close());
   return { dir, trees };
 }
@@ -64,6 +64,12 @@ test("what a cancelled task left in a tree does not reach the next task", async 
   });
   await expect(cancelled).rejects.toThrow("Cancelled.");
   expect(await trees.use(trees.snapshot, signal, (tree) => tree.capture())).toBe(trees.snapshot);
+});
+
+test("there are 32 trees at most, however many tasks want one at once", async () => {
+  const { trees } = await treesOf({ a: "1\n" }, 33);
+  const tasks = Array.from({ length: 33 }, () => trees.use(trees.snapshot, signal, async ({ root }) => root));
+  expect(new Set(await Promise.all(tasks)).size).toBe(32);
 });
 
 test("the trees of a dead process are removed, and those of a living one are not", async () => {

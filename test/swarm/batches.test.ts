@@ -1,13 +1,18 @@
 import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { settingsSchema } from "../../src/config/settings.js";
 import { deferred } from "../../src/contracts/async.js";
 import { systemClock } from "../../src/contracts/clock.js";
+import { anthropicBatches } from "../../src/providers/batches/anthropic.js";
+import { openAiBatches } from "../../src/providers/batches/openai.js";
 import { openService } from "../../src/providers/service.js";
 import { cancelBatches } from "../../src/runtime/runs/cancel.js";
 import { estimateRun, resumeRun, startRun } from "../../src/runtime/runs/runs.js";
+import { planExecutor } from "../../src/runtime/work/plan-executor.js";
 import { splitIntoBatches } from "../../src/supervisor/batches/queue.js";
+import { fanOut } from "../../src/supervisor/map.js";
 import { Supervisor } from "../../src/supervisor/supervisor.js";
 import { ThreadPool } from "../../src/supervisor/thread-pool.js";
 import { folder, simulate } from "../support/harness.js";
@@ -203,6 +208,35 @@ test("batches are split by model, count and size", () => {
     "a9",
     "a2",
   ]);
+});
+
+test.each([
+  ["Anthropic", 100_000, 256, anthropicBatches],
+  ["OpenAI", 50_000, 200, openAiBatches],
+])("a batch for %s has %i requests and %i MB at most", async (_, requests, megabytes, batchesAt) => {
+  const { options } = await simulate(() => "unused");
+  const { limits } = batchesAt({ url: options.baseUrl, headers: {} });
+  const split = (count: number, bytes: number) =>
+    splitIntoBatches(Array(count).fill({ model: "a", bytes }), limits).map(({ length }) => length);
+  expect(split(requests + 1, 1)).toEqual([requests, 1]);
+  expect(split(megabytes + 1, 1_000_000)).toEqual([megabytes, 1]);
+});
+
+// A whole run of this size would take too long, so the tasks here only wait.
+test("a fan-out in batches has 10,000 tasks out at most", async () => {
+  const width = planExecutor({ scope: {} }, "", undefined, undefined).width({ batch: true });
+  const batchBack = deferred();
+  let out = 0;
+  const results = fanOut(Array(10_001).keys(), width, () => {
+    out++;
+    return batchBack.promise;
+  });
+  const first = results.next();
+  await setImmediate();
+  expect(out).toBe(10_000);
+  batchBack.resolve();
+  await first;
+  await results.return();
 });
 
 test("a refused task is never sent again, and goes to the fallback once there is one", async () => {
