@@ -32,6 +32,8 @@ for (const { source, dependencies } of output.modules) {
     const allowed = folderOf(source) === folderOf(resolved) || floorOf(resolved) < Math.max(floorOf(source), 1);
     if (!allowed)
       problems.push(`${source} (floor ${floorOf(source)}) imports ${resolved} (floor ${floorOf(resolved)})`);
+    if (folderOf(source) === "config" && folderOf(resolved) === "guard")
+      problems.push(`${source} imports ${resolved}: guard may import config, but not the other way round`);
   }
 }
 if (output.summary.totalDependenciesCruised === 0) problems.push("no import was seen, so nothing was checked");
