@@ -34,7 +34,8 @@ export const chi: Framework = {
     Group: (self, call) => subrouter(self, call, "", call.args[0]),
     Route: (self, call) => subrouter(self, call, textOf(call.args[0]), call.args[1]),
     Mount: (self, call) => {
-      const [prefix, handler] = [textOf(call.args[0]), call.args[1]];
+      const prefix = textOf(call.args[0]);
+      const handler = call.args[1];
       if (!handler) return;
       const { name, guards, value } = unwrap(handler);
       const child = routerBehind(call, value);

@@ -3,6 +3,9 @@ import type { Framework, FrameworkCall, Method, Mount, Router } from "../evaluat
 import { forVerbs, labels, methodsOf, mount, route, router, use } from "../routes/declare.js";
 import { imported } from "./flask.js";
 
+/** A field that marks a router which was made with `auth`. No program can spell its name. */
+const HAS_OWN_AUTH = "<auth>";
+
 const isAuth = (guard: string): boolean => guard.startsWith("auth=");
 
 /** The nearest `auth` stands in place of those above it, and `auth=None` opens a route. */
@@ -26,7 +29,7 @@ function newRouter(call: FrameworkCall): Router {
   const made = router(call);
   const { guards } = authOf(call);
   use(call, made, guards);
-  if (guards.length) made.properties.fields.set("<auth>", {});
+  if (guards.length) made.properties.fields.set(HAS_OWN_AUTH, {});
   return made;
 }
 
@@ -51,11 +54,13 @@ export const djangoNinja: Framework = {
     ...forVerbs(["get", "post", "put", "patch", "delete"], decorator),
     api_operation: decorator(),
     add_api_operation: (self, call) => {
-      const [methods, handler] = [methodsOf(argument(call, 1, "methods")), argument(call, 2, "view_func")];
+      const methods = methodsOf(argument(call, 1, "methods"));
+      const handler = argument(call, 2, "view_func");
       route(call, self, { methods, path: textOf(argument(call, 0, "path")), handler, ...authOf(call) });
     },
     add_router: (self, call) => {
-      const [prefix, given] = [textOf(argument(call, 0, "prefix")), argument(call, 1, "router")];
+      const prefix = textOf(argument(call, 0, "prefix"));
+      const given = argument(call, 1, "router");
       const child = routerOf(typeof given?.value === "string" ? imported(call, given.value) : given?.value);
       if (!child) {
         const name = textOf(given);
@@ -66,7 +71,7 @@ export const djangoNinja: Framework = {
         });
       }
       const { guards, skips } = authOf(call);
-      const hasOwn = child.properties.fields.has("<auth>");
+      const hasOwn = child.properties.fields.has(HAS_OWN_AUTH);
       mount(call, self, child, { prefix, guards, skips: hasOwn ? isAuth : skips });
     },
   },

@@ -1,40 +1,31 @@
-import { argument, callOf, core, is, itemsOf, native, routerOf, textOf, UNKNOWN } from "../evaluate/read.js";
-import type { Framework, FrameworkCall, Method, Router, Site, Value, ValueWithExpr } from "../evaluate/values.js";
+import { argument, callOf, core, is, item, itemsOf, native, routerOf, textOf, UNKNOWN } from "../evaluate/read.js";
+import type { Framework, FrameworkCall, Method, Router, Site, ValueWithExpr } from "../evaluate/values.js";
 import { namesACheck } from "../routes/access.js";
 import { application, forVerbs, labels, methodsOf, mount, route, router, use, VERBS } from "../routes/declare.js";
 import type { Expr } from "../syntax/ir.js";
 
 /** The `f` of `Depends(f)` or `Security(f)`, also inside `Annotated[…]`, and any check of access behind it. */
-function dependencies(site: Site, values: Value[], seen: Set<Expr> = new Set()): string[] {
-  return values.flatMap((value) => {
+function dependencies(site: Site, parts: ValueWithExpr[], seen: Set<Expr> = new Set()): string[] {
+  return parts.flatMap(({ value }) => {
     const made = callOf(value);
-    if (made?.name === "Annotated")
-      return dependencies(
-        site,
-        made.args.slice(1).map((part) => part.value),
-        seen,
-      );
+    if (made?.name === "Annotated") return dependencies(site, made.args.slice(1), seen);
     const needed = made?.name === "Depends" || made?.name === "Security" ? argument(made, 0, "dependency") : undefined;
     const own = labels(needed);
     return own.some(namesACheck) ? own : [...injected(site, needed, seen).filter(namesACheck), ...own];
   });
 }
 
-const listed = (call: FrameworkCall): string[] =>
-  dependencies(
-    call,
-    itemsOf(call.named.get("dependencies")).map((part) => part.value),
-  );
+/** The dependencies in a call's `dependencies=[…]`. */
+const listed = (call: FrameworkCall): string[] => dependencies(call, itemsOf(call.named.get("dependencies")));
 
+/** The dependencies in a function's parameters. `seen` holds the functions already read, which ends a cycle. */
 function injected(site: Site, handler: ValueWithExpr | undefined, seen: Set<Expr> = new Set()): string[] {
   const subject = core(handler?.value ?? UNKNOWN);
   if (!is(subject, "closure") || seen.has(subject.expr)) return [];
   const declared = subject.expr.parameters.flatMap(({ type, fallback }) => [type ?? null, fallback ?? null]);
-  return dependencies(
-    site,
-    declared.map((expr) => site.program.evaluate(expr, subject)),
-    seen.add(subject.expr),
-  );
+  const parts = declared.map((expr) => item(site.program.evaluate(expr, subject)));
+  seen.add(subject.expr);
+  return dependencies(site, parts, seen);
 }
 
 function declare(self: Router, call: FrameworkCall, handler: ValueWithExpr | undefined, verb?: string): void {

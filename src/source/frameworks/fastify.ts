@@ -13,11 +13,12 @@ import {
   SCRIPT_VERBS,
   use,
 } from "../routes/declare.js";
-
 import { joinPath } from "../routes/table.js";
 
 const HOOKS = ["onRequest", "preParsing", "preValidation", "preHandler"];
 const AUTOHOOKS = /^[_.]?auto_?hooks\./i;
+/** A script directly in a folder that is neither a test nor a file of types. */
+const PLUGIN_FILE = /^[^/]+(?<!\.d|\.test|\.spec)\.[cm]?[jt]s$/;
 
 const hooksIn = (options: ValueWithExpr | undefined): string[] => labels(...HOOKS.map((hook) => option(options, hook)));
 
@@ -52,22 +53,24 @@ function autoload(
 ): void {
   const { program } = call;
   const inside = program.paths.filter((path) => path.startsWith(folder)).map((path) => path.slice(folder.length));
-  const files = inside.filter((name) => /^[^/]+(?<!\.d|\.test|\.spec)\.[cm]?[jt]s$/.test(name));
+  const files = inside.filter((name) => PLUGIN_FILE.test(name));
+  const hookFiles = files.filter((name) => AUTOHOOKS.test(name));
   const index = files.find((name) => name.startsWith("index."));
   // Without hooks of its own a folder is no context, so its shared plugins reach the whole application.
-  const context = files.some((name) => AUTOHOOKS.test(name)) ? group(call, parent) : parent;
+  const context = hookFiles.length > 0 ? group(call, parent) : parent;
   const load = (name: string): Value => program.module(folder + name);
   if (option(settings, "autoHooks"))
-    for (const name of files.filter((name) => AUTOHOOKS.test(name)))
-      program.call(pluginOf(call, load(name)), [context, thing()], call);
-  for (const name of index ? [index] : files.filter((name) => !AUTOHOOKS.test(name))) {
+    for (const name of hookFiles) program.call(pluginOf(call, load(name)), [context, thing()], call);
+  for (const name of index ? [index] : files.filter((file) => !hookFiles.includes(file))) {
     const full = joinPath(prefix, textOf(program.member(load(name), "autoPrefix")));
     const options = { ...thing({ prefix: full }), bases: [option(settings, "options")?.value ?? UNKNOWN] };
     register(call, context, load(name), full, options);
   }
   const prefixes = nameOf(option(settings, "dirNameRoutePrefix")?.value) !== "false";
   const hooksReach = option(settings, "cascadeHooks") ? context : parent;
-  for (const name of new Set(inside.filter((path) => path.includes("/")).map((path) => path.split("/")[0] ?? ""))) {
+  const subfolders = new Set(inside.filter((path) => path.includes("/")).map((path) => path.split("/")[0] ?? ""));
+  for (const name of subfolders) {
+    // With `routeParams`, the folder `_id` stands for `:id`.
     const segment = option(settings, "routeParams") ? name.replace(/^_|(?<=-)_/g, ":") : name;
     autoload(call, hooksReach, `${folder}${name}/`, prefixes ? joinPath(prefix, `/${segment}`) : prefix, settings);
   }

@@ -1,4 +1,4 @@
-import { textOf } from "../evaluate/read.js";
+import { isMarked, textOf } from "../evaluate/read.js";
 import type {
   Call,
   Declaration,
@@ -14,12 +14,12 @@ import { builder } from "../routes/scripts.js";
 import { handle } from "./net-http.js";
 
 /** The methods to which a subrouter is limited. */
-const limits = new WeakMap<Router, string[]>();
+const methodLimits = new WeakMap<Router, string[]>();
 
 /** A `Route`, whose path, methods and handler are given in any order. */
 function newRoute(parent: Router, outer: FrameworkCall): Thing {
   let path = "";
-  let methods = limits.get(parent);
+  let methods = methodLimits.get(parent);
   let declared: Declaration | undefined;
   const update = (): void => {
     if (declared) Object.assign(declared, { path, methods: methods ?? ["ANY"] });
@@ -40,27 +40,27 @@ function newRoute(parent: Router, outer: FrameworkCall): Thing {
     Handler: setHandler,
     HandlerFunc: setHandler,
     Methods: ({ args }) => {
-      methods = methodsOf(...args).map((verb) => verb.replace(/^\w+$/, (word) => word.toUpperCase()));
+      methods = methodsOf(...args).map((verb) => (isMarked(verb) ? verb : verb.toUpperCase()));
       update();
     },
     Subrouter: () => {
       const inner = group(outer, parent, path);
-      if (methods) limits.set(inner, methods);
+      if (methods) methodLimits.set(inner, methods);
       return inner;
     },
   });
 }
 
 /** Calls a method of a route. */
-function on(made: Thing, name: string, call: Call, args: ValueWithExpr[]): Thing {
+function callOn(made: Thing, name: string, call: Call, args: ValueWithExpr[]): Thing {
   const method = call.program.member(made, name);
   if (method) call.program.invoke(method.value, { ...call, args });
   return made;
 }
 
 const withHandler: Method = (self, call) => {
-  const made = on(newRoute(self, call), "Path", call, call.args);
-  return on(made, "Handler", call, call.args.slice(1));
+  const made = callOn(newRoute(self, call), "Path", call, call.args);
+  return callOn(made, "Handler", call, call.args.slice(1));
 };
 
 export const gorilla: Framework = {
@@ -74,7 +74,7 @@ export const gorilla: Framework = {
   methods: {
     ...forVerbs(
       ["NewRoute", "Path", "PathPrefix", "Methods", "Name", "Host", "Schemes", "Headers", "Queries", "MatcherFunc"],
-      (name) => (self, call) => on(newRoute(self, call), name, call, call.args),
+      (name) => (self, call) => callOn(newRoute(self, call), name, call, call.args),
     ),
     ...chained("StrictSlash", "SkipClean", "UseEncodedPath"),
     Handle: withHandler,

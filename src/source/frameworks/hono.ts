@@ -1,26 +1,32 @@
-import { item, itemsOf, listOf, native, option, routerOf, textOf, thing, UNKNOWN } from "../evaluate/read.js";
+import { is, item, itemsOf, listOf, native, option, routerOf, textOf, thing, UNKNOWN } from "../evaluate/read.js";
 import type { Framework, FrameworkCall, Method, Router } from "../evaluate/values.js";
 import { application, chained, forVerbs, group, labels, methodsOf, mount, route, VERBS } from "../routes/declare.js";
 import { declare, useOrMount } from "./express.js";
+
+// Fields of a router, with names that no program can spell.
+const LAST_PATH = "<path>";
+/** Of what `basePath` returns: the application of which it is a view. */
+const WHOLE_APP = "<whole>";
 
 /** In `app.get("/a", f).post(g)` the second call has the first one's path. */
 const declareOrRepeat =
   (methods: string | string[]): Method =>
   (self, call) => {
     const { fields } = self.properties;
-    const repeats =
-      typeof itemsOf(call.args[0])[0]?.value !== "string" && (call.args.length === 1 || !isPathLike(call));
-    const path = repeats ? fields.get("<path>")?.item : call.args[0];
-    fields.set("<path>", { item: path });
+    const repeats = !startsWithPath(call);
+    const path = repeats ? fields.get(LAST_PATH)?.item : call.args[0];
+    fields.set(LAST_PATH, { item: path });
     declare(methods)(self, repeats ? { ...call, args: [path ?? item("/"), ...call.args] } : call);
   };
 
-function isPathLike({ args: [first] }: FrameworkCall): boolean {
+/** An unknown value before the handler is taken for a path, unless a call or a package gave it, as they do middleware. */
+function startsWithPath({ args: [first, ...rest] }: FrameworkCall): boolean {
+  if (typeof itemsOf(first)[0]?.value === "string") return true;
   const value = first?.value;
-  return typeof value === "object" && value.kind === "unknown" && !value.call && !value.package;
+  return rest.length > 0 && is(value, "unknown") && !value.call && !value.package;
 }
 
-const wholeOf = (view: Router): Router => routerOf(view.properties.fields.get("<whole>")?.item?.value) ?? view;
+const wholeOf = (view: Router): Router => routerOf(view.properties.fields.get(WHOLE_APP)?.item?.value) ?? view;
 const newApp = (call: FrameworkCall): Router => application(call);
 
 export const hono: Framework = {
@@ -43,7 +49,7 @@ export const hono: Framework = {
     basePath: (self, call) => {
       // It is a view of the same application, and mounting the view mounts all of that.
       const view = group(call, self, textOf(call.args[0]));
-      view.properties = thing({ "<whole>": wholeOf(self) });
+      view.properties = thing({ [WHOLE_APP]: wholeOf(self) });
       return view;
     },
     route: (self, call) => {

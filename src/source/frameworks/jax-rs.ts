@@ -14,6 +14,7 @@ const STANDARD_GUARD = /^(RolesAllowed|PermitAll|DenyAll|Authenticated)$/;
 const CONFIGURED_PATH = ["quarkus.rest.path", "quarkus.resteasy.path", "spring.jersey.application-path"];
 const ROOT_PATH = ["quarkus.http.root-path", "server.servlet.context-path"];
 
+/** A path of Spring placeholders, `/${key:}`, each of which is empty if its setting is absent. */
 const placeholders = (keys: readonly string[]): string => keys.map((key) => `/\${${key}:}`).join("");
 
 function pathIn(annotations: readonly Annotation[], wanted: string = "Path"): string | undefined {
@@ -46,17 +47,18 @@ function declareResource(site: Site, app: Router, resource: Class, base: string,
       if (overrides.some(isMapped)) continue;
       const annotations = [...overrides, method].flatMap((version) => annotationsOf(site, version));
       const path = joinPath(base, pathIn(annotations) ?? "");
-      const verbs = annotations.flatMap(({ name }) => (VERB.test(name) ? name : []));
-      const returned = verbs.length ? undefined : core(site.program.evaluate(method.expr.returns ?? null, method));
+      const verbs = annotations.map(({ name }) => name).filter((name) => VERB.test(name));
+      // A method with a path and no verb is a locator: it returns the resource that serves what lies below that path.
+      const isLocator = verbs.length === 0;
+      const returnType = method.expr.returns ?? null;
+      const returned = isLocator ? core(site.program.evaluate(returnType, method)) : undefined;
       if (is(returned, "class") && !within.includes(returned)) {
         declareResource(site, app, returned, path, [...within, returned]);
         continue;
       }
       route({ ...site, file: method.file, line: method.expr.line }, app, {
-        methods: verbs.length ? verbs : "any",
-        path: verbs.length
-          ? path.replace(/(.)\/$/, "$1")
-          : joinPath(path, marked(describe(method.expr.returns ?? null))),
+        methods: isLocator ? "any" : verbs,
+        path: isLocator ? joinPath(path, marked(describe(returnType))) : path.replace(/(.)\/$/, "$1"),
         handler: `${resource.expr.name}.${method.expr.name}`,
         handledBy: overrides[0] ?? method,
         guards: guardsOf(outer, annotations),

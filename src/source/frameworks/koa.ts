@@ -1,4 +1,4 @@
-import { itemsOf, listOf, native, option, routerOf, textOf } from "../evaluate/read.js";
+import { itemsOf, listOf, native, option, routerOf, textOf, UNKNOWN } from "../evaluate/read.js";
 import type { Framework, FrameworkCall, Method, Value } from "../evaluate/values.js";
 import { application, forVerbs, methodsOf, mount, router, SCRIPT_VERBS } from "../routes/declare.js";
 import { declare, useOrMount } from "./express.js";
@@ -13,11 +13,16 @@ const newRouter = (call: FrameworkCall): Value => router(call, textOf(option(cal
 
 /** Its packages all export one function, so the package says which it is. */
 function byPackage(call: FrameworkCall): Value {
-  const [first, second] = call.args;
   if (call.package === "koa") return application(call);
-  if (call.package === "koa-compose") return listOf(itemsOf(first));
+  if (call.package === "koa-compose") return listOf(itemsOf(call.args[0]));
   if (call.package === "koa-combine-routers") return native(() => listOf(itemsOf(...call.args)));
-  if (call.package !== "koa-mount") return newRouter(call);
+  if (call.package === "koa-mount") return mounted(call);
+  return newRouter(call);
+}
+
+/** `mount([prefix], app)` of `koa-mount`, as a router that holds the application. */
+function mounted(call: FrameworkCall): Value {
+  const [first, second] = call.args;
   const outer = router(call);
   for (const { value } of itemsOf(second ?? first)) {
     const child = routerOf(value);
@@ -37,8 +42,10 @@ export const koa: Framework = {
   methods: {
     ...forVerbs(SCRIPT_VERBS, named),
     del: named("delete"),
-    register: (self, call) =>
-      declare(methodsOf(call.args[1]))(self, { ...call, args: call.args.slice(0, 3).toSpliced(1, 1) }),
+    register: (self, call) => {
+      const [path, methods, middleware] = call.args;
+      return path && middleware ? declare(methodsOf(methods))(self, { ...call, args: [path, middleware] }) : UNKNOWN;
+    },
     use: useOrMount,
     routes: (self) => self,
     middleware: (self) => self,

@@ -11,13 +11,13 @@ import type {
 } from "../evaluate/values.js";
 import { application, mount, route, unwrap, use } from "../routes/declare.js";
 
-/** `[METHOD ][host]/path`. */
+/** `[METHOD ][host]/path`. The host is dropped, and so is the `{$}` that asks for an exact match. */
 function parsePattern(pattern: string): { methods: string; path: string } {
   const [, methods = "any", path = ""] = /^(?:([A-Z]+|<\?[^>]*>)\s+)?(.*)$/s.exec(pattern) ?? [];
   return { methods, path: path.replace(/^[\w.-]+(?=\/)|\{\$\}$/g, "") };
 }
 
-/** The router that a handler is, or to which a struct with only one must hand its requests. */
+/** The router that a handler is. A struct with `ServeHTTP` and just one router in its fields counts as that router. */
 export function routerBehind({ program }: Site, handler: Value): Router | undefined {
   const isMethod = is(handler, "closure") && handler.expr.name === "ServeHTTP";
   const subject = isMethod ? handler.self : handler;
@@ -36,13 +36,14 @@ export function handle(
 ): void {
   if (!handler) return;
   const { value, guards, wrappers } = unwrap(handler);
-  const stripping = wrappers.find(({ name }) => name === "StripPrefix") ?? callOf(value);
+  const maker = wrappers.find(({ name }) => name === "StripPrefix") ?? callOf(value);
   const child = routerBehind(call, value);
-  const names = [stripping?.name, callOf(stripping?.args[1]?.value)?.name];
+  // `FileServer(dir)`, or `StripPrefix(prefix, FileServer(dir))`.
+  const servesFiles = [maker, callOf(maker?.args[1]?.value)].some((made) => made?.name?.startsWith("FileServer"));
   if (child) {
-    const prefix = stripping?.name === "StripPrefix" ? textOf(stripping.args[0]) : "";
+    const prefix = maker?.name === "StripPrefix" ? textOf(maker.args[0]) : "";
     mount(call, self, child, { prefix, guards: guards.filter((guard) => !guard.endsWith("StripPrefix")) });
-  } else if (!names.some((name) => name?.startsWith("FileServer"))) {
+  } else if (!servesFiles) {
     const handledBy = is(value, "thing") ? call.program.member(value, "ServeHTTP")?.value : undefined;
     route(call, self, { methods, path, handler, handledBy });
   }

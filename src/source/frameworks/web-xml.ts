@@ -61,11 +61,16 @@ function constraintsIn(xml: string): SecurityConstraint[] {
   );
 }
 
+/** Their line breaks stay, so that lines keep their numbers. */
+function withoutComments(xml: string): string {
+  return xml.replace(/<!--.*?(-->|$)/gs, (comment) => comment.replace(/[^\n]/g, ""));
+}
+
 export const isWebXml = (path: string): boolean => path.endsWith("WEB-INF/web.xml") && !path.includes("src/test/");
 
 export function webXmlFiles(program: Program): WebXml[] {
   return program.paths.filter(isWebXml).map((file) => {
-    const xml = (program.text(file) ?? "").replace(/<!--.*?(-->|$)/gs, (comment) => comment.replace(/[^\n]/g, ""));
+    const xml = withoutComments(program.text(file) ?? "");
     return {
       file,
       root: moduleOf(file).replace(/([^/]+\/)?WEB-INF\/web\.xml$/, ""),

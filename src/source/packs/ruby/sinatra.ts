@@ -1,4 +1,4 @@
-import { core, entriesOf, is, item, itemsOf, marked, textOf, thing, UNKNOWN } from "../../evaluate/read.js";
+import { core, entriesOf, is, isMarked, item, marked, textOf, textsOf, thing, UNKNOWN } from "../../evaluate/read.js";
 import type { Call, Class, Framework, Router, Site, Thing, Value } from "../../evaluate/values.js";
 import { application, group, labels, lineage, mount, route, use, VERBS } from "../../routes/declare.js";
 import { builder, type Commands, runBlock, topOf } from "../../routes/scripts.js";
@@ -9,6 +9,8 @@ import { callbackName } from "./rails-callbacks.js";
 
 /** Conditions that only pick a route. Any other is the application's own, and often a check. */
 const STOCK_CONDITION = /^(provides|host_name|agent|user_agent|mustermann_opts)$/;
+/** The name of the application that has no class: that of the routes at files' top levels. */
+const CLASSIC_APP = "";
 
 const isApplication = (site: Site, value: Value): value is Class =>
   is(value, "class") &&
@@ -27,13 +29,19 @@ class SinatraProject {
     return app;
   }
 
+  #appOf(subject: Value): Router | undefined {
+    if (is(subject, "class")) return this.#apps.get(subject.expr.name);
+    const isClassic = is(subject, "unknown") && subject.package === "Sinatra.Application";
+    return isClassic ? this.#apps.get(CLASSIC_APP) : undefined;
+  }
+
   /** The names that a class's body, a `namespace` or a file's top level calls. */
   #namesFor(target: Router, filtersOnly: boolean = false): Thing {
     const at = ({ file, line }: Call): Site => ({ ...this.site, file, line });
     const declare = (verb: string) => (call: Call) => {
       const conditions = [...call.named].filter(([key]) => !STOCK_CONDITION.test(key));
       const guards = conditions.map(([key, { expr }]) => `${key}(${describe(expr)})`);
-      const paths = call.args.length > 1 ? itemsOf(call.args[0]).map(textOf) : [""];
+      const paths = call.args.length > 1 ? textsOf(call.args[0]) : [""];
       if (!filtersOnly)
         for (const path of paths) route(at(call), target, { methods: verb, path, handler: call.args.at(-1), guards });
     };
@@ -42,7 +50,7 @@ class SinatraProject {
       before: (call) => {
         const name = callbackName(call.args.at(-1) ?? item(UNKNOWN));
         const pattern = call.args.length > 1 ? textOf(call.args[0]) : undefined;
-        const isComputed = pattern?.includes("<?");
+        const isComputed = pattern !== undefined && isMarked(pattern);
         use(at(call), target, [isComputed ? marked(name) : name], {
           // `/notes/*` does not match `/notes`.
           path: isComputed ? undefined : pattern?.replace(/(?<=.)\/\*$/, "/:splat*"),
@@ -81,12 +89,7 @@ class SinatraProject {
     const namesAt = (prefix: string): Thing => {
       const run = (app: Value, path: string): void => {
         const subject = is(app, "thing") && app.class ? app.class : core(app);
-        const name = is(subject, "class")
-          ? subject.expr.name
-          : is(subject, "unknown") && subject.package === "Sinatra.Application"
-            ? ""
-            : undefined;
-        const child = name === undefined ? undefined : this.#apps.get(name);
+        const child = this.#appOf(subject);
         if (child) mount(this.site, top, child, { prefix: path });
         const table = is(subject, "unknown") ? subject.call?.args[0] : undefined;
         for (const [inner, { value }] of entriesOf(table?.value)) run(value, path + inner);
@@ -111,6 +114,7 @@ class SinatraProject {
     const declaring = files.filter(
       (file) => !/(^|\/)config\/routes/.test(file) && callsIn(program.code(file)).some(isDeclaration),
     );
+    // Running a file's top level defines its classes.
     for (const file of declaring) topOf(this.site, file);
     const classes = program.classes.filter(({ file }) => declaring.includes(file));
     const names = new Set(classes.filter((subject) => isApplication(this.site, subject)).map(({ expr }) => expr.name));
@@ -118,7 +122,7 @@ class SinatraProject {
       if (names.has(subject.expr.name)) this.#readClass(subject, this.#appNamed(subject.expr.name));
     const isClassic = program.mentioning("sinatra").some((file) => /\.r[bu]$/.test(file));
     for (const file of isClassic ? declaring : []) {
-      const scope = { ...thing(), bases: [this.#namesFor(this.#appNamed(""))] };
+      const scope = { ...thing(), bases: [this.#namesFor(this.#appNamed(CLASSIC_APP))] };
       program.evaluate(program.code(file), { file, scope });
     }
     for (const file of program.paths.filter((path) => path.endsWith(".ru"))) this.#readRackup(file);
