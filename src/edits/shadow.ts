@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { setMaxListeners } from "node:events";
 import { mkdir, symlink, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { TroupeError } from "../contracts/errors.js";
@@ -25,6 +26,8 @@ import type { WorkingFiles } from "./working-files.js";
 const ATTRIBUTES = "* -text -filter -ident !eol !working-tree-encoding diff=troupe\n";
 const DIFF = ["diff-tree", "-r", "--patch", "--binary", "--full-index", "--no-renames"] as const;
 const NEVER_ABORTS: AbortSignal = new AbortController().signal;
+// Every tree that waits its turn listens to it, and past ten listeners Node would print a warning.
+setMaxListeners(0, NEVER_ABORTS);
 /** What `git apply` says of a patch that does not fit, as opposed to a fault of its own. */
 const MISFIT = /with conflicts|does not apply|(does not exist|already exists) in index|as both a file and/;
 
