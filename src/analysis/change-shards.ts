@@ -2,7 +2,6 @@
 import { digest } from "../contracts/hash.js";
 import { APPLICATION_ROLES } from "../contracts/role.js";
 import { Excerpts } from "../source/context/excerpts.js";
-import type { CodePlace } from "../source/context/program.js";
 import { isReadable, type Shard, type SourceFile, type Survey, shardText } from "../source/index.js";
 import { roleByName } from "../source/roles/names.js";
 import { shardsByFolder } from "../source/shards.js";
@@ -42,6 +41,7 @@ interface Part {
 export class ChangeShards {
   readonly #surveyed: ReadonlyMap<string, SourceFile>;
   readonly #hunks = new Map<string, Hunk[]>();
+  #leads: ReturnType<typeof leadsOfChange> | undefined;
 
   /** `maxBytes` bounds a task's hunks, and its text. */
   constructor(
@@ -99,6 +99,7 @@ export class ChangeShards {
     return isExcerpt ? cut(Math.min(hunkBytes, MAX_REMOVED_EXCERPT_BYTES)).slice(0, 1) : cut(hunkBytes);
   }
 
+  /** The application's changed files come first, then other changed files, then unchanged ones. Risk orders each tier. */
   #urgencyOf(path: string): number {
     const changed = this.change.files.get(path);
     const tier = changed ? 1 + Number(APPLICATION_ROLES.includes(changed.role)) : 0;
@@ -209,14 +210,9 @@ export class ChangeShards {
       const { added, afterRemoval } = changedLinesOf(this.change.files.get(file)?.hunks ?? []);
       return [...added, ...afterRemoval].map((line) => ({ file, line }));
     });
-    const holds = ({ file }: CodePlace): boolean => files.includes(file);
-    const leads = leadsOfChange(this.change, this.survey).filter(({ at }) => holds(at));
-    return changeGuide(
-      this.survey,
-      edits,
-      leads.map(({ lead }) => lead),
-      this.maxBytes * GUIDE_SHARE,
-    );
+    this.#leads ??= leadsOfChange(this.change, this.survey);
+    const leads = this.#leads.filter(({ at }) => files.includes(at.file)).map(({ lead }) => lead);
+    return changeGuide(this.survey, edits, leads, this.maxBytes * GUIDE_SHARE);
   }
 
   /** The hunks of the wanted files within the limit, each file's from the nearest to a line, and the others' names. */
@@ -275,6 +271,7 @@ function nameOf(path: string): string {
   return /\p{Cc}/u.test(path) ? JSON.stringify(path) : path;
 }
 
+/** A file of this size and nothing more, for the code that packs files into shards. */
 function standIn(path: string, bytes: number): SourceFile {
   const nothingKnown = { roleReason: "", lines: 0, risk: 0, riskReasons: [], symbols: [], imports: [] };
   return { path, bytes, state: "text", role: "code", ...nothingKnown };

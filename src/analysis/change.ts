@@ -90,13 +90,14 @@ function isShowable(path: string, version: FileVersion | undefined): version is 
 function whyUnshown(path: string, { before, after }: VersionPair, isImported: boolean): Withheld | undefined {
   const version = (after ?? before) as FileVersion;
   const wasText = isShowable(path, before) && before.kind !== "link" && !before.text.startsWith(LFS_POINTER);
-  const unless = (mayRun: boolean, reason: string): Withheld => (mayRun && after ? failed(reason) : skipped(reason));
-  if (isSecretFile(path)) return unless(isCode(languageOf(path)), LEFT_OUT.secrets);
-  if (isKey(path, version.text ?? "")) return unless(wasText, LEFT_OUT.secrets);
+  // A file that could run must not pass unread. One that the change removes cannot run.
+  const failedIf = (mayRun: boolean, reason: string): Withheld => (mayRun && after ? failed(reason) : skipped(reason));
+  if (isSecretFile(path)) return failedIf(isCode(languageOf(path)), LEFT_OUT.secrets);
+  if (isKey(path, version.text ?? "")) return failedIf(wasText, LEFT_OUT.secrets);
   if (LOCK_FILE.test(path) && !isImported) return skipped("lock file");
   if (version.text !== undefined) return undefined;
   if (version.problem) return failed(version.problem);
-  if (version.kind === "submodule") return unless(true, "git submodule");
-  if (version.bytes > MAX_COMPARED_BYTES) return unless(roleByName(path).role !== "asset", "larger than 16 MiB");
-  return unless(wasText || COMPILED.test(path), "binary");
+  if (version.kind === "submodule") return failedIf(true, "git submodule");
+  if (version.bytes > MAX_COMPARED_BYTES) return failedIf(roleByName(path).role !== "asset", "larger than 16 MiB");
+  return failedIf(wasText || COMPILED.test(path), "binary");
 }

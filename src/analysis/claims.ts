@@ -81,11 +81,13 @@ function distinct(findings: readonly Finding[], traits: ListTraits<Finding>): Ma
   return places;
 }
 
-/** `findings` are in the order of their lines. */
+/** Cuts each file's findings, which come in the order of their lines, into groups of about one size. */
 function groupsOf(findings: readonly Finding[]): Finding[][] {
   return [...groupBy(findings, ({ file }) => file).values()].flatMap((inFile) => {
     const size = Math.ceil(inFile.length / Math.ceil(inFile.length / MAX_GROUP_SIZE));
-    return [...groupBy(inFile, (finding) => Math.floor(inFile.indexOf(finding) / size)).values()];
+    const groups: Finding[][] = [];
+    for (let start = 0; start < inFile.length; start += size) groups.push(inFile.slice(start, start + size));
+    return groups;
   });
 }
 

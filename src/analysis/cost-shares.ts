@@ -48,7 +48,8 @@ export function spentShares(tasks: readonly Task[], files: readonly SourceFile[]
   );
   const costs = paid.map(({ item, usage }) => {
     const file = valueAt(item.brief, ["file"]);
-    const own = item.files?.length ? item.files : typeof file === "string" ? [file] : [];
+    const named = typeof file === "string" ? [file] : [];
+    const own = item.files?.length ? item.files : named;
     return { files: own, usd: usage.costUsd ?? 0, tokens: totalTokens(usage) };
   });
   const priced = paid.every(({ usage }) => usage.costUsd !== null);

@@ -23,7 +23,8 @@ export function usersOfDeleted(
 ): { path: string; users: string[] }[] {
   const declaredNow = new Set(survey.files.flatMap(({ symbols }) => symbols.map(({ name }) => name)));
   const deletions = [...change.files.values()].flatMap((file) => deletionOf(file, declaredNow) ?? []);
-  for (const file of deletions.length > 0 ? unchanged : []) {
+  if (deletions.length === 0) return [];
+  for (const file of unchanged) {
     const text = readContent(survey.dir, file.path).text ?? "";
     for (const deletion of deletions) if (deletion.isUsedBy(file, text)) deletion.users.push(file.path);
   }
@@ -32,7 +33,7 @@ export function usersOfDeleted(
 
 /** A path that is gone, because its file was removed or renamed. */
 interface Deletion {
-  /** Under which the change lists it. */
+  /** The path under which the change lists it: for a renamed file, the new one. */
   path: string;
   users: string[];
   isUsedBy(file: SourceFile, text: string): boolean;

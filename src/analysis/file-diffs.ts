@@ -12,6 +12,8 @@ const MAX_DIFF_BYTES = 48 * 1024;
 
 type Kind = "added" | "edited" | "removed";
 
+const KIND_BY_STATUS: Record<string, Kind> = { A: "added", D: "removed" };
+
 export type FileDiffs = ReadonlyMap<string, { kind: Kind; diff: string }>;
 
 /** `mayShow` decides on the files that are gone, which the survey does not know. */
@@ -27,7 +29,8 @@ export async function fileDiffs(
     signal?.throwIfAborted();
     if (!(kind === "removed" ? mayShow(path) : readable.has(path))) continue;
     const diff = kind === "added" ? "" : await diffOf(survey.dir, base, path);
-    diffs.set(path, { kind, diff: isPrivateKey(diff.replace(/^[-+ ]/gm, "")) || diff.includes("\0") ? "" : diff });
+    const isKeyOrBinary = isPrivateKey(diff.replace(/^[-+ ]/gm, "")) || diff.includes("\0");
+    diffs.set(path, { kind, diff: isKeyOrBinary ? "" : diff });
   }
   return diffs;
 }
@@ -36,8 +39,8 @@ async function changesSince(dir: string, commit: string): Promise<Map<string, Ki
   const changes = new Map<string, Kind>();
   const fields = await gitList(dir, ["diff", "--name-status", "--no-renames", "--relative", "-z", commit, "--"]);
   for (let index = 0; index + 1 < fields.length; index += 2) {
-    const [letter, path = ""] = fields.slice(index, index + 2);
-    changes.set(path, letter === "A" ? "added" : letter === "D" ? "removed" : "edited");
+    const [letter = "", path = ""] = fields.slice(index, index + 2);
+    changes.set(path, KIND_BY_STATUS[letter] ?? "edited");
   }
   for (const path of await gitList(dir, ["ls-files", "--others", "--exclude-standard", "-z"]))
     changes.set(path, "added");

@@ -35,7 +35,10 @@ export function unsurveyedFiles({ dir, include, exclude }: RunRequest, why: stri
   }));
 }
 
-/** Each file's state after a plan. `covered` has those that tasks answered for; `sweeps`, whether any was meant to. */
+/**
+ * Each file's state after a plan. `covered` has the files that some task was given. `sweeps` says whether the plan
+ * goes through the files at all: only then does one that no task read count as a failure.
+ */
 export function accountFor(
   { survey, change, focus }: { survey: Survey; change?: Change; focus?: ReadonlySet<string> },
   covered: ReadonlyMap<string, FileReport>,

@@ -1,4 +1,5 @@
 // Gives each finding of a review the part of the change that is nearest to it.
+import { shortened } from "../contracts/text.js";
 import type { Secret } from "../source/index.js";
 import { surveyOfCopies } from "./base-survey.js";
 import type { ChangedFile } from "./change.js";
@@ -25,7 +26,7 @@ export async function withDiffs(findings: Finding[], { change, survey }: Reposit
   return findings.map((finding) => {
     const diff = nearestLines(hunksByPath.get(finding.file) ?? [], finding).map(({ mark, line, oldLine, text }) => {
       const masked = mark === "-" ? before.line(text, finding.file, oldLine) : now.line(text, finding.file, line);
-      return { mark, line, text: masked.length > LONGEST_LINE ? `${masked.slice(0, LONGEST_LINE)}…` : masked };
+      return { mark, line, text: shortened(masked, LONGEST_LINE) };
     });
     return diff.length > 0 ? { ...finding, diff } : finding;
   });

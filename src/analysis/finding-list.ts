@@ -59,10 +59,10 @@ export class FindingList {
       return this.#put(slot, { ...finding, verification: `No verifier answered. ${answer}` });
     }
     const { verdict, reason: verification } = answer;
-    if (verdict === "uncertain")
-      return finding.status === "refuted"
-        ? []
-        : this.#put(slot, { ...finding, verification, verifiedBy, undecided: true });
+    if (verdict === "uncertain") {
+      if (finding.status === "refuted") return [];
+      return this.#put(slot, { ...finding, verification, verifiedBy, undecided: true });
+    }
     const severity = (verdict === "confirmed" && answer.severity) || finding.severity;
     const change = severity !== finding.severity && { severity, reportedSeverity: finding.severity };
     return this.#put(slot, { ...finding, status: verdict, verification, verifiedBy, ...change });

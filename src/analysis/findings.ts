@@ -2,6 +2,7 @@ import { z } from "zod";
 import { sha256 } from "../contracts/hash.js";
 import { gravity, rankOf, SEVERITIES } from "../contracts/severity.js";
 import { shortened } from "../contracts/text.js";
+import { withoutSpace } from "./identity/file-anchors.js";
 import type { Finding, FindingStatus, Severity } from "./result.js";
 import { findQuotation, type SourceText } from "./source-text.js";
 
@@ -79,7 +80,7 @@ export function findingAt(
 
 /** The file, the kind of flaw, the text of its first line, and which of that file's identical lines it is. */
 function fingerprintOf(path: string, lines: readonly string[], line: number, cwe: string | null): string {
-  const bare = lines.slice(0, line).map((text) => text.replace(/\s+/g, ""));
+  const bare = lines.slice(0, line).map(withoutSpace);
   const text = bare.at(-1);
   const ordinal = bare.filter((other) => other === text).length;
   return sha256(JSON.stringify([path, cwe, text, ordinal])).slice(0, 32);

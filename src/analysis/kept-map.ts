@@ -35,7 +35,8 @@ export class KeptMap {
   text(basis: unknown, draw: () => string): string {
     const files = digest(JSON.stringify(basis));
     const { kept } = this;
-    const text = kept && (kept.files ?? files) === files ? kept.text : draw();
+    const stillHolds = kept && (kept.files === undefined || kept.files === files);
+    const text = stillHolds ? kept.text : draw();
     this.kept = { text, files };
     this.store?.put(KIND, KEY, this.kept);
     return text;

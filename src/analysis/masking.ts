@@ -1,4 +1,4 @@
-import { isMapping } from "../contracts/data.js";
+import { addTo, isMapping } from "../contracts/data.js";
 import { escapeRegex } from "../contracts/text.js";
 import type { Secret } from "../source/index.js";
 import type { Finding, RunReport } from "./result.js";
@@ -22,10 +22,7 @@ export class SecretMask {
   readonly #byPlace = new Map<string, string[]>();
 
   constructor(private readonly secrets: readonly Secret[]) {
-    for (const { file, line, text } of secrets) {
-      const place = `${line} ${file}`;
-      this.#byPlace.set(place, [...(this.#byPlace.get(place) ?? []), text]);
-    }
+    for (const { file, line, text } of secrets) addTo(this.#byPlace, `${line} ${file}`, text);
     const texts = [...new Set(secrets.map(({ text }) => text))].sort((a, b) => b.length - a.length);
     if (texts.length) this.#pattern = new RegExp(texts.map(patternFor).join("|"), "g");
   }

@@ -6,6 +6,7 @@ import type { SourceFile } from "../source/types.js";
 import type { Totals } from "../supervisor/account.js";
 import { withModelRoutes } from "./described-routes.js";
 import { reaches } from "./findings.js";
+import { isUnread } from "./read-state.js";
 import type { RunRequest } from "./request.js";
 import type { Finding, Pricing, RunReport, Severity, TaskError } from "./result.js";
 import { FindingTracker } from "./tracking/tracker.js";
@@ -16,19 +17,27 @@ import { noticesOn, type PlacedAlert } from "./triage/place-alerts.js";
 export type RunOutcome = Partial<
   Pick<
     RunReport,
-    "files" | "routes" | "source" | "dismissed" | "summary" | "outputs" | "phases" | "timeline" | "reuseSavedUsd"
+    | "files"
+    | "routes"
+    | "source"
+    | "dismissed"
+    | "summary"
+    | "outputs"
+    | "phases"
+    | "timeline"
+    | "reuseSavedUsd"
+    | "edits"
+    | "inputs"
+    | "periods"
+    | "byFolder"
+    | "byRole"
   >
 > & {
   findings?: Finding[];
   /** The files as the work saw them, by which its findings are anchored. */
   surveyed?: readonly SourceFile[];
-  edits?: RunReport["edits"];
-  inputs?: RunReport["inputs"];
   /** For a triage. */
   alerts?: readonly PlacedAlert[];
-  periods?: RunReport["periods"];
-  byFolder?: RunReport["byFolder"];
-  byRole?: RunReport["byRole"];
   /** Why the work is not complete. */
   stop?: TaskError;
   /** What it would take to complete it, where the work has priced that. */
@@ -98,7 +107,7 @@ function staticCommand({ dir, include = [], exclude = [] }: RunRequest): string 
 }
 
 function unreadIn(files: RunReport["files"]): TaskError | undefined {
-  const unread = files.filter(({ state }) => state === "failed" || state === "pending");
+  const unread = files.filter(isUnread);
   const [first] = unread;
   if (!first) return undefined;
   const cure = "Make it readable, or leave it out with --exclude.";

@@ -86,14 +86,15 @@ export async function checkRequest(input: RunRequestInput, roots?: readonly stri
   const request = validated(runRequestSchema, input, "request");
   const { kind, base } = request;
   assertFitsKind(request);
-  const assertInRoots = (path: string): string => {
-    if (!roots || roots.some((root) => isInside(root, path))) return path;
+  const assertInRoots = (path: string): void => {
+    if (!roots || roots.some((root) => isInside(root, path))) return;
     throw new TroupeError("config", `${request.dir} is outside the folders that may be examined.`);
   };
+  const asked = roots ? resolve(roots[0] ?? "", request.dir) : request.dir;
   // Checked before links are followed too, so that a refusal does not tell what exists outside.
-  const dir = assertInRoots(
-    await existingFolder(roots ? assertInRoots(resolve(roots[0] ?? "", request.dir)) : request.dir),
-  );
+  assertInRoots(asked);
+  const dir = await existingFolder(asked);
+  assertInRoots(dir);
   const where = { dir, base: base === undefined ? undefined : await forkPointOf(dir, base) };
   if (isQuestion(kind)) return { ...request, ...where };
   const dismissals = request.dismissals ?? (await readDismissals(where));

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { readContent } from "../source/read.js";
+import { withoutSpace } from "./identity/file-anchors.js";
 
 export interface Quotation {
   /** Exactly as the file has it. */
@@ -33,27 +34,27 @@ export class SourceText {
 
 /** Finds a quotation, whatever its spacing and with or without line numbers or the marks of a diff, as near to `line` as it occurs. */
 export function findQuotation(text: string, quoted: string, line: number): Quotation | undefined {
-  const squeeze = (words: string): string => words.replace(/\s+/g, "");
-  const squeezed = squeeze(text);
+  const squeezed = withoutSpace(text);
   const spellings = [
     quoted,
     quoted.replace(/^ *\d+[\t:|]/gm, ""),
     quoted.replace(/^\+/gm, ""),
     quoted.replace(/^-/gm, ""),
   ];
-  const wanted = spellings.map(squeeze).find((each) => squeezed.includes(each));
+  const wanted = spellings.map(withoutSpace).find((each) => squeezed.includes(each));
   if (!wanted) return undefined;
-  let best: { from: number; line: number } | undefined;
+  let best = { from: 0, distance: Number.POSITIVE_INFINITY };
   const starts = new Cursor(text);
   for (let at = squeezed.indexOf(wanted); at >= 0; at = squeezed.indexOf(wanted, at + 1)) {
     starts.advanceTo(at);
-    if (!best || Math.abs(starts.line - line) < Math.abs(best.line - line)) best = { from: at, line: starts.line };
+    const distance = Math.abs(starts.line - line);
+    if (distance < best.distance) best = { from: at, distance };
     if (starts.line >= line) break;
   }
   const cursor = new Cursor(text);
-  const from = cursor.advanceTo(best?.from ?? 0);
+  const from = cursor.advanceTo(best.from);
   const first = cursor.line;
-  const last = cursor.advanceTo((best?.from ?? 0) + wanted.length - 1);
+  const last = cursor.advanceTo(best.from + wanted.length - 1);
   return { text: text.slice(from, last + 1), line: first, endLine: cursor.line };
 }
 

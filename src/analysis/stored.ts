@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { groupBy } from "../contracts/data.js";
+import { addTo, groupBy } from "../contracts/data.js";
 import { messageOf, TroupeError } from "../contracts/errors.js";
 import type { RunEdits } from "../edits/types.js";
 import { JOURNAL_FILE, readSession, sessionDir } from "../store/session.js";
@@ -118,8 +118,7 @@ export async function* newestRuns<T extends { startedAt: string }>(
     const run = await read(name);
     if (!run) continue;
     opened.set(name, run);
-    const second = secondOf(run.startedAt);
-    bySecond.set(second, [...(bySecond.get(second) ?? []), name]);
+    addTo(bySecond, secondOf(run.startedAt), name);
   }
   for (const second of [...bySecond.keys()].sort().reverse()) {
     const runs: T[] = [];

@@ -57,12 +57,16 @@ const runSchema = z.strictObject({
 export async function serveMcp(settings: Settings, { signal, log, ...options }: McpOptions): Promise<void> {
   const asked = mergeBudgets(validated(budgetSchema, options.budget, "budget"));
   const roots = new Roots(await Promise.all(options.roots.map((root) => existingFolder(root))));
-  const setup = await SharedSupervisor.open(settings, asked);
+  const shared = await SharedSupervisor.open(settings, asked);
   try {
-    const { budget, notices } = budgetFor(asked, setup.hasModel ? [await setup.supervisor.describe()] : [], undefined);
-    for (const line of setup.hasModel ? notices : [NO_MODEL]) log(line);
-    const desk = new Desk(setup, roots, new Account("mcp", budget));
-    const server = serverFor(desk);
+    const { budget, notices } = budgetFor(
+      asked,
+      shared.hasModel ? [await shared.supervisor.describe()] : [],
+      undefined,
+    );
+    for (const line of shared.hasModel ? notices : [NO_MODEL]) log(line);
+    const calls = new McpCalls(shared, roots, new Account("mcp", budget));
+    const server = serverFor(calls);
     const ended = deferred();
     server.server.onclose = ended.resolve;
     server.server.onerror = (error) => log(`troupe: ${messageOf(error)}`);
@@ -72,13 +76,13 @@ export async function serveMcp(settings: Settings, { signal, log, ...options }: 
     if (!signal.aborted) await ended.promise;
     // Closing aborts the signal of every open call.
     await server.close();
-    await desk.settled();
+    await calls.settled();
   } finally {
-    await setup.release();
+    await shared.release();
   }
 }
 
-function serverFor(desk: Desk): McpServer {
+function serverFor(calls: McpCalls): McpServer {
   const server = new McpServer({ name: "troupe", version: packageVersion() }, { instructions: INSTRUCTIONS });
   const free = { readOnlyHint: true, openWorldHint: false };
   // It changes no source, but it spends money.
@@ -92,7 +96,7 @@ function serverFor(desk: Desk): McpServer {
       }),
       annotations: paid,
     },
-    (input, call) => desk.run({ ...input, kind: "analyze" }, call),
+    (input, call) => calls.run({ ...input, kind: "analyze" }, call),
   );
   server.registerTool(
     "estimate",
@@ -101,7 +105,7 @@ function serverFor(desk: Desk): McpServer {
       inputSchema: runSchema.extend({ plan: z.enum(["audit", "analyze"]).default("audit") }),
       annotations: free,
     },
-    ({ plan, ...input }, call) => desk.estimate({ ...input, kind: plan }, call),
+    ({ plan, ...input }, call) => calls.estimate({ ...input, kind: plan }, call),
   );
   server.registerTool(
     "audit",
@@ -110,7 +114,7 @@ function serverFor(desk: Desk): McpServer {
       inputSchema: runSchema,
       annotations: paid,
     },
-    (input, call) => desk.run({ ...input, kind: "audit" }, call),
+    (input, call) => calls.run({ ...input, kind: "audit" }, call),
   );
   server.registerTool(
     "list_findings",
@@ -119,24 +123,24 @@ function serverFor(desk: Desk): McpServer {
       inputSchema: findingQuerySchema.extend({ dir }).strict(),
       annotations: free,
     },
-    ({ dir: folder, ...query }) => desk.findings(folder, query),
+    ({ dir: folder, ...query }) => calls.findings(folder, query),
   );
   return server;
 }
 
 /** Answers the calls, all under one budget and inside the roots. The SDK turns a throw into an error result. */
-class Desk {
+class McpCalls {
   readonly #open = new Set<Promise<unknown>>();
 
   constructor(
-    private readonly setup: SharedSupervisor,
+    private readonly shared: SharedSupervisor,
     private readonly roots: Roots,
     private readonly account: Account,
   ) {}
 
   run(input: RunRequestInput, call: Call): Promise<CallToolResult> {
     return this.#admit(input, call, async (request, options) => {
-      const { events$, result } = await startRun(this.setup.supervisor, request, options);
+      const { events$, result } = await startRun(this.shared.supervisor, request, options);
       const tell = progressTeller(call);
       events$.subscribe((event) => {
         if (event.type === "swarm-start") tell(`session ${event.session}`);
@@ -151,13 +155,13 @@ class Desk {
 
   estimate(input: RunRequestInput, call: Call): Promise<CallToolResult> {
     return this.#admit(input, call, async (request, options) =>
-      resultOf(await estimateRun(this.setup.supervisor, request, options)),
+      resultOf(await estimateRun(this.shared.supervisor, request, options)),
     );
   }
 
   async findings(folder: string, query: z.output<typeof findingQuerySchema>): Promise<CallToolResult> {
     const project = await existingFolder(await this.roots.locate(folder));
-    return resultOf(await new History(this.setup.supervisor.settings.sessionsDir, project).findings(query));
+    return resultOf(await new History(this.shared.supervisor.settings.sessionsDir, project).findings(query));
   }
 
   async settled(): Promise<void> {
@@ -169,8 +173,8 @@ class Desk {
     { signal }: Call,
     work: (request: RunRequestInput & { dir: string }, options: RunOptions) => Promise<CallToolResult>,
   ): Promise<CallToolResult> {
-    const { setup, roots, account } = this;
-    if (!setup.hasModel && !input.static) throw new TroupeError("config", NO_MODEL);
+    const { shared, roots, account } = this;
+    if (!shared.hasModel && !input.static) throw new TroupeError("config", NO_MODEL);
     if (this.#open.size >= MAX_OPEN_CALLS)
       throw new TroupeError("mailbox-full", `${MAX_OPEN_CALLS} calls are under way. Wait for one to end.`);
     const budget = input.static ? undefined : budgetWithin(new Account("call", {}, account), input.budget);

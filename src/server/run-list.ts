@@ -5,6 +5,7 @@ import { findingCounts } from "../analysis/report/finding-counts.js";
 import type { RunRecord } from "../analysis/result.js";
 import { findRun, findRunRecord, newestRuns } from "../analysis/stored.js";
 import { DISMISSAL_FILE } from "../analysis/tracking/dismissal-file.js";
+import { today } from "../analysis/tracking/dismissals.js";
 import type { Roots } from "./access.js";
 import { currentFindings } from "./current-findings.js";
 import { dismissalsNow } from "./dismissals.js";
@@ -63,7 +64,8 @@ export class RunList {
   async openFindings({ id, project, request, endedAt, totals }: RunRecord): Promise<number | undefined> {
     if (!totals || (totals.findings === 0 && !request.dismissals?.length)) return totals?.findings;
     const dismissed = await stat(join(project, DISMISSAL_FILE)).catch(() => undefined);
-    const key = [id, endedAt, dismissed?.mtimeMs, dismissed?.size, new Date().getUTCDate()].join(" ");
+    // A dismissal can expire, so a count holds for one day.
+    const key = [id, endedAt, dismissed?.mtimeMs, dismissed?.size, today()].join(" ");
     if (!this.#counts.has(key)) {
       const report = (await findRun(this.sessionsDir, id))?.report;
       if (!report) return totals.findings;

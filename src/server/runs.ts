@@ -61,11 +61,11 @@ export class Runs {
   #closing = false;
 
   constructor(
-    private setup: SharedSupervisor,
+    private shared: SharedSupervisor,
     private readonly options: RunsOptions,
   ) {
     this.#account = new ServerAccount(options.budget);
-    this.#sessionsDir = setup.supervisor.settings.sessionsDir;
+    this.#sessionsDir = shared.supervisor.settings.sessionsDir;
     this.#list = new RunList(this.#sessionsDir, options.roots);
   }
 
@@ -81,7 +81,7 @@ export class Runs {
     if (state === "running" || state === "done")
       throw refusal(409, `The run is ${state}, so there is nothing to resume.`);
     if (record.cluster) throw refusal(409, `The run is a cluster's. Use "troupe resume ${record.id}".`);
-    const changed = this.setup.changedSince(record);
+    const changed = this.shared.changedSince(record);
     if (changed) {
       const cure = `Set it back, or use "troupe resume ${record.id}", which takes up the run's own settings`;
       throw refusal(
@@ -157,7 +157,7 @@ export class Runs {
   }
 
   status(): Status {
-    const { hasModel, supervisor } = this.setup;
+    const { hasModel, supervisor } = this.shared;
     return {
       at: Date.now(),
       provider: hasModel ? supervisor.defaultLane.service.name : null,
@@ -175,10 +175,10 @@ export class Runs {
     if (settings.sessionsDir !== this.#sessionsDir) {
       throw new TroupeError("config", "sessions_dir cannot change while the server is up. Restart it.");
     }
-    const old = this.setup;
+    const old = this.shared;
     if (old.hasModel && isDeepStrictEqual(settings, old.supervisor.settings)) return;
-    this.setup = await SharedSupervisor.open(settings, this.options.budget);
-    this.setup.supervisor.takeOverFrom(old.supervisor);
+    this.shared = await SharedSupervisor.open(settings, this.options.budget);
+    this.shared.supervisor.takeOverFrom(old.supervisor);
     await old.release();
   }
 
@@ -188,20 +188,20 @@ export class Runs {
     this.#closing = true;
     for (const place of this.#places) place.cancel(new Shutdown("The server stopped."));
     await Promise.all([...this.#places].map(({ vacated }) => vacated));
-    await this.setup.release();
+    await this.shared.release();
   }
 
   #enter(request: RunRequest): Place {
     const { maxRuns, roots, allowChecks } = this.options;
     if (this.#closing) throw refusal(503, "The server is stopping.");
-    if (!this.setup.hasModel && !request.static) throw refusal(503, NO_MODEL);
+    if (!this.shared.hasModel && !request.static) throw refusal(503, NO_MODEL);
     if (this.#places.size >= maxRuns)
       throw refusal(429, `The server has its limit of ${maxRuns} under way. Try again later.`);
-    const setup = this.setup.hold();
+    const shared = this.shared.hold();
     const controller = new AbortController();
     const vacated = deferred();
     const place: Place = {
-      supervisor: setup.supervisor,
+      supervisor: shared.supervisor,
       options: {
         signal: controller.signal,
         logsEverything: true,
@@ -213,7 +213,7 @@ export class Runs {
       vacated: vacated.promise,
       leave: () => {
         this.#places.delete(place);
-        return setup.release().catch(ignore).then(vacated.resolve);
+        return shared.release().catch(ignore).then(vacated.resolve);
       },
     };
     this.#places.add(place);

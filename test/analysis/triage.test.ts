@@ -151,3 +151,10 @@ test("another scanner's SARIF is refused as a baseline, and never taken as empty
   const dir = folder({ "a.sarif": JSON.stringify(log([alert("sql", "a.js", 1, { fingerprints: { own: "1" } })])) });
   await expect(readBaseline(join(dir, "a.sarif"))).rejects.toThrow(/Scanner wrote it.*troupe triage/);
 });
+
+test("a rule whose help link is no address, as a request may give it, does not cost the SARIF report", () => {
+  const rules = ["see the wiki", "https://example.com/sql"].map((helpUri, id) => ({ id: `${id}`, helpUri, tags: [] }));
+  const triage = { scanners: [{ name: "Scanner", rules }], alerts: [] };
+  const [{ tool }] = JSON.parse(renderReport({ triage, findings: [], notices: [], files: [] }, "sarif")).runs;
+  expect(tool.driver.rules.map(({ helpUri }) => helpUri)).toEqual([undefined, "https://example.com/sql"]);
+});

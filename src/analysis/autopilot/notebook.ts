@@ -5,7 +5,7 @@ import type { Finding, FindingStatus } from "../result.js";
 const FINDING_KIND = "autopilot-finding";
 const CALL_KIND = "autopilot-report";
 
-interface Entry {
+interface NotedFinding {
   finding: Finding;
   /** Its status is a separate verifier's, which the agent cannot overturn. */
   verified: boolean;
@@ -13,12 +13,12 @@ interface Entry {
 
 /** The findings that an autopilot session holds, whether or not its run ever ended. */
 export async function notedFindings(store: Store): Promise<Finding[]> {
-  return (await store.list<Entry>(FINDING_KIND)).map(({ value }) => value.finding);
+  return (await store.list<NotedFinding>(FINDING_KIND)).map(({ value }) => value.finding);
 }
 
 /** One run's findings, each once. Every change is in SQLite before it is acknowledged. Without a store it is empty. */
 export class Notebook {
-  readonly #entries = new Map<string, Entry>();
+  readonly #entries = new Map<string, NotedFinding>();
   readonly #calls = new Map<string, number>();
 
   private constructor(
@@ -28,7 +28,8 @@ export class Notebook {
 
   static async open(store: Store | undefined, announce: (finding: Finding) => void): Promise<Notebook> {
     const notebook = new Notebook(store, announce);
-    for (const { key, value } of (await store?.list<Entry>(FINDING_KIND)) ?? []) notebook.#entries.set(key, value);
+    for (const { key, value } of (await store?.list<NotedFinding>(FINDING_KIND)) ?? [])
+      notebook.#entries.set(key, value);
     for (const { key, value } of (await store?.list<number>(CALL_KIND)) ?? []) notebook.#calls.set(key, value);
     return notebook;
   }
@@ -60,7 +61,7 @@ export class Notebook {
 
   /** Takes the findings of another run, whose verdicts stand. */
   adopt(findings: readonly Finding[]): Promise<void> {
-    const entries = findings.map((found): Entry => {
+    const entries = findings.map((found): NotedFinding => {
       const twin = this.#twinOf(found);
       if (twin && found.status === "unverified") return { ...twin, finding: merged(twin.finding, found) };
       const fingerprint = twin?.finding.fingerprint ?? found.fingerprint;
@@ -70,13 +71,13 @@ export class Notebook {
   }
 
   /** The same fingerprint, or the same title at the same place, since a model may add or change the CWE. */
-  #twinOf({ fingerprint, file, line, title }: Finding): Entry | undefined {
-    const alike = ({ finding }: Entry): boolean =>
+  #twinOf({ fingerprint, file, line, title }: Finding): NotedFinding | undefined {
+    const alike = ({ finding }: NotedFinding): boolean =>
       finding.file === file && finding.line === line && finding.title.toLowerCase() === title.toLowerCase();
     return this.#entries.get(fingerprint) ?? [...this.#entries.values()].find(alike);
   }
 
-  async #keep(entries: readonly Entry[]): Promise<void> {
+  async #keep(entries: readonly NotedFinding[]): Promise<void> {
     for (const entry of entries) {
       this.#entries.set(entry.finding.fingerprint, entry);
       this.store?.put(FINDING_KIND, entry.finding.fingerprint, entry);

@@ -1,5 +1,6 @@
 import { oneLine } from "../../contracts/text.js";
 import type { Corpus, Item } from "../../swarm/inputs.js";
+import { withList } from "../added-list.js";
 import { MASK } from "../masking.js";
 import type { FolderSnapshot } from "../snapshot.js";
 import { findQuotation } from "../source-text.js";
@@ -25,11 +26,7 @@ export function withFixTargets(
     const load = (): object => ({ ...target, path: target.file });
     return [{ place: target.id, label, brief: target, files: [target.file], basis, load }];
   });
-  return {
-    digests: corpus.digests,
-    items: (name) => (name === "findings" ? items : corpus.items(name)),
-    value: (name, item) => (name === "findings" ? items.map(({ brief }) => brief) : corpus.value(name, item)),
-  };
+  return withList(corpus, "findings", items);
 }
 
 function placed(target: FixTarget, text: string | undefined): FixTarget | undefined {

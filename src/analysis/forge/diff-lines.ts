@@ -49,6 +49,7 @@ export function rangeInPatch(patch: string, place: FindingPlace): Omit<LineComme
   // The static pass masks secrets, so its text may differ where its lines do not.
   const isMasked = place.code.lines.some((text) => text.includes(MASK));
   const shifts = lines.filter(({ text }) => text === quoted[0]?.start).map(({ number }) => number - place.line);
+  // A shift is how far the lines have moved. If two fit, the place is in doubt and gets no comment.
   const [only, rival] = fits(0) || isMasked ? [0] : shifts.filter(fits);
   if (only === undefined || rival !== undefined) return undefined;
 

@@ -1,7 +1,9 @@
 // A small fix as a GitHub suggestion, which replaces the lines that its comment stands on.
+
 import type { TaskEdit } from "../../edits/types.js";
 import { withoutSecrets } from "../../process/environment.js";
 import { MASK } from "../masking.js";
+import { fenceFor } from "../report/markdown.js";
 import { rangeInPatch } from "./diff-lines.js";
 import type { LineComment } from "./github.js";
 
@@ -38,7 +40,9 @@ export function suggestionOf(
     if (first > 0) first -= 1;
     else last += 1;
   }
-  const [before, after] = [sideOf(rows.slice(first, last + 1), "-"), sideOf(rows.slice(first, last + 1), "+")];
+  const replaced = rows.slice(first, last + 1);
+  const before = sideOf(replaced, "-");
+  const after = sideOf(replaced, "+");
   const text = after.map((line) => `${line}\n`).join("");
   if (Math.max(before.length, after.length) > MAX_SUGGESTED_LINES || text.length > MAX_SUGGESTION_LENGTH)
     return undefined;
@@ -49,7 +53,7 @@ export function suggestionOf(
   const place = { file: path, line, endLine: line + before.length - 1, evidence: "", code };
   const range = rangeInPatch(patches.get(path) ?? "", place);
   if (!range || range.line - (range.start_line ?? range.line) + 1 !== before.length) return undefined;
-  const fence = "`".repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+  const fence = fenceFor(text, 3);
   return { path, ...range, body: `\n\n<!-- troupe:suggestion -->\n${fence}suggestion\n${text}${fence}` };
 }
 

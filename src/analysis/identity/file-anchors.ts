@@ -23,6 +23,7 @@ export class FileAnchors {
   /** For each line, the innermost function or class that holds it. */
   readonly #enclosures: (Enclosure | undefined)[];
   #copies: Map<string, number[]> | undefined;
+  #marks: ReadonlySet<string> | undefined;
 
   constructor(
     readonly lines: readonly string[],
@@ -72,10 +73,12 @@ export class FileAnchors {
 
   /** Whether all the quoted lines are still in their function. */
   holds({ quoted }: CodeAnchor): boolean {
-    const marks = new Set(this.lines.map((_, index) => this.#markOf(index)));
+    this.#marks ??= new Set(this.lines.map((_, index) => this.#markOf(index)));
+    const marks = this.#marks;
     return quoted.every((mark) => marks.has(mark.slice(0, DIGEST_LENGTH)));
   }
 
+  /** Whether a line helps to recognise a place: it is code, and more than a brace or a lone keyword. */
   #isTelling(index: number): boolean {
     const text = this.lines[index] ?? "";
     return isCode(text) && !FILLER.test(text.trim().slice(0, 40));

@@ -36,7 +36,8 @@ export function idsOf<T extends KnownFinding>(
 
 function idOf(finding: KnownFinding, detail: number, index: number): string {
   const { cwe, title, source, rule, file, anchor, fingerprint } = finding;
-  const weakness = source === "scanner" ? rule : cwe ? familyOf(cwe) : title;
+  const family = cwe ? familyOf(cwe) : title;
+  const weakness = source === "scanner" ? rule : family;
   const where = anchor?.symbol || [file, anchor?.body ?? fingerprint];
   const details = [file, anchor?.quoted[0] ?? fingerprint, title, [index, detail]];
   const digest = shortDigest(weakness, where, details.slice(0, detail));
@@ -53,12 +54,10 @@ export function withDistinctFingerprints(findings: readonly Finding[]): Finding[
     sharing
       .sort((a, b) => gravity(b.severity) - gravity(a.severity) || a.title.localeCompare(b.title, "en"))
       .map((finding, index) => {
+        if (index === 0) return finding;
         const { fingerprint, cwe, title, rule, anchor } = finding;
-        const own = sha256(JSON.stringify([fingerprint, rule ?? cwe ?? title, anchor?.quoted])).slice(
-          0,
-          fingerprint.length,
-        );
-        return index === 0 ? finding : { ...finding, fingerprint: own };
+        const own = sha256(JSON.stringify([fingerprint, rule ?? cwe ?? title, anchor?.quoted]));
+        return { ...finding, fingerprint: own.slice(0, fingerprint.length) };
       }),
   );
 }

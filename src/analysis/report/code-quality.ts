@@ -1,3 +1,4 @@
+import { isUnread } from "../read-state.js";
 import type { ReportedFinding, RunReport, Severity } from "../result.js";
 import { standing, traitsOf } from "./finding-parts.js";
 import { causeAndCure } from "./incomplete.js";
@@ -37,7 +38,7 @@ function issueOf(finding: ReportedFinding): object {
 export function codeQualityOf({ findings, incomplete, files }: RunReport): object[] {
   const issues = standing(findings).map(issueOf);
   if (!incomplete) return issues;
-  const unread = files.find(({ state }) => state === "failed" || state === "pending");
+  const unread = files.find(isUnread);
   const warning = {
     type: "issue",
     check_name: "incomplete-run",

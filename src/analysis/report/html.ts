@@ -111,6 +111,7 @@ function sectionsOf(report: RunReport): HtmlSection[] {
 
 export function renderHtml(report: RunReport): string {
   const sections = sectionsOf(report).map((section, index) => ({ ...section, id: `section-${index + 1}` }));
+  // Of a complete run, the badge and the tiles say what the first line of the verdict does.
   const remarks = verdictOf(report).slice(report.complete ? 1 : 0);
   const state = report.complete ? badge("done", "complete") : badge("failed", "incomplete");
   const head = headOf(report);

@@ -35,7 +35,7 @@ function paragraphs(text: string): string {
 }
 
 /** A run of backticks that the text cannot close. */
-function fenceFor(text: string, least: number): string {
+export function fenceFor(text: string, least: number): string {
   return "`".repeat((text.match(/`+/g) ?? []).reduce((longest, { length }) => Math.max(longest, length + 1), least));
 }
 

@@ -22,6 +22,10 @@ function bareAnswer({ kind, complete, outputs: { answer } }: RunReport): string 
   return typeof answer === "string" ? `${withoutCiCommands(visible(answer).trimEnd())}\n` : jsonText(answer);
 }
 
+function asEntity(character: string): string {
+  return `&#${character.charCodeAt(0)};`;
+}
+
 export function renderReport(report: RunReport, format: Format, screen: Screen = PLAIN): string {
   switch (format) {
     case "text":
@@ -35,7 +39,7 @@ export function renderReport(report: RunReport, format: Format, screen: Screen =
     case "codequality":
       return jsonText(codeQualityOf(report));
     case "html":
-      return withoutCiCommands(renderHtml(report), (mark) => `&#${mark.charCodeAt(0)};`);
+      return withoutCiCommands(renderHtml(report), asEntity);
     case "openapi":
       return jsonText(openApiOf(report));
     case "patch":
@@ -54,7 +58,7 @@ export function renderOutline(outline: Outline, data: object, format: Format, sc
     case "markdown":
       return withoutCiCommands(renderMarkdown(outline));
     case "html":
-      return withoutCiCommands(renderOutlineHtml(outline), (mark) => `&#${mark.charCodeAt(0)};`);
+      return withoutCiCommands(renderOutlineHtml(outline), asEntity);
     default:
       throw new TroupeError("config", `This has no ${format} form. Use text, json, markdown or html.`);
   }

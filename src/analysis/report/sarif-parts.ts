@@ -2,6 +2,7 @@
 
 import { groupBy } from "../../contracts/data.js";
 import { shortened } from "../../contracts/text.js";
+import { isUnread } from "../read-state.js";
 import type { Finding, KnownFinding, ReportedFinding, RunReport, Severity } from "../result.js";
 import { isDismissed } from "../tracking/dismissals.js";
 import { knownOf } from "../tracking/known.js";
@@ -91,7 +92,7 @@ export function suppressionOf(justification: string): object {
 
 function notificationsOf({ incomplete, notices, files }: RunReport): object[] {
   const cause = incomplete && `The run is incomplete. ${causeAndCure(incomplete)}`;
-  const unread = files.filter(({ state }) => state === "failed" || state === "pending");
+  const unread = files.filter(isUnread);
   return [
     ...(cause ? [{ level: "error", message: message(cause) }] : []),
     ...notices.map((notice) => ({ level: "note", message: message(notice) })),

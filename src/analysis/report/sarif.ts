@@ -20,13 +20,14 @@ function ruleOf(id: string, findings: readonly Finding[]): object {
   const [{ severity }] = findings.toSorted((a, b) => gravity(a.severity) - gravity(b.severity)) as [Finding];
   const number = /^CWE-(\d+)$/.exec(id)?.[1];
   const name = familyNameOf(id);
+  const bareName = number ? id : "Finding";
   const helpUri = number && `https://cwe.mitre.org/data/definitions/${number}.html`;
   const description = number
     ? `A flaw of the kind that the Common Weakness Enumeration lists as ${id}${name ? `: ${name}` : ""}.`
     : "A flaw for which no CWE was named.";
   return {
     id,
-    shortDescription: message(name ? `${name} (${id})` : number ? id : "Finding"),
+    shortDescription: message(name ? `${name} (${id})` : bareName),
     fullDescription: message(description),
     help: { text: [description, ADVICE, helpUri].filter(Boolean).join("\n\n") },
     helpUri,
@@ -42,8 +43,8 @@ function ruleOf(id: string, findings: readonly Finding[]): object {
 function resultOf(finding: ReportedFinding, ruleIndex: number): object {
   const { id, title, description, remediation } = finding;
   // The verdict comes early, since a long message loses its end.
-  const standing = `${verdictSentence(finding)}${id ? ` Id: ${id}.` : ""}`;
-  const words = [title, standing, description, remediation && `Fix: ${remediation}`];
+  const verdict = `${verdictSentence(finding)}${id ? ` Id: ${id}.` : ""}`;
+  const words = [title, verdict, description, remediation && `Fix: ${remediation}`];
   return {
     ruleId: ruleIdOf(finding),
     ruleIndex,

@@ -29,7 +29,7 @@ function ruleOf(rule: Scanner["rules"][number]): object {
     shortDescription: message(shortDescription, MAX_DESCRIPTION_LENGTH),
     fullDescription: message(fullDescription, MAX_DESCRIPTION_LENGTH),
     help: message(help),
-    helpUri: helpUri && new URL(helpUri).href,
+    helpUri: helpUri && URL.canParse(helpUri) ? new URL(helpUri).href : undefined,
     properties: { tags: tags.slice(0, MAX_TAGS), "security-severity": securitySeverity },
   };
 }
@@ -63,8 +63,9 @@ function resultOf(alert: TriagedAlert, finding: ReportedFinding | undefined): ob
 
 export function triageSarifOf(report: RunReport, { scanners, alerts }: Triage): object {
   const findings = new Map([...report.findings, ...(report.dismissed ?? [])].map((finding) => [finding.id, finding]));
-  const isCleared = ({ state }: TriagedAlert): number => Number(["refuted", "suppressed", "dismissed"].includes(state));
-  const byWorth = alerts.toSorted((a, b) => isCleared(a) - isCleared(b) || gravity(a.severity) - gravity(b.severity));
+  // If the limits cut the results, the alerts that were set aside go first.
+  const rankOf = ({ state }: TriagedAlert): number => Number(["refuted", "suppressed", "dismissed"].includes(state));
+  const byWorth = alerts.toSorted((a, b) => rankOf(a) - rankOf(b) || gravity(a.severity) - gravity(b.severity));
   return logWithinLimits(alerts.length, (count) => {
     const kept = new Set(byWorth.slice(0, count));
     return scanners.map(({ name, version, rules }, index) => ({

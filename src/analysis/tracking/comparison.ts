@@ -2,6 +2,7 @@
 
 import { matchFindings, placesOf } from "../identity/same-finding.js";
 import { KINDS } from "../kinds.js";
+import { wasRead } from "../read-state.js";
 import type { Comparison, FileReport, KnownFinding, KnownPlace, RunReport } from "../result.js";
 import { knownOf } from "./known.js";
 
@@ -17,10 +18,6 @@ export interface CodeAtHand {
 type Fate = { state: "fixed" | "stillThere" } | { state: "notLookedAt"; reason: string };
 
 const NO_DIGESTS = "one of the reports does not say what the code was";
-
-export function wasRead({ state }: FileReport): boolean {
-  return state === "done" || state === "reused";
-}
 
 /** The files of a later run, and what they say about a finding that it did not report. */
 export class LaterCode {

@@ -1,14 +1,16 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { addTo } from "../../contracts/data.js";
 import type { SourceFile } from "../../source/types.js";
 import { sortFindings } from "../findings.js";
 import { CodeIndex } from "../identity/code-index.js";
 import { idsOf, withDistinctFingerprints } from "../identity/ids.js";
 import { distinctFindings } from "../identity/merge.js";
 import { matchFindings, placesOf, sameFinding } from "../identity/same-finding.js";
+import { wasRead } from "../read-state.js";
 import type { RunRequest } from "../request.js";
 import type { Finding, KnownFinding, ReportedFinding, RunReport } from "../result.js";
-import { LaterCode, type LaterRun, readsForFlaws, wasRead } from "./comparison.js";
+import { LaterCode, type LaterRun, readsForFlaws } from "./comparison.js";
 import { isDismissed, matchDismissals } from "./dismissals.js";
 
 type TrackedRequest = Pick<RunRequest, "dir" | "baseline" | "refuted" | "baselineFindings" | "dismissals">;
@@ -42,8 +44,8 @@ export class FindingTracker {
     if (twin) return twin.key;
     const sharing = inFile.filter((met) => met.finding.fingerprint === finding.fingerprint).length;
     const own = sharing === 0 ? finding.fingerprint : `${finding.fingerprint}+${sharing}`;
-    const key = this.#isSpared(finding) ? undefined : own;
-    this.#met.set(finding.file, [...inFile, { finding, key }]);
+    const key = this.#claimExcuse(finding) ? undefined : own;
+    addTo(this.#met, finding.file, { finding, key });
     return key;
   }
 
@@ -79,9 +81,12 @@ export class FindingTracker {
       [...dismissals, ...this.#earlierFindings()].flatMap(({ id }) => id ?? []),
     );
     const hasBaseline = [baseline, refuted, baselineFindings].some((part) => part !== undefined);
-    const [findings, dismissed, stillThere]: [ReportedFinding[], ReportedFinding[], ReportedFinding[]] = [[], [], []];
+    const findings: ReportedFinding[] = [];
+    const dismissed: ReportedFinding[] = [];
+    const stillThere: ReportedFinding[] = [];
     let refutedAgain = 0;
     for (const finding of all) {
+      // A finding that was taken over from another run still has the id that it had there.
       const { id: _, ...rest }: Finding & { id?: string } = finding;
       const tracked = { id: ids.get(finding) as string, ...rest, dismissal: setAside.get(finding)?.note };
       const earlier = known.get(finding)?.earlier;
@@ -105,16 +110,18 @@ export class FindingTracker {
     };
   }
 
-  #isSpared(finding: Finding): boolean {
+  /** Whether a dismissal or the baseline excuses a finding from being verified. Whichever does is used up. */
+  #claimExcuse(finding: Finding): boolean {
     const unspent = <T>(all: readonly T[] = []): T[] => all.filter((each) => !this.#spent.has(each));
     const setAside = matchDismissals([finding], unspent(this.request.dismissals), this.#isGone).get(finding);
     const open = unspent(this.#earlierFindings()).filter(({ status }) => status !== "refuted");
     const earlier = matchFindings([finding], open, this.#isGone).get(finding)?.earlier;
     // Without a CWE, a bare fingerprint may be that of another flaw on the same line.
     const [fingerprint] = finding.cwe && this.#hasFingerprint(finding) ? unspent([finding.fingerprint]) : [];
-    const sparing = [setAside?.note.lapsed ? undefined : setAside?.dismissal, earlier, fingerprint].filter(Boolean);
-    for (const each of sparing) this.#spent.add(each);
-    return sparing.length > 0;
+    const dismissal = setAside?.note.lapsed ? undefined : setAside?.dismissal;
+    const excuses = [dismissal, earlier, fingerprint].filter(Boolean);
+    for (const excuse of excuses) this.#spent.add(excuse);
+    return excuses.length > 0;
   }
 
   #hasFingerprint(finding: Finding): boolean {

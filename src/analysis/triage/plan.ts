@@ -1,6 +1,7 @@
 import { parse, stringify } from "yaml";
 import type { Corpus, RankedItem } from "../../swarm/inputs.js";
 import type { PlanFile } from "../../swarm/plan-file.js";
+import { withList } from "../added-list.js";
 import type { Finding } from "../result.js";
 
 /** A triage is the audit's own verify phase, over a scanner's alerts in place of the finders' findings. */
@@ -15,9 +16,5 @@ export function withAlerts(corpus: Corpus, claims: readonly RankedItem[]): Corpu
   const alerts = claims
     .toSorted((a, b) => a.rank - b.rank)
     .map((item) => ({ ...item, files: [(item.brief as Finding).file] }));
-  return {
-    digests: corpus.digests,
-    items: (name) => (name === "alerts" ? alerts : corpus.items(name)),
-    value: (name, item) => (name === "alerts" ? alerts.map(({ brief }) => brief) : corpus.value(name, item)),
-  };
+  return withList(corpus, "alerts", alerts);
 }

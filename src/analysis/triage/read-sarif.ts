@@ -225,7 +225,8 @@ function placeOf(
   run: SarifRun,
 ): { uri: string; path: string; line?: number } | undefined {
   const given = physicalLocation?.artifactLocation;
-  const { uri, uriBaseId } = (given?.uri === undefined && run.artifacts?.[given?.index ?? -1]?.location) || given || {};
+  const listed = given?.uri === undefined ? run.artifacts?.[given?.index ?? -1]?.location : undefined;
+  const { uri, uriBaseId } = listed ?? given ?? {};
   if (!uri) return undefined;
   let [whole, baseId] = [uri, uriBaseId];
   for (let depth = 0; baseId !== undefined && depth < MAX_BASE_DEPTH && !/^(\/|\w+:)/.test(whole); depth++) {

@@ -1,5 +1,6 @@
 import { sameFinding } from "../../analysis/identity/same-finding.js";
 import type { Finding } from "../../analysis/result.js";
+import { addTo } from "../../contracts/data.js";
 
 /** The findings that a run has announced, one for each flaw, in the order of their arrival. */
 export class LiveFindings {
@@ -21,7 +22,7 @@ export class LiveFindings {
     const inFile = this.#keysByFile.get(file) ?? [];
     const earlier = inFile.find((key) => sameFinding(this.#byKey.get(key) as Finding, finding));
     const key = this.#keysByFingerprint.get(fingerprint) ?? earlier ?? fingerprint;
-    if (!this.#byKey.has(key)) this.#keysByFile.set(file, [...inFile, key]);
+    if (!this.#byKey.has(key)) addTo(this.#keysByFile, file, key);
     this.#keysByFingerprint.set(fingerprint, key);
     this.#byKey.set(key, finding);
   }

@@ -1,4 +1,6 @@
 // What stands above a run's views: its name, what it waits for or why it stopped, and its figures.
+import { KINDS } from "../../analysis/kinds.js";
+import { isUnread } from "../../analysis/read-state.js";
 import { findingCounts } from "../../analysis/report/finding-counts.js";
 import { describeBatch } from "../../analysis/report/run-progress.js";
 import { seeksFindings } from "../../analysis/report/sections/findings.js";
@@ -13,15 +15,13 @@ import type { RunSummary, RunView, Status } from "../schemas.js";
 import type { Watch } from "./watch.js";
 
 const KILLED = "Its process ended before the run did: it was killed, or it crashed. What it had finished is kept.";
-const FINDING_KINDS: readonly RunView["kind"][] = ["audit", "review", "analyze", "autopilot", "triage"];
-
 export function runTitle({ kind, project }: RunSummary): string {
   return `${kind}: ${project.split(/[\\/]/).at(-1) || project}`;
 }
 
 export function showsFindings({ run, findings }: Watch): boolean {
   if (run?.result) return seeksFindings(run.result);
-  return findings.length > 0 || (run !== undefined && FINDING_KINDS.includes(run.kind));
+  return findings.length > 0 || (run !== undefined && KINDS[run.kind].reportsFindings === "always");
 }
 
 export function headView(run: RunView, { progress }: Watch, now: number): Html {
@@ -63,7 +63,7 @@ function unanswered({ tasks, done, reused }: PhaseProgress): number {
 }
 
 function whatIsLeft({ phases, files, findings, run }: Watch): string | undefined {
-  const unread = files.filter(({ state }) => state === "pending" || state === "failed").length;
+  const unread = files.filter(isUnread).length;
   const tasks = phases.filter(unanswered).map((phase) => `${counted(unanswered(phase), "task")} of ${phase.id}`);
   // A lead gets its verifier's task only once its file has been read, so the tasks alone would leave it out.
   const { unverified } = findingCounts(findings).byVerdict;

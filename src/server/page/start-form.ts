@@ -1,6 +1,6 @@
 import { estimateOutline } from "../../analysis/report/sections/estimate.js";
 import { blockView, sectionView } from "../../analysis/report/views/blocks.js";
-import { type Html, html } from "../../analysis/report/views/html.js";
+import { html } from "../../analysis/report/views/html.js";
 import type { RunRequestInput } from "../../analysis/request.js";
 import type { Estimate } from "../../analysis/result.js";
 import { ignore } from "../../contracts/async.js";
@@ -41,10 +41,6 @@ const CHOICES: Choice[] = [
 function capsToRaise({ budget, enough }: Estimate): Budget {
   const short = (["usd", "tokens"] as const).filter((cap) => (budget[cap] ?? Infinity) < (enough[cap] ?? 0));
   return Object.fromEntries(short.map((cap) => [cap, enough[cap]]));
-}
-
-function sectionsView(estimate: Estimate): Html {
-  return html`${estimate.expected.tasks > 0 && estimateOutline(estimate, "form").sections.map(sectionView)}`;
 }
 
 /** Prices a run, and starts the one that it priced. */
@@ -139,11 +135,12 @@ export class StartForm {
   #show(request: RunRequestInput, estimate: Estimate): void {
     this.#priced = { request, estimate };
     this.clearError();
+    const outline = estimateOutline(estimate, "form");
     const verdict = request.static
       ? html`<p>It calls no model, and costs nothing.</p>`
-      : estimateOutline(estimate, "form").verdict.map(blockView);
+      : outline.verdict.map(blockView);
     show(byId("estimate-verdict"), html`${verdict}`);
-    show(byId("estimate-sections"), sectionsView(estimate));
+    show(byId("estimate-sections"), html`${estimate.expected.tasks > 0 && outline.sections.map(sectionView)}`);
     const raised = formatBudget(capsToRaise(estimate));
     show(byId("raise"), html`Raise the budget to ${raised}`);
     byId("raise").hidden = !raised;

@@ -7,12 +7,12 @@ import type { AgentNode } from "./agents.js";
 import { ApiError, get, runPath } from "./client.js";
 import { byId, show, showEach } from "./dom.js";
 
-type Entry = AgentTranscript["entries"][number];
+type TranscriptEntry = AgentTranscript["entries"][number];
 
 /** A longer prompt or tool result starts folded. */
 const UNFOLDED_CHARACTERS = 400;
 
-function entryView({ kind, tool, text }: Entry): Html {
+function entryView({ kind, tool, text }: TranscriptEntry): Html {
   const open = kind === "assistant" || text.length <= UNFOLDED_CHARACTERS;
   return html`<details class="entry ${kind}" ${open && "open"}><summary><b>${kind.replace("-", " ")} ${tool}</b> <span>${text.slice(0, 120)}</span></summary><pre>${text}</pre></details>`;
 }

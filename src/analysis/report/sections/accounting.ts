@@ -9,6 +9,7 @@ import {
   formatUsd,
 } from "../../../contracts/format.js";
 import { chargedUsage, promptTokens, type Usage } from "../../../contracts/usage.js";
+import { wasRead } from "../../read-state.js";
 import type { FileReport, FileState, PhaseReport, RunReport } from "../../result.js";
 import { type Block, type Cell, numberColumns, prose, type Section, type Tone, table } from "../outline.js";
 import { isSkippedForRole, skippedByRole } from "./roles.js";
@@ -35,7 +36,7 @@ export function countsByState(files: readonly FileReport[]): [state: FileState, 
 }
 
 export function filesRead(files: readonly FileReport[]): number {
-  return files.filter(({ state }) => state === "done" || state === "reused").length;
+  return files.filter(wasRead).length;
 }
 
 function someOf(names: string[], most: number): string {

@@ -45,19 +45,20 @@ function excuseBlocks({ label, note }: TaskEdit): Block[] {
 /** Each diff with its check: first those in the merged patch, and then those that were left out of it. */
 export function editSections({ edits, kind }: RunReport): Section[] {
   if (!edits) return [];
-  const titles = KINDS[kind].fixesFindings ? ["Fixed", "Proposals", "No patch"] : ["Changes", "Left out", "Unchanged"];
+  const { fixesFindings } = KINDS[kind];
   const changed = inState(edits, "changed");
   const leftOut = inState(edits, "failed").filter(({ patch, check }) => patch || check);
   const unchanged = inState(edits, "unchanged");
   const names = unchanged.map(({ label }) => label).join(", ");
-  const contents: [TaskEdit[], Block[]][] = [
-    [changed, [...changed.flatMap(taskBlocks), ...mergedCheckBlocks(edits.check)]],
-    [leftOut, leftOut.flatMap(taskBlocks)],
-    [unchanged, KINDS[kind].fixesFindings ? unchanged.flatMap(excuseBlocks) : [prose(names, "muted")]],
+  const section = (title: string, tasks: TaskEdit[], blocks: Block[]): Section[] =>
+    tasks.length > 0 ? [{ title, note: String(tasks.length), blocks }] : [];
+  const merged = [...changed.flatMap(taskBlocks), ...mergedCheckBlocks(edits.check)];
+  const untouched = fixesFindings ? unchanged.flatMap(excuseBlocks) : [prose(names, "muted")];
+  return [
+    ...section(fixesFindings ? "Fixed" : "Changes", changed, merged),
+    ...section(fixesFindings ? "Proposals" : "Left out", leftOut, leftOut.flatMap(taskBlocks)),
+    ...section(fixesFindings ? "No patch" : "Unchanged", unchanged, untouched),
   ];
-  return contents.flatMap(([tasks, blocks], index) =>
-    tasks.length > 0 ? { title: titles[index] as string, note: String(tasks.length), blocks } : [],
-  );
 }
 
 /** Such as `48 changed, 1 unchanged, 1 failed`. */

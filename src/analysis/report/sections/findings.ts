@@ -36,9 +36,11 @@ export function findingTally({ findings, comparison, dismissed = [] }: RunReport
 export function findingRemarks(report: RunReport): Section {
   const { baselined, comparison, dismissed = [] } = report;
   const open = standing(report.findings);
-  const others = baselined > 0 || comparison ? "new " : dismissed.length > 0 ? "open " : "";
+  let which = "findings";
+  if (baselined > 0 || comparison) which = "new findings";
+  else if (dismissed.length > 0) which = "open findings";
   const none = report.complete
-    ? prose(`No ${others}findings.`, "good")
+    ? prose(`No ${which}.`, "good")
     : prose("None so far. The run is incomplete, so this is not a clean result.", "warn");
   const blocks: Block[] = open.length > 0 ? [] : [none];
   // A comparison lists them by name.

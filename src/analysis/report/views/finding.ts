@@ -64,19 +64,12 @@ function part(label: string, body: HtmlContent): Html {
 }
 
 function diffPart({ diff }: Finding): HtmlContent {
-  return (
-    diff &&
-    part(
-      "The change",
-      codeView(
-        diff.map(({ mark, line, text }) => ({
-          number: mark === "-" ? undefined : line,
-          text: mark + text,
-          kind: kindOfDiffLine(mark),
-        })),
-      ),
-    )
-  );
+  const lines = diff?.map(({ mark, line, text }) => ({
+    number: mark === "-" ? undefined : line,
+    text: mark + text,
+    kind: kindOfDiffLine(mark),
+  }));
+  return lines && part("The change", codeView(lines));
 }
 
 function tracePart({ trace = [] }: Finding): HtmlContent {

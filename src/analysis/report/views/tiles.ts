@@ -9,6 +9,7 @@ import {
   formatUsd,
 } from "../../../contracts/format.js";
 import { type Budget, promptTokens, totalTokens, type Usage } from "../../../contracts/usage.js";
+import { wasRead } from "../../read-state.js";
 import type { FileReport, Finding } from "../../result.js";
 import { findingCounts } from "../finding-counts.js";
 import { countsByState, filesRead } from "../sections/accounting.js";
@@ -26,7 +27,7 @@ export function findingsTile(findings: readonly Finding[], complete: boolean): H
 export function readTile(files: readonly FileReport[], total: number = files.length): Html {
   const read = formatCount(filesRead(files));
   const counts = countsByState(files);
-  const unread = counts.filter(([state]) => state !== "done" && state !== "reused");
+  const unread = counts.filter(([state]) => !wasRead({ state }));
   const details = [`of ${counted(total, "file")}`, ...unread.map(([state, count]) => `${formatCount(count)} ${state}`)];
   return tile("Read", read, details.join(", "), meter(counts, total));
 }
