@@ -13,11 +13,12 @@ export function git(dir, ...args) {
   return execFileSync("git", [...identity, ...args], { cwd: dir, encoding: "utf8", maxBuffer: 2 ** 28 });
 }
 
+const scratchRoot = mkdtempSync(join(tmpdir(), "troupe-bench-"));
+process.on("exit", () => rmSync(scratchRoot, { recursive: true, force: true }));
+
 /** A folder that is removed when the process ends. */
 export function scratch() {
-  const dir = mkdtempSync(join(tmpdir(), "troupe-bench-"));
-  process.on("exit", () => rmSync(dir, { recursive: true, force: true }));
-  return dir;
+  return mkdtempSync(join(scratchRoot, "scratch-"));
 }
 
 /** `files` are pairs of a path and a text. */

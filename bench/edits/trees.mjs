@@ -46,7 +46,7 @@ async function measure(tasks, edits) {
   writeFileSync(join(home, "plan.yaml"), JSON.stringify({ version: 1, name: "trees", phases }));
   const included = Array.from({ length: tasks / 50 }, (_, part) => ["--include", `part-${part}/*`]).flat();
   const ms = await timed(async () => {
-    const flags = ["--max-concurrent", String(SLOTS), "--json"];
+    const flags = ["--max-concurrent", String(SLOTS), "--budget", "100", "--json"];
     const { code, stdout, stderr } = await troupe(["swarm", "plan.yaml", dir, ...included, ...flags]);
     if (code !== 0 || (edits && JSON.parse(stdout).edits.files.length !== tasks)) throw new Error(stderr);
   });
