@@ -19,8 +19,17 @@ export function wires(preset) {
   };
 }
 
+/** At temperature 0, since at a server's own default so small a model miscopies a tool call by chance. */
 export function connect(options, more = {}) {
-  return open({ model: MODEL, llmApiKey: "unchecked", maxTokens: 48, callTimeoutSec: -1, ...options, ...more });
+  return open({
+    model: MODEL,
+    llmApiKey: "unchecked",
+    maxTokens: 48,
+    temperature: 0,
+    callTimeoutSec: -1,
+    ...options,
+    ...more,
+  });
 }
 
 /** A reply that runs into its cap has kept to the protocol too. */
